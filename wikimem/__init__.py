@@ -1,0 +1,1 @@
+"""Search a folder of linked Markdown with a small graph model."""

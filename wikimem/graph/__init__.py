@@ -1,0 +1,1 @@
+"""Pages to words, entities, mentions and typed edges."""

@@ -1,0 +1,1 @@
+"""The networks and their losses, in torch. Asking never imports this package."""

@@ -1,0 +1,1 @@
+"""A question to seeds, a neighbourhood, scores and routes."""

@@ -1,0 +1,1 @@
+"""The cache and the checkpoints on disk."""

@@ -1,0 +1,1 @@
+"""Synthetic questions, training loops, partitioning and the boundary exchange."""

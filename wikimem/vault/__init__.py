@@ -1,0 +1,1 @@
+"""Files to pages: discovery, front matter, links and passages."""

@@ -1,0 +1,59 @@
+"""What a note becomes once it is read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A written link to another note, not yet resolved."""
+
+    target: str
+    """The name or path, decoded, without heading, block or label."""
+    style: Literal["wiki", "markdown"]
+    relation: str
+    """``link``, ``embed``, or the key of the property, field or bullet that holds the link."""
+    label: str
+    """The words that a reader sees."""
+    offset: int
+    """Where the label starts in the passage's ``plain`` text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A piece of a page that follows its headings and blocks."""
+
+    heading: tuple[str, ...]
+    """The trail of headings above it, without the one that is the page's title."""
+    lines: tuple[int, int]
+    """Its first and last line in the file, counted from 1."""
+    text: str
+    """Its Markdown, as written."""
+    plain: str
+    """What a reader sees, without markup, one block a line. This is searched and embedded."""
+    links: tuple[Link, ...] = ()
+    tags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """One note. It has at least one passage, which may be empty."""
+
+    path: str
+    title: str
+    aliases: tuple[str, ...]
+    tags: tuple[str, ...]
+    """The tags of its front matter and of all its passages."""
+    properties: Mapping[str, tuple[str, ...]]
+    """Its front matter and page properties, with every value as text."""
+    passages: tuple[Passage, ...]
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """A file that looked like a note and was not indexed."""
+
+    path: str
+    reason: str
