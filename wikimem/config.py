@@ -4,7 +4,35 @@ Endpoints and keys are read here and nowhere else, because vaults get cloned fro
 """
 
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from wikimem.errors import WikimemError
+
+VERSION = 1
+
+Purpose = Literal["embed", "llm"]
+"""The name of a table in the file, and of a group of variables: `[embed]`, WIKIMEM_EMBED_*."""
+
+# The index records its own encoder, so `[embed]` names no model.
+_SETTINGS = {"embed": ("url", "key"), "llm": ("url", "key", "model")}
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """An OpenAI-compatible server. The key and model are empty where none is set."""
+
+    url: str = field(repr=False)
+    key: str = field(default="", repr=False)
+    model: str = ""
+
+    @property
+    def address(self) -> str:
+        """The URL for messages, without the parts that can hold a secret."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def cache_folder() -> Path:
@@ -14,3 +42,75 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return user_cache_path("wikimem", appauthor=False)
+
+
+def config_file() -> Path:
+    """Give the place of the user's config.toml, which need not exist."""
+    if file := os.environ.get("WIKIMEM_CONFIG"):
+        return Path(file).expanduser()
+    from platformdirs import user_config_path
+
+    return user_config_path("wikimem", appauthor=False) / "config.toml"
+
+
+def endpoint(purpose: Purpose) -> Endpoint | None:
+    """Give the user's endpoint for a purpose, if they have named one."""
+    stored = _read_table(config_file(), purpose)
+    variables = {
+        name: value.strip()
+        for name in _SETTINGS[purpose]
+        if (value := os.environ.get(f"WIKIMEM_{purpose}_{name}".upper()))
+    }
+    if "url" in stored and variables.get("url", stored["url"]) != stored["url"]:
+        stored.pop("key", None)  # It was issued for the file's server, not for this one.
+    settings = stored | variables
+    if not settings.get("url"):
+        return None
+    found = Endpoint(**settings)
+    places = f"Check WIKIMEM_{purpose.upper()}_* and [{purpose}] in {config_file()}."
+    if not _is_web_address(found.url):
+        raise WikimemError(f"The endpoint's URL is not like http://localhost:11434/v1. {places}")
+    if not (found.key.isascii() and found.key.isprintable()):
+        raise WikimemError(f"The endpoint's key has a character that cannot be sent. {places}")
+    return found
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        has_server = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return has_server and parts.scheme in {"http", "https"} and url.isprintable()
+
+
+def _read_table(file: Path, purpose: Purpose) -> dict[str, str]:
+    import tomllib
+
+    from bs4 import UnicodeDammit
+
+    if not file.exists() and not os.environ.get("WIKIMEM_CONFIG"):
+        return {}
+    try:
+        text = UnicodeDammit(file.read_bytes(), user_encodings=["utf-8"]).unicode_markup
+        tables = tomllib.loads(text or "")
+    except OSError as error:
+        raise WikimemError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise WikimemError(f"{file} is not valid TOML: {error}. Correct that line.") from error
+
+    if (version := tables.pop("version", VERSION)) != VERSION:
+        raise WikimemError(
+            f"{file} has version {version!r}, and this wikimem reads {VERSION}. Upgrade wikimem."
+        )
+    for table, settings in tables.items():
+        if table not in _SETTINGS or not isinstance(settings, dict):
+            known = " or ".join(f"[{name}]" for name in _SETTINGS)
+            raise WikimemError(f"{file} has an unknown entry {table!r}. Settings go under {known}.")
+        for name, value in settings.items():
+            if name not in _SETTINGS[table] or not isinstance(value, str):
+                raise WikimemError(
+                    f"{file} cannot have this {name!r} under [{table}]. "
+                    f"That table takes {', '.join(_SETTINGS[table])}, each in quotes."
+                )
+    return {name: value.strip() for name, value in tables.get(purpose, {}).items()}

@@ -21,6 +21,9 @@ _BUILT_IN = {
 } | {_ENGLISH_ONNX.lower(): ENGLISH}
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
+# ONNX Runtime's official builds report to Microsoft unless this is set before they are imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 
 class EncoderUnavailableError(WikimemError):
     """The encoder cannot be had just now. Keyword and graph search can go on without it."""

@@ -65,7 +65,7 @@ class _Transformer:
         for layer in range(self._config["num_hidden_layers"]):
             states = self._attend(states, f"encoder.layer.{layer}.attention", bias)
             states = self._feed_forward(states, f"encoder.layer.{layer}")
-        shape = [1, "n", self._config["hidden_size"]]
+        shape: list[int | str] = [1, "n", self._config["hidden_size"]]
         graph = helper.make_graph(
             self._nodes,
             "encoder",

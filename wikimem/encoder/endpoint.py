@@ -1,0 +1,112 @@
+"""Vectors from an OpenAI-compatible server, such as Ollama."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import openai
+from numpy.typing import NDArray
+from xxhash import xxh3_64_hexdigest
+
+from wikimem import config
+from wikimem.encoder.catalog import ENDPOINT, EncoderUnavailableError
+from wikimem.encoder.encoding import Encoding, Role
+from wikimem.encoder.source import prefixes
+from wikimem.errors import WikimemError
+from wikimem.llm.client import connect, describe, is_passing
+
+# Text Embeddings Inference takes no more by default.
+_BATCH = 32
+_PROBE = "A heron stands in the river, 一只苍鹭站在河里, and waits for 42 fish."
+# Rounding and other hardware leave the probe's vector above this; another model falls far below.
+_SAME_MODEL = 0.99
+# Servers refuse an empty input.
+_BLANK = "."
+
+
+class EndpointEncoder:
+    """An encoder behind the URL in the user's own settings. Making one sends one request."""
+
+    def __init__(self, model: str) -> None:
+        if not model:
+            raise WikimemError(f"Name the model too, as in --encoder {ENDPOINT}nomic-embed-text.")
+        endpoint = config.endpoint("embed")
+        if endpoint is None:
+            raise EncoderUnavailableError(
+                f"The encoder {ENDPOINT}{model} needs a server. Set WIKIMEM_EMBED_URL, "
+                f"or url under [embed] in {config.config_file()}."
+            )
+        self._model, self._endpoint, self._client = model, endpoint, connect(endpoint)
+        [probe] = self._embed([_PROBE])
+        self._width = len(probe)
+        self._identity = f"{ENDPOINT}{model}@{_fingerprint(probe)}"
+
+    @property
+    def identity(self) -> str:
+        """The model's name and a fingerprint, since a server can put any model behind a name."""
+        return self._identity
+
+    @property
+    def width(self) -> int:
+        """The number of dimensions."""
+        return self._width
+
+    def encode(self, texts: Sequence[str], role: Role) -> list[Encoding]:
+        """Encode in batches. Several threads may call this at once."""
+        question, passage = prefixes(self._model)
+        prefix = question if role == "question" else passage
+        inputs = [(prefix + text).encode(errors="replace").decode() for text in texts]
+        inputs = [text if text.strip() else _BLANK for text in inputs]
+        no_tokens = np.empty((0, self.width), np.float32)
+        encodings: list[Encoding] = []
+        for start in range(0, len(inputs), _BATCH):
+            vectors = self._embed(inputs[start : start + _BATCH])
+            if vectors.shape[1] != self.width:
+                raise WikimemError(
+                    f"{self._endpoint.address} now serves another model as {self._model}. "
+                    "Run `wikimem index` again."
+                )
+            encodings += [Encoding(vector, no_tokens, ()) for vector in vectors]
+        return encodings
+
+    def _embed(self, texts: list[str]) -> NDArray[np.float32]:
+        """Give [texts, width], each of length 1."""
+        try:
+            reply = self._client.embeddings.create(model=self._model, input=texts)
+            items = sorted(reply.data, key=lambda item: item.index or 0)
+            vectors = np.array([item.embedding for item in items], np.float32)
+            lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        except openai.APIError as error:
+            cause = describe(error, self._endpoint)
+            if is_passing(error):
+                raise EncoderUnavailableError(
+                    f"{cause} Start the server or try later, or check WIKIMEM_EMBED_URL."
+                ) from None
+            raise WikimemError(
+                f"{cause} Check the model's name, WIKIMEM_EMBED_URL and WIKIMEM_EMBED_KEY."
+            ) from None
+        except (AttributeError, TypeError, ValueError) as error:  # The client checks no reply.
+            raise self._no_vectors() from error
+        if lengths.shape != (len(texts), 1) or not np.all(np.isfinite(lengths) & (lengths > 0)):
+            raise self._no_vectors()
+        return np.asarray(vectors / lengths, np.float32)
+
+    def _no_vectors(self) -> WikimemError:
+        return WikimemError(
+            f"{self._endpoint.address} did not answer with one vector for each text. "
+            f"Check that the URL ends in /v1 and that {self._model} is an embedding model."
+        )
+
+
+def _fingerprint(probe: NDArray[np.float32]) -> str:
+    """Name a model by its vector for the probe, or by a near twin's that was seen before."""
+    folder = config.cache_folder() / "endpoints"
+    for file in sorted(folder.glob("*.f32")):
+        seen = np.fromfile(file, np.float32)
+        if seen.shape == probe.shape and seen @ probe > _SAME_MODEL:
+            return file.stem
+    fingerprint = xxh3_64_hexdigest((probe > 0).tobytes())
+    with suppress(OSError):  # Without the file, a server that repeats itself is still known.
+        folder.mkdir(parents=True, exist_ok=True)
+        probe.tofile(folder / f"{fingerprint}.f32")
+    return fingerprint

@@ -1,0 +1,69 @@
+"""How much of a vault is not in English, which decides its default encoder.
+
+Only evidence counts. Words in another script, and the function words of other languages, are
+weighed against English function words. Code, names and lists of terms have neither.
+"""
+
+import re
+from collections.abc import Iterable
+
+_ENGLISH = frozenset(
+    """the of and to in is that for with as on was are by it this be from at or an not have has
+    you your we they he she his her their its which but were been will would can if when what
+    there than into about how who these should also my our i""".split()  # noqa: SIM905
+)
+# The commonest words of languages written in Latin letters, less any that English or code uses.
+_OTHER = frozenset(
+    """der das und ist nicht ein eine einer einen einem den dem des mit von zu zum zur auf für im
+    sich auch wird werden sind oder bei nach aus wenn dass ich wir als über nur kann
+    le la les un une et est du au aux dans pour que qui sur avec ce cette sont je nous vous il ne
+    de en el los las una del por para con es se su al como más pero está
+    di che della delle dei degli gli è sono nel nella alla anche questo
+    uma não da dos das ao na mais são foi
+    het een van voor niet zijn met ook naar wordt dat ik te
+    och att är på för som inte det av og er ikke til af har jeg jag
+    się nie jest że przez dla oraz czy od jak po ze jsou jako nebo za
+    ja ei että oli myös kun mutta ovat az és hogy egy nem
+    ve bir bu için ile olarak çok și în cu pe este că
+    yang dan dengan untuk dari ini itu tidak adalah
+    và của là các trong được có không cho những một""".split()  # noqa: SIM905
+)
+# Whole lower-case words only: capitals mark names, and a joined word is an identifier or address.
+_WORD = re.compile(r"(?<![^\s(\"„“«])[^\W\d_]+(?![^\s,.;:!?)\"”“»])(?!\.\w)")
+# Chinese, Japanese and Thai are written without spaces.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+# Greek to Ethiopic, by way of Cyrillic, Hebrew, Arabic and the scripts of India; and Hangul.
+_SPACED = re.compile("[\u0370-\u0dff\u0f00-\u0fff\u10a0-\u139f\uac00-\ud7af]{2,}")
+_CHARACTERS_PER_WORD = 1.6
+# About one word in three of running prose is a function word.
+_WORDS_PER_FUNCTION_WORD = 3
+# Less than this in a line is a name or a term: "Ludwig van Beethoven", "Tokyo (東京)".
+_FEWEST_WORDS = 4
+
+
+def foreign_share(texts: Iterable[str]) -> float:
+    """Estimate the share of the prose, in words, that is not English: 0 if there is none."""
+    prose = foreign = 0.0
+    for text in texts:
+        for line in text.splitlines():
+            english, other = _weigh(line)
+            prose += english + other
+            if other >= _FEWEST_WORDS and other > english:
+                foreign += english + other
+    return foreign / prose if prose else 0.0
+
+
+def _weigh(line: str) -> tuple[float, float]:
+    """Estimate how many words of English, and of other languages, a line has."""
+    words = _WORD.findall(line)
+    english = sum(word in _ENGLISH for word in words)
+    hits = [word for word in words if word in _OTHER or _is_accented(word)]
+    # One word over and over is a variable, or the particle in a list of names.
+    latin = len(hits) if len(set(hits)) > 1 else 0
+    scripts = len(_SPACED.findall(line)) + len(_UNSPACED.findall(line)) / _CHARACTERS_PER_WORD
+    return english * _WORDS_PER_FUNCTION_WORD, latin * _WORDS_PER_FUNCTION_WORD + scripts
+
+
+def _is_accented(word: str) -> bool:
+    """Catch the languages whose function words are few, or not listed."""
+    return not word.isascii() and word.islower() and min(word) <= "z"
