@@ -1,5 +1,7 @@
 """WFM's attention layer, which serves both the ranker and the wiki encoder."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
@@ -17,26 +19,47 @@ class AttentionLayer(nn.Module):
         m_v       = sum of alpha * (W_v h_u + e_r)
         h_v'      = LeakyReLU(W_1 (h_v + m_v)) + LeakyReLU(W_2 (h_v * m_v))
 
-    Each head attends with its own slice of the width.
+    Each head attends with its own slice of the width. With several relations, `w_r` is their
+    matrices one above the other.
     """
 
-    def __init__(self, width: int, heads: int = 1) -> None:
+    def __init__(self, width: int, heads: int = 1, relations: int = 1) -> None:
         super().__init__()
-        self.w_r = nn.Linear(width, width, bias=False)
+        self.w_r = nn.Linear(width, width * relations, bias=False)
         self.w_a = nn.Parameter(torch.randn(heads, width // heads) * (heads / width) ** 0.5)
         self.w_v = nn.Linear(width, width, bias=False)
         self.w_1 = nn.Linear(width, width, bias=False)
         self.w_2 = nn.Linear(width, width, bias=False)
 
     def forward(
-        self, h: Tensor, source: Tensor, target: Tensor, e_r: Tensor
+        self,
+        h: Tensor,
+        source: Tensor,
+        target: Tensor,
+        e_r: Tensor,
+        runs: Sequence[int] | None = None,
+        ghosts: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """Take h [nodes, width] and e_r [edges, width]; give h' and pi [edges, heads]."""
+        """Take h [nodes, width] and e_r [edges, width]; give h' and pi [edges, heads].
+
+        With several relations the edges are sorted by relation, and `runs` counts each one's.
+        `ghosts` are the states of other ranks' nodes: sources that are numbered after h's.
+        """
         by_head = (len(source), *self.w_a.shape)
-        keys = self.w_r(h)
-        gap = keys.index_select(0, source) + e_r - keys.index_select(0, target)
+        known = h if ghosts is None else torch.cat([h, ghosts])
+        gap = self._gap(known, source, target, runs) + e_r
         pi = (torch.tanh(gap).view(by_head) * self.w_a).sum(-1)
         alpha = scatter_softmax(pi, target, len(h))
-        values = (self.w_v(h).index_select(0, source) + e_r).view(by_head)
+        values = (self.w_v(known).index_select(0, source) + e_r).view(by_head)
         m = scatter_sum((alpha[..., None] * values).flatten(1), target, len(h))
         return leaky_relu(self.w_1(h + m)) + leaky_relu(self.w_2(h * m)), pi
+
+    def _gap(self, h: Tensor, source: Tensor, target: Tensor, runs: Sequence[int] | None) -> Tensor:
+        """Give W_r h_u - W_r h_v [edges, width]."""
+        if runs is None:
+            keys: Tensor = self.w_r(h)
+            return keys.index_select(0, source) - keys.index_select(0, target)
+        # A product per edge costs less than one per node and relation.
+        apart = torch.split(h.index_select(0, source) - h.index_select(0, target), list(runs))
+        matrices = torch.split(self.w_r.weight, h.shape[1])
+        return torch.cat([rows @ w_r.T for rows, w_r in zip(apart, matrices, strict=True)])

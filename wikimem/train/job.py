@@ -48,8 +48,8 @@ class WikiGraph:
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read what `save` wrote."""
-        saved: dict[str, Any] = load_file(path)
-        return cls(**{name: array if array.ndim else int(array) for name, array in saved.items()})
+        saved: dict[str, Any] = {k: v if v.ndim else int(v) for k, v in load_file(path).items()}
+        return cls(**saved)
 
 
 @dataclass(frozen=True)

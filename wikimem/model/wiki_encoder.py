@@ -1,0 +1,86 @@
+"""The paper's network over the whole graph, and the passage states that it yields."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize, rms_norm
+
+from wikimem.model.layer import AttentionLayer
+
+WIDTH = 32
+"""A step's time and memory grow with edges x width. Text passes at its full width regardless."""
+LAYERS = 3
+MAX_GAIN = 4.0
+"""The bound on a gate. The mean of many passages is much shorter than one of them."""
+
+
+@dataclass(frozen=True)
+class Edges:
+    """The edges into one rank's nodes, sorted by relation. Sources may be ghosts."""
+
+    source: Tensor
+    target: Tensor
+    relation: Tensor
+    runs: tuple[int, ...]
+    """The number of edges of each relation."""
+
+
+class WikiEncoder(nn.Module):
+    """One rank's part of the network: its own entities' lookup rows, and a copy of the rest."""
+
+    def __init__(self, text_width: int, relations: int, lookup: Tensor) -> None:
+        super().__init__()
+        self.w_p = nn.Linear(text_width, WIDTH, bias=False)
+        self.lookup = nn.Parameter(lookup)
+        self.e_r = nn.Parameter(torch.randn(relations, WIDTH) * 0.3)
+        self.layers = nn.ModuleList(AttentionLayer(WIDTH, 1, relations) for _ in range(LAYERS))
+        self.w_g = nn.Parameter(torch.zeros(WIDTH))
+        self.gain = nn.Parameter(torch.zeros(1))
+
+    def start(self, text: Tensor) -> Tensor:
+        """Give h(0) [nodes, WIDTH]: W_p T(d) for each passage, then each entity's lookup row."""
+        return _rescale(torch.cat([self.w_p(text), self.lookup]))
+
+    def forward(
+        self, h: Tensor, edges: Edges, fetch_ghosts: Callable[[Tensor], Tensor]
+    ) -> tuple[Tensor, list[Tensor]]:
+        """Take h(0); give h(L) [nodes, WIDTH] and each layer's pi [edges, 1]."""
+        e_r = self.e_r.index_select(0, edges.relation)
+        logits = []
+        for layer in self.layers:
+            h, pi = layer(h, edges.source, edges.target, e_r, edges.runs, fetch_ghosts(h))
+            h = _rescale(h)
+            logits.append(pi)
+        return h, logits
+
+    def gate(self, h: Tensor) -> Tensor:
+        """Take passages' h(L); give how much context each takes in [passages, 1]. At first none."""
+        openness = torch.sigmoid(h @ self.w_g / WIDTH**0.5)
+        return (MAX_GAIN * torch.tanh(self.gain) * openness)[:, None]
+
+
+def particular(vectors: Tensor, common: Tensor) -> Tensor:
+    """Remove from vectors [n, d] their part along the orthonormal directions `common` [k, d]."""
+    return vectors - vectors @ common.T @ common
+
+
+def corrected(text: Tensor, context: Tensor, common: Tensor) -> Tensor:
+    """Turn each T(d) [passages, d] towards its context, and give h_d, of the same length.
+
+    The part along `common` stays as it is, so a passage's mean cosine with the questions does
+    too, and a passage written later, at plain T(d), is at no disadvantage. The context counts only
+    where it differs from the passage, which would otherwise hear itself through its entities.
+    """
+    own = particular(text, common)
+    direction = normalize(own)
+    added = particular(context, common)
+    added = added - (added * direction).sum(1, keepdim=True) * direction
+    length: Tensor = torch.linalg.vector_norm(own, dim=1, keepdim=True)
+    return text - own + length * normalize(own + added)
+
+
+def _rescale(h: Tensor) -> Tensor:
+    """Bring rows to a root mean square of 1, or the margin loss is met by growing them."""
+    return rms_norm(h, [WIDTH], eps=1e-6)
