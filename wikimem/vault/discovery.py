@@ -1,0 +1,188 @@
+"""Finding the notes of a vault. This runs before every question, so it costs one stat a note."""
+
+# ruff: noqa: PTH112, PTH113, PTH116
+# A Path object per file would double the time of a scan.
+
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from wikimem.errors import WikimemError
+from wikimem.vault.ignore import IGNORE_FILES, Rules
+from wikimem.vault.limits import MAX_FILE_BYTES, oversize
+from wikimem.vault.page import Skipped
+
+Dialect = Literal["obsidian", "logseq", "dendron"]
+"""Whose conventions a vault follows. Foam and plain Markdown read as Obsidian does."""
+
+NOTE_SUFFIXES = (".md", ".markdown")
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    """The notes on disk at one moment."""
+
+    stamps: dict[str, str]
+    """For each note's path, a string that changes whenever the file does."""
+    skipped: tuple[Skipped, ...]
+    dialect: Dialect
+
+
+def scan(root: Path) -> Scan:
+    """List every note of the vault."""
+    walk = _Walk(root)
+    walk.descend("", Rules())
+    return walk.result()
+
+
+def scan_paths(root: Path, paths: Iterable[str]) -> Scan:
+    """List what `scan` would, among these files and folders only."""
+    wanted = {path.rstrip("/") for path in paths}
+    if wanted & {"", "."}:
+        return scan(root)
+    walk = _Walk(root)
+    walk.pick(wanted)
+    return walk.result()
+
+
+def _dialect(root: Path) -> Dialect:
+    if os.path.isfile(root / "dendron.yml"):
+        return "dendron"
+    if os.path.isfile(root / "logseq" / "config.edn"):
+        return "logseq"
+    laid_out = os.path.isdir(root / "pages") and os.path.isdir(root / "journals")
+    return "logseq" if laid_out and not os.path.isdir(root / ".obsidian") else "obsidian"
+
+
+class _Walk:
+    """Gathers notes, and the reasons why other files are not notes."""
+
+    def __init__(self, root: Path, *, follow_links: bool = True) -> None:
+        try:
+            os.scandir(root).close()
+        except FileNotFoundError:
+            raise WikimemError(f"The folder {root} does not exist. Check the path.") from None
+        except NotADirectoryError:
+            raise WikimemError(f"{root} is a file. Give the folder that holds it.") from None
+        except OSError as error:
+            raise WikimemError(f"Cannot read the folder {root}: {error.strerror}.") from None
+        self.root = root
+        self.follow_links = follow_links
+        self.stamps: dict[str, str] = {}
+        self.skipped: set[Skipped] = set()
+
+    def result(self) -> Scan:
+        skipped = sorted(self.skipped, key=lambda skip: skip.path)
+        return Scan(self.stamps, tuple(skipped), _dialect(self.root))
+
+    def descend(self, folder: str, rules: Rules) -> None:
+        """Take all that lies under a folder, which is empty or ends in a slash."""
+        pending = [(folder, rules)]
+        while pending:
+            pending += self._list(*pending.pop())
+
+    def pick(self, paths: set[str]) -> None:
+        """Take these paths, reaching each through its parents so that their rules apply."""
+        names: defaultdict[str, set[str]] = defaultdict(set)
+        for path in paths:
+            folder = ""
+            for name in path.split("/"):
+                names[folder].add(name)
+                folder += f"{name}/"
+        pending = [("", Rules())]
+        while pending:
+            parent, inherited = pending.pop()
+            for folder, rules in self._list(parent, inherited, names[parent]):
+                if folder[:-1] in paths:
+                    self.descend(folder, rules)
+                else:
+                    self.skipped.discard(Skipped(folder[:-1], _FOLDER))
+                    pending.append((folder, rules))
+
+    def _list(
+        self, folder: str, rules: Rules, only: Container[str] | None = None
+    ) -> list[tuple[str, Rules]]:
+        """Take the notes of one folder and return its subfolders."""
+        try:
+            with os.scandir(f"{self.root}/{folder}") as listing:
+                entries = {entry.name: entry for entry in listing}
+        except OSError as error:
+            self._fail(folder[:-1], error)
+            return []
+        if any(name in entries for name in IGNORE_FILES):
+            rules = rules.within(str(self.root), folder)
+        folders = []
+        for name, entry in entries.items():
+            if name[0] == "." or (only is not None and name not in only):
+                continue
+            try:
+                if self._take(entry, folder + name, rules):
+                    folders.append((f"{folder}{name}/", rules))
+            except OSError as error:
+                self._fail(folder + name, error)
+        return folders
+
+    def _take(self, entry: os.DirEntry[str], path: str, rules: Rules) -> bool:
+        """Stamp a note, or say why it is none. Return whether it is a folder to enter."""
+        like_note = path.lower().endswith(NOTE_SUFFIXES)
+        if entry.is_dir(follow_symlinks=False):
+            enter = not rules.exclude(f"{path}/")
+            if enter and like_note:
+                self._skip(path, _FOLDER)
+            return enter
+        if entry.is_symlink():
+            self._take_link(entry.path, path, rules, like_note)
+        elif like_note and not (rules.specs and rules.exclude(path)):
+            self._stamp(path, entry.stat())
+        return False
+
+    def _take_link(self, link: str, path: str, rules: Rules, like_note: bool) -> None:
+        is_folder = os.path.isdir(link)
+        if not self.follow_links or not (like_note or is_folder):
+            return
+        if rules.exclude(f"{path}/" if is_folder else path):
+            return
+        target, root = Path(os.path.realpath(link)), Path(os.path.realpath(self.root))
+        if not is_folder and not os.path.isfile(link):
+            self._skip(path, "a symbolic link that is dangling or loops")
+        elif not target.is_relative_to(root):
+            self._skip(path, "a symbolic link that leaves the vault")
+        elif is_folder:
+            self._skip(path, "a symbolic link to a folder of the vault, which is read only once")
+        else:
+            # A link must not open a way to a hidden or ignored file.
+            direct = _Walk(self.root, follow_links=False)
+            direct.pick({target.relative_to(root).as_posix()})
+            if direct.stamps:
+                self._stamp(path, os.stat(link))
+            else:
+                self._skip(path, "a symbolic link to a file that is not indexed")
+
+    def _stamp(self, path: str, status: os.stat_result) -> None:
+        size = status.st_size
+        if not stat.S_ISREG(status.st_mode):
+            self._skip(path, "not a regular file")
+        elif size > MAX_FILE_BYTES:
+            self._skip(path, oversize(size) or "")
+        elif not path.isascii() and _printable(path) != path:
+            self._skip(path, "its name is not valid Unicode; rename it")
+        else:
+            self.stamps[path] = f"{size:x}.{status.st_mtime_ns:x}.{status.st_ctime_ns:x}"
+
+    def _fail(self, path: str, error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):  # Deleted since it was listed.
+            self._skip(path, f"cannot be read: {error.strerror}")
+
+    def _skip(self, path: str, reason: str) -> None:
+        self.skipped.add(Skipped(_printable(path), reason))
+
+
+_FOLDER = "a folder, not a note; any notes in it are indexed"
+
+
+def _printable(path: str) -> str:
+    return path.encode(errors="replace").decode()

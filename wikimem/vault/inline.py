@@ -1,0 +1,188 @@
+"""From the Markdown inside a block to the words, links and tags that a reader sees."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from markdown_it.common.utils import normalizeReference
+from markdown_it.token import Token
+from markdown_it.utils import EnvType
+
+from wikimem.vault.discovery import Dialect
+from wikimem.vault.page import Link
+from wikimem.vault.span import Span
+from wikimem.vault.syntax import MARKUP, inline_parser
+from wikimem.vault.targets import is_attachment, markdown_target, wiki_target
+
+# Labels travel between these two marks while the text round them is tidied.
+_OPEN, _CLOSE = "\x01", "\x02"
+_LABEL = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\u200b\u00ad]")
+_BREAKING_TAG = re.compile(r"</?(?:br|BR|p|div|li|t[dhr]|h[1-6]|summary|d[dt]|img|hr)\b")
+_HREF = re.compile(r"""<a\s(?:[^>]*?\s)?href=["']([^"']*)""")
+_COLOUR = re.compile(r"(?=.*\d)(?:[0-9a-fA-F]{6}|[0-9a-fA-F]{8})|[\d./-]+")
+_URL = re.compile(r"https?://\S+")
+_EMPTY_BRACKETS = re.compile(r" \(\)|（）")
+_FIELD_LINE = re.compile(r"[^:\n]{1,60}::(?: |$)")
+_WRAP_WIDTH = 60
+"""A line this long that the next continues was wrapped by an editor, not ended by its writer."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Target:
+    name: str
+    style: Literal["wiki", "markdown"]
+    relation: str = "link"
+
+
+class Inline:
+    """Reads the blocks of one page, in order."""
+
+    def __init__(self, dialect: Dialect, env: EnvType) -> None:
+        self.dialect = dialect
+        self.env = env
+        self.comment_open = False
+        """Whether the last block ended inside a ``%%`` comment."""
+        self._parts: list[str] = []
+        self._targets: list[_Target] = []
+        self._tags: list[str] = []
+
+    def read(self, source: str, *, comment_closes: bool = False) -> Span:
+        """Read one block. ``comment_closes`` says that a later block holds a ``%%``."""
+        source = printable(source)
+        self.comment_open = False
+        if not MARKUP.search(source):
+            return Span(_tidy(source))
+        self._parts, self._targets, self._tags = [], [], []
+        parser = inline_parser()
+        tokens = parser.inline.parse(source, parser, self.env, [])
+        if tokens and tokens[-1].type == "open_comment":
+            if not comment_closes:
+                return self.read(_escape_at(source, tokens[-1].meta["match"].start()))
+            self.comment_open = True
+        self._write(tokens)
+        return self._finish(_tidy(_EMPTY_BRACKETS.sub("", "".join(self._parts))))
+
+    def _write(self, tokens: list[Token]) -> None:
+        parts = self._parts
+        opened: tuple[int, int, str] | None = None
+        for token in tokens:
+            kind = token.type
+            if kind in ("text", "text_special", "code_inline"):
+                parts.append(token.content)
+            elif kind == "link_open" or (kind == "html" and _HREF.match(token.meta["match"][0])):
+                opened = len(parts), len(self._targets), _destination(token)
+            elif opened and (kind == "link_close" or _closes_anchor(token)):
+                start, known, destination = opened
+                if len(self._targets) == known:  # Otherwise a link inside the label has won.
+                    label = "".join(parts[start:])
+                    del parts[start:]
+                    self._markdown_link(destination, label)
+                opened = None
+            elif kind == "image":
+                alt = "".join(child.content for child in token.children or ())
+                self._markdown_link(_destination(token), "" if is_attachment(alt) else alt, "embed")
+            elif token.meta:
+                self._write_note_syntax(kind, token.meta["match"])
+
+    def _write_note_syntax(self, kind: str, found: re.Match[str]) -> None:
+        if kind == "wikilink":
+            self._wikilink(found)
+        elif kind == "simple_link":
+            self._markdown_link(found["to"], _URL.sub("", found["label"]))
+        elif kind == "hashtag":
+            self._hashtag(found["name"])
+        elif kind == "shown":
+            self._parts.append(found["shown"])
+        elif kind == "literal":
+            self._parts.append(found[0])
+        elif kind == "space" or (kind == "html" and _BREAKING_TAG.match(found[0])):
+            self._parts.append(" ")
+
+    def _wikilink(self, found: re.Match[str]) -> None:
+        name, label = wiki_target(found["inside"], self.dialect)
+        label = found.groupdict().get("label") or label
+        relation = "embed" if found[0][0] in "!{" else "link"
+        if found[0][0] == "#" and name:
+            self._tags.append(name)
+        # Foam writes a definition for each wikilink, and papers cite as [[1]] with a definition.
+        references = self.env.get("references")
+        if references and (defined := references.get(normalizeReference(found["inside"]))):
+            self._markdown_link(defined["href"], label, relation)
+        elif name:
+            self._link(_Target(name, "wiki", relation), label)
+        elif relation == "link":
+            self._parts.append(label)
+
+    def _markdown_link(self, destination: str, label: str, relation: str = "link") -> None:
+        if name := markdown_target(destination):
+            self._link(_Target(name, "markdown", relation), label)
+        else:
+            self._parts.append(label)
+
+    def _hashtag(self, written: str) -> None:
+        # Only Dendron and Logseq allow dots in a tag.
+        name = written.partition(".")[0] if self.dialect == "obsidian" else written
+        if _COLOUR.fullmatch(name):
+            self._parts.append(f"#{written}")
+            return
+        self._tags.append(name)
+        if self.dialect == "obsidian":
+            self._parts.append(written)
+        else:
+            self._link(_Target(name if self.dialect == "logseq" else f"tags.{name}", "wiki"), name)
+
+    def _link(self, target: _Target, label: str) -> None:
+        words = " ".join(label.split()) or " ".join(printable(target.name).split())
+        if words:
+            before, after = " " * label[:1].isspace(), " " * label[-1:].isspace()
+            self._targets.append(target)
+            self._parts.append(f"{before}{_OPEN}{words}{_CLOSE}{after}")
+
+    def _finish(self, marked: str) -> Span:
+        tags = tuple(dict.fromkeys(self._tags))
+        if not self._targets:
+            return Span(marked, (), tags)
+        labels = zip(self._targets, _LABEL.finditer(marked), strict=True)
+        links = tuple(
+            Link(target.name, target.style, target.relation, label[1], label.start() - 2 * earlier)
+            for earlier, (target, label) in enumerate(labels)
+        )
+        return Span(marked.replace(_OPEN, "").replace(_CLOSE, ""), links, tags)
+
+
+def printable(text: str) -> str:
+    """Drop the control characters and invisible marks, which would split or hide words."""
+    return _CONTROL.sub("", text)
+
+
+def _destination(token: Token) -> str:
+    if token.meta and (anchor := _HREF.match(token.meta["match"][0])):
+        return anchor[1]
+    return str(token.attrs.get("href") or token.attrs.get("src") or "")
+
+
+def _closes_anchor(token: Token) -> bool:
+    return token.type == "html" and token.meta["match"][0] == "</a>"
+
+
+def _escape_at(source: str, start: int) -> str:
+    """Make text of a ``%%`` that nothing closes, as in "100%% sure"."""
+    return source[:start] + source[start:].replace("%", "&#37;")
+
+
+def _tidy(text: str) -> str:
+    """Collapse white space, and join the lines that only an editor's margin broke."""
+    if "\n" not in text:
+        return " ".join(text.split())
+    parts: list[str] = []
+    above = ""
+    for line in filter(None, (" ".join(line.split()) for line in text.split("\n"))):
+        if above:
+            wrapped = len(above) >= _WRAP_WIDTH or line[0].islower()
+            is_field = "::" in line + above and (
+                _FIELD_LINE.match(line) or _FIELD_LINE.match(above)
+            )
+            parts.append(" " if wrapped and not is_field else "\n")
+        parts.append(above := line)
+    return "".join(parts)
