@@ -1,0 +1,60 @@
+"""A passage in numbered parts: its page's title, its heading trail, then its sentences.
+
+A term, a mention and a word vector each record the parts that they stand in, as one bit a part.
+That lets the ranker ask what the sentence round a link says, without reading any text.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from wikimem.graph.words import terms
+
+TITLE, HEADING, FIRST_SENTENCE = 0, 1, 2
+PARTS = 16
+"""The bits of a mask. A passage with more sentences than fit has neighbouring ones joined."""
+
+# A full stop ends a sentence unless it follows an initial or a short title such as "Dr".
+_SENTENCE_END = re.compile(
+    r"\n+|[。！？]+[”’」）]*|[.!?](?<!\b[A-Z].)(?<!\b[A-Z][a-z].)[\"')”]* +(?=[^a-z])"
+)
+
+
+def sentence_starts(text: str) -> list[int]:
+    """Find where each sentence of a text starts."""
+    return [0, *(end.end() for end in _SENTENCE_END.finditer(text) if end.end() < len(text))]
+
+
+@dataclass(frozen=True, slots=True)
+class Parts:
+    """The text that is embedded for a passage, and where each part starts in it."""
+
+    text: str
+    starts: Sequence[int]
+
+    @classmethod
+    def of(cls, title: str, heading: str, plain: str) -> "Parts":
+        """Join a passage to its title and heading trail."""
+        head = f"{title}\n{heading}\n"
+        sentences = sentence_starts(plain)
+        step = -(-len(sentences) // (PARTS - FIRST_SENTENCE))
+        return cls(head + plain, [0, len(title) + 1, *(len(head) + s for s in sentences[::step])])
+
+    def texts(self) -> list[str]:
+        """Give the text of each part."""
+        return [self.text[start:end] for start, end in pairwise([*self.starts, len(self.text)])]
+
+    def at(self, offset: int) -> int:
+        """Give the part that holds this offset of the passage's plain text."""
+        return bisect_right(self.starts, self.starts[FIRST_SENTENCE] + offset) - 1
+
+    def term_counts(self) -> dict[str, int]:
+        """Map each term to ``count << PARTS | mask``."""
+        found: dict[str, int] = {}
+        for part, text in enumerate(self.texts()):
+            bit = 1 << part
+            for term in terms(text):
+                found[term] = (found.get(term, 0) | bit) + (1 << PARTS)
+        return found

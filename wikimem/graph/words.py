@@ -1,0 +1,80 @@
+"""Text to words and search terms. Notes and questions are split by the same code."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003134f"
+"""Thai, Lao, kana, Han and Hangul, whose words cannot be told apart by spaces."""
+
+# Indic vowel signs are not word characters to `re`. The tail keeps v2.1, C++ and C# whole.
+_WORD = re.compile(
+    rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]+|[\u0900-\u0963\u0970-\u0dff])+(?:\.\d+)*(?:\+\+|#(?!\w))?"
+)
+_ASCII_WORD = re.compile(r"[a-z0-9]+(?:\.\d+)*(?:\+\+|#(?![a-z0-9_]))?")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_CAMEL = re.compile(r"\b[A-Za-z][a-z]+(?:[A-Z][a-z]+)+\b")
+_CAMEL_PART = re.compile(r"[A-Za-z][a-z]+")
+
+is_unspaced = re.compile(f"[{UNSPACED}]").match
+
+_STOP_WORDS = """
+a about after all also am an and any are as at be because been before being both but by can could
+did do does doing for from had has have having he her hers him his how i if in into is it its me
+my no nor not of on or our ours s she should so some such t than that the their theirs them then
+there these they this those to us was we were what when where which while who whom whose why will
+with would you your
+的 了 是 在 和 与 或 有 个 吗 呢 吧 这 那 哪 什 么 谁 我 你 它 被 把 之 其 也 都 就
+什么 哪个 哪些 哪里 怎么 怎样 如何 多少 是什 为什 一个 这个 那个
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+"""Words that say nothing of a topic. They are indexed, for questions that hold nothing else."""
+
+
+def fold(text: str) -> str:
+    """Drop the differences of case, accent and width that a reader does not count."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).casefold()
+
+
+def words(text: str) -> list[str]:
+    """Split into folded words. A run of unspaced script stays one word."""
+    folded = fold(text)
+    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Find where the words of a text start and end."""
+    return [match.span() for match in _WORD.finditer(text)]
+
+
+@lru_cache(maxsize=1 << 17)
+def stem(word: str) -> str:
+    """Cut an English ending."""
+    # A stemmer is cheap to make and not safe to share between threads.
+    return str(Stemmer.Stemmer("english", 0).stemWord(word))
+
+
+def terms(text: str) -> list[str]:
+    """List what a text is found by: stems, parts of camelCase, single and paired CJK characters."""
+    found: list[str] = []
+    for word in words(text):
+        if word.isascii() or not is_unspaced(word):
+            found.append(stem(word))
+        else:
+            found += word
+            found += map(str.__add__, word, word[1:])
+    for name in _CAMEL.findall(text):
+        found += (stem(part.lower()) for part in _CAMEL_PART.findall(name))
+    return found
+
+
+def topic_terms(text: str) -> list[str]:
+    """List a question's distinct terms, without the stop words if anything else is left."""
+    found = list(dict.fromkeys(terms(text)))
+    stopped = {stem(word) for word in words(text) if word in STOP_WORDS} | STOP_WORDS
+    return [term for term in found if term not in stopped] or found

@@ -1,0 +1,100 @@
+"""Embeds the passages of drafts on every core, while the caller reads and stores others."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+from wikimem.encoder.encoding import Encoder
+from wikimem.encoder.sketch import Sketch, sketch
+from wikimem.graph.parts import Parts
+from wikimem.store.pending import Pending
+from wikimem.store.snapshot import Snapshot
+from wikimem.store.writer import Draft
+
+BATCH = 256
+"""Passages stored at a time. A kill loses the embedding of at most two batches."""
+
+_TASK = 8
+"""Passages a thread takes at a time, and so a request to an endpoint."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Batch:
+    drafts: Sequence[Draft]
+    known: dict[int, Sketch]
+    tasks: Sequence[Future[dict[int, Sketch]]]
+
+
+class Embedder:
+    """Finds a text's vectors in the old index or among the pending ones, or else makes them."""
+
+    def __init__(self, encoder: Encoder | None, old: Snapshot | None, pending: Pending) -> None:
+        self._encoder, self._old, self._pending = encoder, old, pending
+        self.embedded = 0
+
+    def unknown(self, draft: Draft) -> int:
+        """Count the passages of a page that would have to be embedded."""
+        return len(set(draft.digests) - self._known(draft.digests).keys())
+
+    def batches(
+        self, drafts: Iterable[Draft]
+    ) -> Iterator[tuple[Sequence[Draft], dict[int, Sketch]]]:
+        """Yield batches of drafts with their sketches by digest, working one batch ahead."""
+        pool = ThreadPoolExecutor(_cores())
+        try:
+            running = None
+            for group in _groups(drafts):
+                started = self._start(group, pool)
+                if running is not None:
+                    yield self._finish(running, keep=True)
+                running = started
+            if running is not None:
+                yield self._finish(running, keep=False)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _known(self, digests: Sequence[int]) -> dict[int, Sketch]:
+        return self._pending.get(digests) | (self._old.sketches(digests) if self._old else {})
+
+    def _start(self, drafts: Sequence[Draft], pool: ThreadPoolExecutor) -> _Batch:
+        texts = {
+            digest: parts
+            for draft in drafts
+            for digest, parts in zip(draft.digests, draft.parts, strict=True)
+        }
+        known = self._known(list(texts))
+        if self._encoder is None:
+            return _Batch(drafts, known, [])
+        missing = [(digest, parts) for digest, parts in texts.items() if digest not in known]
+        shares = (dict(missing[start : start + _TASK]) for start in range(0, len(missing), _TASK))
+        return _Batch(drafts, known, [pool.submit(_embed, self._encoder, s) for s in shares])
+
+    def _finish(self, batch: _Batch, keep: bool) -> tuple[Sequence[Draft], dict[int, Sketch]]:
+        made = {digest: made for task in batch.tasks for digest, made in task.result().items()}
+        self.embedded += len(made)
+        if keep and made:
+            self._pending.put(made)
+        return batch.drafts, batch.known | made
+
+
+def _embed(encoder: Encoder, texts: dict[int, Parts]) -> dict[int, Sketch]:
+    encodings = encoder.encode([parts.text for parts in texts.values()], "passage")
+    return dict(zip(texts, map(sketch, texts.values(), encodings), strict=True))
+
+
+def _groups(drafts: Iterable[Draft]) -> Iterator[list[Draft]]:
+    group, size = [], 0
+    for draft in drafts:
+        group.append(draft)
+        size += len(draft.parts)
+        if size >= BATCH:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _cores() -> int:
+    """Count the cores that this process may use, which in a container can be few."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

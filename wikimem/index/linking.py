@@ -1,0 +1,71 @@
+"""Makes the edges of new passages, and of old ones that name a page which came or went."""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+from wikimem.graph.mentions import Mentions
+from wikimem.graph.names import page_names
+from wikimem.graph.parts import Parts
+from wikimem.graph.refs import RefsBuilder, ResolvedLink
+from wikimem.graph.words import terms
+from wikimem.report import Progress
+from wikimem.store.edges import EdgeSource
+from wikimem.store.writer import Writer, mention_keys
+from wikimem.vault.page import Link
+from wikimem.vault.resolve import Candidate, link_keys, page_keys, resolve
+
+_CHUNK = 500
+"""Passages read at a time. Up to one chunk, only the names that it could hold are loaded."""
+
+
+def relink(writer: Writer, renamed: Collection[Candidate], progress: Progress) -> None:
+    """Bring the graph up to date. `renamed` has the names that pages lost, and those they got."""
+    writer.postings.flush()
+    added = writer.added_passages
+    old = sorted(row for row in _naming(writer, renamed) if row < added.start) if added.start else []
+    passages = [*old, *added]
+    linker = _Linker(writer, passages)
+    for start in range(0, len(passages), _CHUNK):
+        for source in writer.edges.sources(passages[start : start + _CHUNK]):
+            if source.id < added.start:
+                writer.edges.remove(source.id, source.id)
+            linker.link(source)
+        progress("Linking", min(start + _CHUNK, len(passages)), len(passages))
+
+
+def _naming(writer: Writer, pages: Collection[Candidate]) -> set[int]:
+    """Find every passage whose links or mentions could lead to one of these pages."""
+    keys = {key for page in pages for key in page_keys(page.path, page.title, page.aliases)}
+    found = set(writer.edges.linking(keys))
+    for name in {name for page in pages for name in mention_keys(page)}:
+        found.update(writer.postings.holding_all(terms(name)))
+    return found
+
+
+class _Linker:
+    def __init__(self, writer: Writer, passages: Sequence[int]) -> None:
+        self._edges = writer.edges
+        self._candidates = lru_cache(maxsize=1 << 14)(writer.edges.candidates)
+        held = None
+        if len(passages) <= _CHUNK:
+            sources = writer.edges.sources(passages)
+            held = {term for source in sources for term in _parts(source).term_counts()}
+        self._mentions = Mentions(writer.edges.names(held))
+
+    def link(self, source: EdgeSource) -> None:
+        page, refs, links = source.names, RefsBuilder(), []
+        refs.describe(page.path, page_names(page.path, page.title, page.aliases))
+        for name, style, relation, part in source.links:
+            link = Link(name, style, relation, "", 0)
+            near = {each for key in link_keys(link, page.path) for each in self._candidates(key)}
+            if (target := resolve(link, page.path, near)) != page.path:
+                links.append(ResolvedLink(name, relation, part, target))
+                refs.link(links[-1])
+        for tag in source.tags:
+            refs.tag(tag)
+        refs.mention(_parts(source), self._mentions, opens_page=source.id == source.page)
+        self._edges.add(source, refs.build(), links)
+
+
+def _parts(source: EdgeSource) -> Parts:
+    return Parts.of(source.names.title, source.heading, source.plain)

@@ -1,0 +1,64 @@
+"""Vectors that an unfinished update has paid for."""
+
+import json
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from wikimem.encoder.sketch import Sketch
+from wikimem.store.schema import VERSION, connect, is_damage
+
+_TABLE = """CREATE TABLE IF NOT EXISTS sketches (
+    maker TEXT, digest INT, vector BLOB, bits BLOB, parts BLOB, UNIQUE (maker, digest))"""
+
+
+class Pending:
+    """An update is one transaction, so a kill undoes it. This file keeps its slow part."""
+
+    def __init__(self, path: Path, identity: str) -> None:
+        self._path, self._maker = path, f"{VERSION} {identity}"
+        self._resumed = path.exists()
+
+    def get(self, digests: Sequence[int]) -> dict[int, Sketch]:
+        """Find what an earlier run embedded."""
+        if not self._resumed:
+            return {}
+        query = """SELECT digest, vector, bits, parts FROM sketches
+                   WHERE maker = ? AND digest IN (SELECT value FROM json_each(?))"""
+        try:
+            with closing(connect(self._path, "mode=rw")) as db:
+                rows = db.execute(query, (self._maker, json.dumps(digests))).fetchall()
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            self.clear()
+            return {}
+        return {digest: _sketch(*blobs) for digest, *blobs in rows}
+
+    def put(self, sketches: Mapping[int, Sketch]) -> None:
+        """Keep freshly embedded texts."""
+        rows = (
+            (self._maker, digest, s.vector.tobytes(), s.bits.tobytes(), s.parts.tobytes())
+            for digest, s in sketches.items()
+        )
+        with closing(connect(self._path, "mode=rwc")) as db:
+            db.executescript(f"PRAGMA synchronous = OFF; BEGIN; {_TABLE}")
+            db.executemany("INSERT OR IGNORE INTO sketches VALUES (?, ?, ?, ?, ?)", rows)
+            db.commit()
+
+    def clear(self) -> None:
+        """Forget everything, once the index holds it."""
+        self._resumed = False
+        self._path.unlink(missing_ok=True)
+        self._path.with_name(f"{self._path.name}-journal").unlink(missing_ok=True)
+
+
+def _sketch(vector: bytes, bits: bytes, parts: bytes) -> Sketch:
+    return Sketch(
+        np.frombuffer(vector, np.int8),
+        np.frombuffer(bits, np.uint8).reshape(len(parts), -(-len(vector) // 8)),
+        np.frombuffer(parts, np.uint8),
+    )

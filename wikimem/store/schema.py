@@ -1,0 +1,108 @@
+"""The tables of the index, and how its database is opened."""
+
+import json
+import sqlite3
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from wikimem.errors import WikimemError
+
+VERSION = 1
+"""Raise it with any change to these tables, or to how notes are read, split or sketched."""
+
+DATABASE = "index.sqlite"
+
+POSTING = np.dtype([("passage", "<u4"), ("mask", "<u2"), ("count", "<u2")])
+POSTINGS_BLOCK = 1 << 14
+"""Passages a row of postings. An edit rewrites one row a term, whatever the size of the vault."""
+
+HUB = 300
+"""An entity in more passages than this says nothing of any, and leads only to its own pages."""
+
+# A page's id is that of its first passage, and its other passages follow it. Ids are never reused:
+# a changed page is added anew, and its old passages are marked dead until the next compaction.
+TABLES = """
+CREATE TABLE meta (header TEXT, alive BLOB);
+CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, skipped TEXT) WITHOUT ROWID;
+CREATE TABLE pages (
+    id INTEGER PRIMARY KEY, path TEXT UNIQUE, title TEXT, size INT, fingerprint INT,
+    embedded INT, aliases TEXT, tags TEXT, properties TEXT
+);
+CREATE INDEX unembedded ON pages (path) WHERE NOT embedded;
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY, page INT, digest INT, heading TEXT, first_line INT, last_line INT,
+    text TEXT, plain TEXT, links TEXT, tags TEXT
+);
+CREATE INDEX digests ON passages (digest);
+CREATE TABLE postings (term TEXT, block INT, entries BLOB, UNIQUE (term, block));
+
+-- What a link can call a page, and which links to resolve again when such a page comes or goes.
+CREATE TABLE page_keys (key TEXT, page INT, PRIMARY KEY (key, page)) WITHOUT ROWID;
+CREATE TABLE link_keys (key TEXT, passage INT, PRIMARY KEY (key, passage)) WITHOUT ROWID;
+-- What running text can call a page, filed under one of the name's terms.
+CREATE TABLE names (term TEXT, key TEXT, page INT, PRIMARY KEY (term, key, page)) WITHOUT ROWID;
+
+CREATE TABLE links (
+    passage INT, page INT, name TEXT, relation TEXT, target TEXT,
+    PRIMARY KEY (passage, name, relation, target)
+) WITHOUT ROWID;
+-- The graph from both sides: packed arrays by passage and by page, and rows by entity.
+CREATE TABLE refs (passage INTEGER PRIMARY KEY, array BLOB, labels TEXT);
+CREATE TABLE page_links (page INTEGER PRIMARY KEY, array BLOB);
+CREATE TABLE members (
+    entity INT, passage INT, page INT, own INT, PRIMARY KEY (entity, passage)
+) WITHOUT ROWID;
+-- `members`, summed up for asking.
+CREATE TABLE entities (id INTEGER PRIMARY KEY, pages INT, owners BLOB, passages BLOB);
+"""
+
+
+class NoIndexError(WikimemError):
+    """The cache is missing, damaged or from another version, and has to be built."""
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """What an index was made with, and how much of each array file belongs to it."""
+
+    dialect: str
+    encoder: str
+    identity: str
+    """Of the encoder. Empty if the index was made without one."""
+    width: int
+    version: int = VERSION
+    passages: int = 0
+    """Dead ones included."""
+    words: int = 0
+    checksum: int = 0
+
+    def dump(self) -> str:
+        """Spell it for the `meta` table."""
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def load(cls, text: str) -> "Header":
+        """Read it back."""
+        try:
+            fields = json.loads(text)
+            if fields["version"] != VERSION:
+                raise NoIndexError("The index was made by another version of wikimem.")
+            return cls(**fields)
+        except (ValueError, TypeError, KeyError) as error:
+            raise NoIndexError("The index is damaged.") from error
+
+
+def connect(path: Path, options: str) -> sqlite3.Connection:
+    """Open a database with explicit transactions. `options` is the query of SQLite's URI."""
+    return sqlite3.connect(
+        f"{path.as_uri()}?{options}", uri=True, isolation_level=None, check_same_thread=False
+    )
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """Tell a broken database from a full disk, a missing permission or the like."""
+    # Python's own errors, such as text that is not UTF-8, carry no code.
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)

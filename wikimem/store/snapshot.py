@@ -1,0 +1,172 @@
+"""One consistent state of the index, and all the questions that can be put to it."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wikimem.encoder.sketch import Sketch
+from wikimem.graph.refs import REF, Refs
+from wikimem.store.arrays import Arrays
+from wikimem.store.schema import POSTING, Header, NoIndexError
+from wikimem.vault.page import Skipped
+
+Ids = NDArray[np.int64]
+
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+@dataclass(frozen=True, slots=True)
+class StoredPassage:
+    """A passage's text and place."""
+
+    id: int
+    page: int
+    path: str
+    title: str
+    heading: str
+    first_line: int
+    last_line: int
+    text: str
+    plain: str
+
+
+@dataclass(frozen=True, slots=True)
+class StoredLink:
+    """A written link. One that leads nowhere has no target."""
+
+    source: str
+    name: str
+    relation: str
+    target: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class PageTable:
+    """The passages' grouping into pages, dead ones included."""
+
+    first: Ids
+    """[pages]: the id of each page, which is that of its first passage."""
+    size: Ids
+    """[pages]: passages in each."""
+    of: NDArray[np.int32]
+    """[passages]: the place of each passage's page in these arrays."""
+
+
+class Snapshot:
+    """Valid while its connection is in the read transaction that gave its header."""
+
+    def __init__(self, db: sqlite3.Connection, folder: Path, header: Header, alive: bytes) -> None:
+        self._db = db
+        self.folder, self.header = folder, header
+        self.arrays = Arrays.map(folder, header)
+        if self.arrays.checksum() != header.checksum:
+            raise NoIndexError("The index is damaged.")
+        self.alive = np.unpackbits(np.frombuffer(alive, np.uint8), count=header.passages).view(bool)
+        self.passage_count = int(np.count_nonzero(self.alive))
+
+    @cached_property
+    def pages(self) -> PageTable:
+        """Which passages make up which page."""
+        opens = self.arrays.rows["page"] == np.arange(len(self.alive), dtype=np.uint32)
+        first = np.flatnonzero(opens)
+        return PageTable(first, np.diff(first, append=len(opens)), opens.cumsum(dtype=np.int32) - 1)
+
+    @cached_property
+    def page_count(self) -> int:
+        """The number of live pages."""
+        return int(np.count_nonzero(self.alive[self.pages.first]))
+
+    def stamps(self) -> dict[str, str]:
+        """Map each file that was read, with or without success, to its stamp at the time."""
+        return dict(self._db.execute("SELECT path, stamp FROM files"))
+
+    def stamps_under(self, paths: Iterable[str]) -> dict[str, str]:
+        """Give the stamps of these files, and of all in these folders."""
+        query = "SELECT path, stamp FROM files WHERE path = ? OR path BETWEEN ? AND ?"
+        spans = ((path, f"{path}/", f"{path}/\U0010ffff") for path in paths)
+        return {path: stamp for span in spans for path, stamp in self._db.execute(query, span)}
+
+    def skipped(self) -> list[Skipped]:
+        """List the files that could not be read."""
+        query = "SELECT path, skipped FROM files WHERE skipped IS NOT NULL"
+        return [Skipped(*row) for row in self._db.execute(query)]
+
+    def unembedded(self) -> list[str]:
+        """List the pages that were indexed while the encoder was out of reach."""
+        return [path for (path,) in self._db.execute("SELECT path FROM pages WHERE NOT embedded")]
+
+    def titles(self) -> Iterator[tuple[int, str, str]]:
+        """Yield the id, path and title of every page, in the order of the paths."""
+        return self._db.execute("SELECT id, path, title FROM pages ORDER BY path")
+
+    def entity_count(self) -> int:
+        """Count the entities, taking synonyms as one."""
+        return int(self._db.execute("SELECT count(*) FROM entities").fetchone()[0])
+
+    def links(self) -> list[StoredLink]:
+        """List every written link, once for each page that holds it."""
+        query = """SELECT DISTINCT path, name, relation, nullif(target, '') FROM links
+                   JOIN pages ON pages.id = page ORDER BY path, target, relation, name"""
+        return [StoredLink(*row) for row in self._db.execute(query)]
+
+    def sketches(self, digests: Sequence[int]) -> dict[int, Sketch]:
+        """Find the vectors of texts that are embedded already."""
+        query = f"""SELECT digest, passages.id FROM passages JOIN pages ON pages.id = page
+                    WHERE embedded AND digest {_AMONG}"""
+        return {digest: self.arrays.sketch(row) for digest, row in self._among(query, digests)}
+
+    def postings(self, terms: Sequence[str]) -> dict[str, NDArray[np.void]]:
+        """Give each term's live passages, in order, as POSTING entries."""
+        blocks: dict[str, list[bytes]] = {}
+        query = f"SELECT term, entries FROM postings WHERE term {_AMONG} ORDER BY term, block"
+        for term, entries in self._among(query, terms):
+            blocks.setdefault(term, []).append(entries)
+        found = {term: np.frombuffer(b"".join(blobs), POSTING) for term, blobs in blocks.items()}
+        if self.passage_count == len(self.alive):
+            return found
+        live = {term: entries[self.alive[entries["passage"]]] for term, entries in found.items()}
+        return {term: entries for term, entries in live.items() if len(entries)}
+
+    def passages(self, ids: Sequence[int]) -> dict[int, StoredPassage]:
+        """Read passages, with the path and title of their pages."""
+        query = f"""SELECT passages.id, page, path, title, heading, first_line, last_line, text,
+                    plain FROM passages JOIN pages ON pages.id = page WHERE passages.id {_AMONG}"""
+        return {row[0]: StoredPassage(*row) for row in self._among(query, ids)}
+
+    def refs(self, passages: Sequence[int]) -> dict[int, bytes]:
+        """Give the packed REF array of each passage."""
+        query = f"SELECT passage, array FROM refs WHERE passage {_AMONG}"
+        return dict(self._among(query, passages))
+
+    def labelled_refs(self, passages: Sequence[int]) -> dict[int, Refs]:
+        """Give the edges of each passage with their spellings."""
+        query = f"SELECT passage, array, labels FROM refs WHERE passage {_AMONG}"
+        return {
+            passage: Refs(np.frombuffer(array, REF), labels.split("\n"))
+            for passage, array, labels in self._among(query, passages)
+        }
+
+    def page_links(self, pages: Sequence[int]) -> dict[int, bytes]:
+        """Give the links of each page that has any, as a packed REF array with empty masks."""
+        return dict(self._among(f"SELECT page, array FROM page_links WHERE page {_AMONG}", pages))
+
+    def relation(self, page: int, size: int, target: str) -> str:
+        """Say how a page of `size` passages links to a path, preferring a named relation."""
+        query = """SELECT relation FROM links WHERE passage BETWEEN ? AND ? AND target = ?
+                   ORDER BY relation = 'link', relation"""
+        return str(self._db.execute(query, (page, page + size - 1, target)).fetchone()[0])
+
+    def entities(self, groups: Sequence[int]) -> list[tuple[int, int, bytes, bytes]]:
+        """Give (id, pages that hold it, own pages, other passages), the last two packed as u4."""
+        query = f"SELECT id, pages, owners, passages FROM entities WHERE id {_AMONG} ORDER BY id"
+        return self._among(query, groups)
+
+    def _among(self, query: str, values: Sequence[int] | Sequence[str]) -> list[Any]:
+        return self._db.execute(query, (json.dumps(values),)).fetchall()
