@@ -18,6 +18,8 @@ from wikimem.llm.client import connect, describe, is_passing
 # Text Embeddings Inference takes no more by default.
 _BATCH = 32
 _PROBE = "A heron stands in the river, 一只苍鹭站在河里, and waits for 42 fish."
+# Someone is waiting for an answer that keyword search could give, so the probe gives up sooner.
+_PROBE_TIMEOUT = openai.Timeout(20, connect=2)
 # Rounding and other hardware leave the probe's vector above this; another model falls far below.
 _SAME_MODEL = 0.99
 # Servers refuse an empty input.
@@ -37,7 +39,8 @@ class EndpointEncoder:
                 f"or url under [embed] in {config.config_file()}."
             )
         self._model, self._endpoint, self._client = model, endpoint, connect(endpoint)
-        [probe] = self._embed([_PROBE])
+        hasty = self._client.with_options(timeout=_PROBE_TIMEOUT, max_retries=1)
+        [probe] = self._embed(hasty, [_PROBE])
         self._width = len(probe)
         self._identity = f"{ENDPOINT}{model}@{_fingerprint(probe)}"
 
@@ -60,7 +63,7 @@ class EndpointEncoder:
         no_tokens = np.empty((0, self.width), np.float32)
         encodings: list[Encoding] = []
         for start in range(0, len(inputs), _BATCH):
-            vectors = self._embed(inputs[start : start + _BATCH])
+            vectors = self._embed(self._client, inputs[start : start + _BATCH])
             if vectors.shape[1] != self.width:
                 raise WikimemError(
                     f"{self._endpoint.address} now serves another model as {self._model}. "
@@ -69,10 +72,10 @@ class EndpointEncoder:
             encodings += [Encoding(vector, no_tokens, ()) for vector in vectors]
         return encodings
 
-    def _embed(self, texts: list[str]) -> NDArray[np.float32]:
+    def _embed(self, client: openai.OpenAI, texts: list[str]) -> NDArray[np.float32]:
         """Give [texts, width], each of length 1."""
         try:
-            reply = self._client.embeddings.create(model=self._model, input=texts)
+            reply = client.embeddings.create(model=self._model, input=texts)
             items = sorted(reply.data, key=lambda item: item.index or 0)
             vectors = np.array([item.embedding for item in items], np.float32)
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)

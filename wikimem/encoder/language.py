@@ -28,7 +28,7 @@ _OTHER = frozenset(
     yang dan dengan untuk dari ini itu tidak adalah
     và của là các trong được có không cho những một""".split()  # noqa: SIM905
 )
-# Whole lower-case words only: capitals mark names, and a joined word is an identifier or address.
+# Whole words only: one that is joined to another is part of an identifier or an address.
 _WORD = re.compile(r"(?<![^\s(\"„“«])[^\W\d_]+(?![^\s,.;:!?)\"”“»])(?!\.\w)")
 # Chinese, Japanese and Thai are written without spaces.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -37,7 +37,7 @@ _SPACED = re.compile("[\u0370-\u0dff\u0f00-\u0fff\u10a0-\u139f\uac00-\ud7af]{2,}
 _CHARACTERS_PER_WORD = 1.6
 # About one word in three of running prose is a function word.
 _WORDS_PER_FUNCTION_WORD = 3
-# Less than this in a line is a name or a term: "Ludwig van Beethoven", "Tokyo (東京)".
+# Less than this in a line is a name or a term: "Tokyo (東京)".
 _FEWEST_WORDS = 4
 
 
@@ -57,9 +57,14 @@ def _weigh(line: str) -> tuple[float, float]:
     """Estimate how many words of English, and of other languages, a line has."""
     words = _WORD.findall(line)
     english = sum(word in _ENGLISH for word in words)
-    hits = [word for word in words if word in _OTHER or _is_accented(word)]
-    # One word over and over is a variable, or the particle in a list of names.
-    latin = len(hits) if len(set(hits)) > 1 else 0
+    # Between two capitals, a word is part of a name: "Ludwig van Beethoven".
+    hits = [
+        word
+        for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False)
+        if (word in _OTHER or _is_accented(word)) and not (before.istitle() and after.istitle())
+    ]
+    # One word over and over, or any word near an assignment, is a variable.
+    latin = len(hits) if len(set(hits)) > 1 and "=" not in line else 0
     scripts = len(_SPACED.findall(line)) + len(_UNSPACED.findall(line)) / _CHARACTERS_PER_WORD
     return english * _WORDS_PER_FUNCTION_WORD, latin * _WORDS_PER_FUNCTION_WORD + scripts
 
