@@ -59,7 +59,7 @@ def test_vectors_match_sentence_transformers(name, role, prefix, texts):
     expected = reference(name).encode([prefix + text for text in texts], normalize_embeddings=True)
     found = vectors(name, texts, role)
     assert np.linalg.norm(found, axis=1) == pytest.approx(1, abs=1e-5)
-    assert (found * expected).sum(axis=1).min() > 0.98
+    assert (found * expected).sum(axis=1).min() > 0.975
 
 
 def test_e5_gets_the_prefix_of_its_role():

@@ -97,3 +97,13 @@ def test_with_no_network_a_lost_cache_is_made_from_the_download(tmp_path, dead_h
 def test_a_name_that_does_not_exist_is_an_error_and_no_outage(fresh, empty_hub):
     output = attempt("someone/no-such-model", fetch=True, HF_ENDPOINT=empty_hub, **fresh)
     assert output.startswith("WikimemError There is no encoder someone/no-such-model")
+
+
+def test_a_mirror_that_lacks_the_default_encoder_is_an_outage(fresh, empty_hub):
+    output = attempt(ENGLISH, fetch=True, HF_ENDPOINT=empty_hub, **fresh)
+    assert output.startswith("EncoderUnavailableError")
+
+
+def test_the_catalog_can_be_imported_without_numpy():
+    script = "import sys, wikimem.encoder.catalog; assert 'numpy' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -163,6 +163,17 @@ def test_no_product_of_weights_can_saturate_16_bits(tmp_path, cache):
     assert 2 * 255 * max(np.abs(matrix.astype(int)).max() for matrix in weights) < 2**15
 
 
+def test_a_model_with_huge_activations_keeps_its_vectors(tmp_path):
+    folder = write_model(tmp_path / "model")
+    model = transformers.AutoModel.from_pretrained(folder)
+    with torch.no_grad():
+        for layer in model.encoder.layer:
+            layer.intermediate.dense.bias[0] = 2000
+            layer.output.dense.weight[:, 0] = 0
+    model.save_pretrained(folder)
+    assert_matches_reference(folder)
+
+
 def test_a_copy_of_the_default_encoder_is_the_default_encoder(tmp_path):
     patterns = ["*.json", "onnx/model_quantized.onnx"]
     source = snapshot_download("Xenova/all-MiniLM-L6-v2", allow_patterns=patterns)

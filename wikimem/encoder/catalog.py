@@ -3,9 +3,12 @@
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from wikimem.encoder.encoding import Encoder
 from wikimem.errors import WikimemError
+
+if TYPE_CHECKING:
+    from wikimem.encoder.encoding import Encoder
 
 ENGLISH = "all-MiniLM-L6-v2"
 MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
@@ -43,7 +46,7 @@ def canonical(name: str) -> str:
     return name if "/" in name else _PUBLISHER + name
 
 
-def load_encoder(name: str, *, fetch: bool) -> Encoder:
+def load_encoder(name: str, *, fetch: bool) -> "Encoder":
     """Load an encoder. Only with `fetch` is one downloaded or converted, and then only once."""
     name = canonical(name)
     if name.startswith(ENDPOINT):
@@ -65,15 +68,17 @@ def load_encoder(name: str, *, fetch: bool) -> Encoder:
                 f"The encoder {name} is not set up on this machine. Run `wikimem index` to get "
                 "it: from Hugging Face, a mirror in HF_ENDPOINT, or a folder given to --encoder."
             )
-        from wikimem.encoder.hub import download
         from wikimem.encoder.prepare import prepare
 
-        prepare(prepared, name, lambda: Path(name) if is_folder else download(_repository(name)))
+        prepare(prepared, name, lambda: Path(name) if is_folder else _download(name))
 
     from wikimem.encoder.local import LocalEncoder
 
     return LocalEncoder(prepared)
 
 
-def _repository(name: str) -> str:
-    return {ENGLISH: _ENGLISH_ONNX, MULTILINGUAL: _PUBLISHER + MULTILINGUAL}.get(name, name)
+def _download(name: str) -> Path:
+    from wikimem.encoder.hub import download
+
+    repositories = {ENGLISH: _ENGLISH_ONNX, MULTILINGUAL: _PUBLISHER + MULTILINGUAL}
+    return download(repositories.get(name, name), built_in=name in repositories)

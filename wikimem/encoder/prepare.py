@@ -13,11 +13,18 @@ from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL, EncoderUnavailableErr
 from wikimem.encoder.local import Network, session_options
 from wikimem.encoder.prepared import Manifest, Prepared, Usage
 from wikimem.encoder.source import SAFETENSORS, UnsupportedModelError, choose_weights, read_usage
-from wikimem.encoder.tokens import prepare_tokenizer
+from wikimem.encoder.tokens import Splitter, prepare_tokenizer
 from wikimem.errors import WikimemError
 
 # A copy of a built-in encoder is that encoder, whatever its folder is called.
 _KNOWN_DIGESTS = {"cff5c43c37710663": ENGLISH, "d5e5efb3fe40bf71": MULTILINGUAL}
+_PROBES = (
+    "Who repaired the bridge after the flood of 1962, and what did it cost?",
+    "The committee met on Tuesday. It agreed to move the release to March, because two of the "
+    "three suppliers had not yet delivered, and asked for a new estimate by the end of the week.",
+    "To undo the last commit, run git revert HEAD and push the result.",
+    "Basil (罗勒) needs six hours of sun a day. Water it early, and pinch off the flowers.",
+)
 
 
 def prepare(target: Prepared, name: str, obtain: Callable[[], Path]) -> None:
@@ -63,7 +70,9 @@ def _build(source: Path, draft: Prepared, name: str) -> None:
     if weights.name == SAFETENSORS:
         from wikimem.encoder.convert import convert
 
-        convert(source, draft, usage.length)
+        splitter, room = Splitter(draft), usage.length - len(opening) - len(closing)
+        probes = [opening + splitter.split(text)[0][:room] + closing for text in _PROBES]
+        convert(source, draft, usage.length, probes)
     else:
         _optimise(weights, draft)
 
