@@ -1,6 +1,6 @@
 """WFM's attention layer, which serves both the ranker and the wiki encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -23,8 +23,15 @@ class AttentionLayer(nn.Module):
     matrices one above the other.
     """
 
-    def __init__(self, width: int, heads: int = 1, relations: int = 1) -> None:
+    def __init__(
+        self,
+        width: int,
+        heads: int = 1,
+        relations: int = 1,
+        leaky: Callable[[Tensor], Tensor] = leaky_relu,
+    ) -> None:
         super().__init__()
+        self.leaky = leaky
         self.w_r = nn.Linear(width, width * relations, bias=False)
         self.w_a = nn.Parameter(torch.randn(heads, width // heads) * (heads / width) ** 0.5)
         self.w_v = nn.Linear(width, width, bias=False)
@@ -52,7 +59,7 @@ class AttentionLayer(nn.Module):
         alpha = scatter_softmax(pi, target, len(h))
         values = (self.w_v(known).index_select(0, source) + e_r).view(by_head)
         m = scatter_sum((alpha[..., None] * values).flatten(1), target, len(h))
-        return leaky_relu(self.w_1(h + m)) + leaky_relu(self.w_2(h * m)), pi
+        return self.leaky(self.w_1(h + m)) + self.leaky(self.w_2(h * m)), pi
 
     def _gap(self, h: Tensor, source: Tensor, target: Tensor, runs: Sequence[int] | None) -> Tensor:
         """Give W_r h_u - W_r h_v [edges, width]."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, relu
+from torch.nn.functional import normalize, softplus
 
 from wikimem.model.scatter import scatter_sum, scatter_variance
 
@@ -21,13 +21,13 @@ def l_topo(head: Tensor, e_r: Tensor, tail: Tensor, corrupt: Tensor) -> Tensor:
     """Sum [gamma + |h_e + e_r - h_e'| - |h_e + e_r - h_e''|]+ over rows [triples, width]."""
     true: Tensor = torch.linalg.vector_norm(head + e_r - tail, dim=1)
     false: Tensor = torch.linalg.vector_norm(head + e_r - corrupt, dim=1)
-    return relu(MARGIN + true - false).sum()
+    return _hinge(MARGIN + true - false).sum()
 
 
 def l_var(pi: Tensor, target: Tensor, nodes: int) -> Tensor:
     """Sum [epsilon - Var(pi)]+ over the nodes that have two or more edges to choose from."""
     choosing = scatter_sum(torch.ones_like(pi), target, nodes) > 1
-    return (relu(VARIANCE_FLOOR - scatter_variance(pi, target, nodes)) * choosing).sum()
+    return (_hinge(VARIANCE_FLOOR - scatter_variance(pi, target, nodes)) * choosing).sum()
 
 
 def info_nce(
@@ -48,3 +48,8 @@ def info_nce(
     logits = (normalize(queries) @ normalize(keys).T - 1) / temperature
     totals = across_ranks((logits.exp() * (positive | ~ignored)).sum(1))
     return (totals.log() * positive.any(1)).sum() - (logits * positive).sum()
+
+
+def _hinge(x: Tensor) -> Tensor:
+    """Give [x]+ with its corner rounded by at most 0.004, for the reason that LeakyReLU's is."""
+    return softplus(x, beta=200)

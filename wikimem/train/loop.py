@@ -20,7 +20,7 @@ SAVE_SECONDS = 3.0
 SAVE_SHARE = 0.05
 """A large model is saved less often, so that saving takes at most this share of the time."""
 BETAS = (0.9, 0.999)
-EPSILON = 1e-6
+EPSILON = 1e-5
 """Adam's usual 1e-8 blows up a gradient's rounding error, which varies with the number of ranks."""
 
 

@@ -114,6 +114,9 @@ def _environment(size: int) -> dict[str, str]:
     loopback = [name for _, name in socket.if_nameindex() if name in ("lo", "lo0")]
     return {
         "OMP_NUM_THREADS": str(max(1, cores() // size)),
+        # glibc keeps freed blocks of up to 32 MB, which can add half again to a rank's memory.
+        "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
+        "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
         **os.environ,
         **{f"{backend}_SOCKET_IFNAME": name for backend in ("GLOO", "NCCL") for name in loopback},
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
