@@ -19,13 +19,16 @@ from wikimem.vault.span import Span, join
 from wikimem.vault.structure import block_parser, with_org_fences
 
 _TASK_BOX = re.compile(r"\[[^\]\n]\] +")
+_EMPTY_BULLET = re.compile(r"\n[ \t]*+-$", re.MULTILINE)
 _CELL = re.compile(r"(?:\[\[[^\[\]]*+\]\]|`[^`]*+`|\\.|[^|])++")
 _ADMONITION = re.compile(r"^(?:(?:!!!|\?\?\?\+?|:::+) ?[\w-]*|=== (?=\"))", re.MULTILINE)
 _HOLDS_INDENTED_PROSE = re.compile(r"!!!|\?\?\?|=== |\[\^|<[a-z]")
 _INDENTED_PROSE = re.compile(r"\s*(?:[-*+] |<[a-z/])")
 _UNSEEN_HTML = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)", re.S | re.I)
 _TAG = re.compile(r"</?[a-z][^<>]*>")
+_LEAVES = ("paragraph_open", "heading_open", "row", "fence", "code_block", "html_block")
 _MAX_REREADS = 4
+_YEAR_DIGITS = 4  # "1984. We moved." is a list to CommonMark, and a date to its writer.
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +58,7 @@ class Body:
         self.inline = Inline(dialect, self._env)
         self._last_comment_mark = text.rfind("%%")
         self._in_comment = False
+        self._comment_start = 0
         self._heading = ""
         self._above = ""
 
@@ -63,7 +67,11 @@ class Body:
         source = "\n".join(self.lines[first_line:])
         if self.dialect == "logseq":
             source = with_org_fences(source)
-        return [block for block in self._parse(source, first_line, 0) if block.span.plain]
+        blocks = list(self._parse(source, first_line, 0))
+        if self._in_comment:  # The mark that seemed to close it was in code, so it is no comment.
+            self._in_comment, self._last_comment_mark = False, self._comment_start
+            blocks = list(self._parse(source, first_line, 0))
+        return [block for block in blocks if block.span.plain]
 
     def _parse(self, source: str, first_line: int, rereads: int) -> Iterator[Block]:
         parser = block_parser(self.dialect == "logseq")
@@ -91,8 +99,8 @@ class Body:
     def _leaf(self, tokens: list[Token], index: int, place: Block, line: str) -> Block:
         token = tokens[index]
         starts_item = index > 0 and tokens[index - 1].type == "list_item_open"
-        if token.type == "tr_open":
-            cells = _CELL.findall(line.lstrip("> \t"))
+        if token.type == "row":
+            cells = _CELL.findall(token.content)
             row = join((self._read(cell.replace("\\|", "|"), place) for cell in cells), "; ")
             return replace(place, kind="row", span=row)
         if token.type == "heading_open":
@@ -104,7 +112,10 @@ class Body:
             self._heading, self._above = span.plain, ""
             return replace(place, kind="heading", span=span, level=int(token.tag[1]))
         if token.type == "paragraph_open":
-            span = self._paragraph(tokens[index + 1].content, place, starts_item)
+            source = tokens[index + 1].content
+            if starts_item and len(number := tokens[index - 1].info) >= _YEAR_DIGITS:
+                source = f"{number}. {source}"
+            span = self._paragraph(source, place, starts_item)
             return Block("prose", span, place.start, place.end, place.depth)
         source = token.content
         if token.type == "html_block":
@@ -121,6 +132,8 @@ class Body:
             source = source[box.end() :]
         if source.startswith(("!!!", "???", ":::", "===")) or source.endswith(":::"):
             source = _ADMONITION.sub("", source)
+        if self.dialect == "logseq":
+            source = _EMPTY_BULLET.sub("", source)
         if "::" in source or ":LOGBOOK:" in source:
             source = without_bookkeeping(source, self.dialect)
             if self.dialect == "logseq":
@@ -136,9 +149,6 @@ class Body:
                 return Span()
         span = self.inline.read(source, comment_closes=place.end < self._last_comment_mark)
         self._in_comment = self.inline.comment_open
+        if self._in_comment:
+            self._comment_start = place.start
         return span
-
-
-_LEAVES = frozenset(
-    ["paragraph_open", "heading_open", "tr_open", "fence", "code_block", "html_block"]
-)

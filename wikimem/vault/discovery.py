@@ -1,10 +1,9 @@
 """Finding the notes of a vault. This runs before every question, so it costs one stat a note."""
 
-# ruff: noqa: PTH112, PTH113, PTH116
+# ruff: noqa: PTH112, PTH113
 # A Path object per file would double the time of a scan.
 
 import os
-import stat
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
@@ -12,14 +11,15 @@ from pathlib import Path
 from typing import Literal
 
 from wikimem.errors import WikimemError
-from wikimem.vault.ignore import IGNORE_FILES, Rules
+from wikimem.vault.ignore import IGNORE_FILES, NOTE_SUFFIXES, Rules
 from wikimem.vault.limits import MAX_FILE_BYTES, oversize
 from wikimem.vault.page import Skipped
 
 Dialect = Literal["obsidian", "logseq", "dendron"]
 """Whose conventions a vault follows. Foam and plain Markdown read as Obsidian does."""
 
-NOTE_SUFFIXES = (".md", ".markdown")
+_NOT_UNICODE = "its name is not valid Unicode; rename it"
+_FOLDER = "a folder, not a note; any notes in it are indexed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +61,7 @@ def _dialect(root: Path) -> Dialect:
 class _Walk:
     """Gathers notes, and the reasons why other files are not notes."""
 
-    def __init__(self, root: Path, *, follow_links: bool = True) -> None:
+    def __init__(self, root: Path) -> None:
         try:
             os.scandir(root).close()
         except FileNotFoundError:
@@ -71,11 +71,23 @@ class _Walk:
         except OSError as error:
             raise WikimemError(f"Cannot read the folder {root}: {error.strerror}.") from None
         self.root = root
-        self.follow_links = follow_links
         self.stamps: dict[str, str] = {}
         self.skipped: set[Skipped] = set()
+        self.links: dict[str, str] = {}
+        """Symbolic links to files within the vault, and the paths of those files."""
 
     def result(self) -> Scan:
+        if self.links:
+            # A link must not open a way to a hidden or ignored file.
+            direct = _Walk(self.root)
+            direct.pick(set(self.links.values()))
+            for path, target in self.links.items():
+                if _printable(path) != path:
+                    self._skip(path, _NOT_UNICODE)
+                elif target in direct.stamps:
+                    self.stamps[path] = direct.stamps[target]
+                else:
+                    self._skip(path, "a symbolic link to a file that is not indexed")
         skipped = sorted(self.skipped, key=lambda skip: skip.path)
         return Scan(self.stamps, tuple(skipped), _dialect(self.root))
 
@@ -114,37 +126,43 @@ class _Walk:
             self._fail(folder[:-1], error)
             return []
         if any(name in entries for name in IGNORE_FILES):
-            rules = rules.within(str(self.root), folder)
+            rules = rules.within(self.root, folder)
         folders = []
         for name, entry in entries.items():
             if name[0] == "." or (only is not None and name not in only):
                 continue
+            path = folder + name
             try:
-                if self._take(entry, folder + name, rules):
-                    folders.append((f"{folder}{name}/", rules))
+                if not entry.is_file(follow_symlinks=False):
+                    if self._is_to_enter(entry, path, rules):
+                        folders.append((f"{path}/", rules))
+                elif name.lower().endswith(NOTE_SUFFIXES) and not (
+                    rules.for_notes and rules.exclude_note(path)
+                ):
+                    self._take_file(path, entry.stat())
             except OSError as error:
-                self._fail(folder + name, error)
+                self._fail(path, error)
         return folders
 
-    def _take(self, entry: os.DirEntry[str], path: str, rules: Rules) -> bool:
-        """Stamp a note, or say why it is none. Return whether it is a folder to enter."""
+    def _is_to_enter(self, entry: os.DirEntry[str], path: str, rules: Rules) -> bool:
+        """Deal with anything but a regular file, and tell whether it is a folder to enter."""
         like_note = path.lower().endswith(NOTE_SUFFIXES)
         if entry.is_dir(follow_symlinks=False):
-            enter = not rules.exclude(f"{path}/")
+            enter = not rules.exclude_folder(path)
             if enter and like_note:
                 self._skip(path, _FOLDER)
             return enter
         if entry.is_symlink():
             self._take_link(entry.path, path, rules, like_note)
-        elif like_note and not (rules.specs and rules.exclude(path)):
-            self._stamp(path, entry.stat())
+        elif like_note and not rules.exclude_note(path):
+            self._skip(path, "not a regular file")
         return False
 
     def _take_link(self, link: str, path: str, rules: Rules, like_note: bool) -> None:
         is_folder = os.path.isdir(link)
-        if not self.follow_links or not (like_note or is_folder):
+        if not (like_note or is_folder):
             return
-        if rules.exclude(f"{path}/" if is_folder else path):
+        if rules.exclude_folder(path) if is_folder else rules.exclude_note(path):
             return
         target, root = Path(os.path.realpath(link)), Path(os.path.realpath(self.root))
         if not is_folder and not os.path.isfile(link):
@@ -154,24 +172,16 @@ class _Walk:
         elif is_folder:
             self._skip(path, "a symbolic link to a folder of the vault, which is read only once")
         else:
-            # A link must not open a way to a hidden or ignored file.
-            direct = _Walk(self.root, follow_links=False)
-            direct.pick({target.relative_to(root).as_posix()})
-            if direct.stamps:
-                self._stamp(path, os.stat(link))
-            else:
-                self._skip(path, "a symbolic link to a file that is not indexed")
+            self.links[path] = target.relative_to(root).as_posix()
 
-    def _stamp(self, path: str, status: os.stat_result) -> None:
+    def _take_file(self, path: str, status: os.stat_result) -> None:
         size = status.st_size
-        if not stat.S_ISREG(status.st_mode):
-            self._skip(path, "not a regular file")
-        elif size > MAX_FILE_BYTES:
+        if size > MAX_FILE_BYTES:
             self._skip(path, oversize(size) or "")
-        elif not path.isascii() and _printable(path) != path:
-            self._skip(path, "its name is not valid Unicode; rename it")
+        elif path.isascii() or _printable(path) == path:
+            self.stamps[path] = f"{size}.{status.st_mtime_ns}.{status.st_ctime_ns}"
         else:
-            self.stamps[path] = f"{size:x}.{status.st_mtime_ns:x}.{status.st_ctime_ns:x}"
+            self._skip(path, _NOT_UNICODE)
 
     def _fail(self, path: str, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):  # Deleted since it was listed.
@@ -179,9 +189,6 @@ class _Walk:
 
     def _skip(self, path: str, reason: str) -> None:
         self.skipped.add(Skipped(_printable(path), reason))
-
-
-_FOLDER = "a folder, not a note; any notes in it are indexed"
 
 
 def _printable(path: str) -> str:

@@ -9,6 +9,7 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
 from wikimem.vault.discovery import Dialect
+from wikimem.vault.limits import MAX_NAME, MAX_TAGS
 from wikimem.vault.page import Link
 from wikimem.vault.span import Span
 from wikimem.vault.syntax import MARKUP, inline_parser
@@ -17,12 +18,14 @@ from wikimem.vault.targets import is_attachment, markdown_target, wiki_target
 # Labels travel between these two marks while the text round them is tidied.
 _OPEN, _CLOSE = "\x01", "\x02"
 _LABEL = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\u200b\u00ad]")
+_CONTROL = re.compile(r"\x1b\[[0-9;]{0,30}m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\u200b\u00ad]")
 _BREAKING_TAG = re.compile(r"</?(?:br|BR|p|div|li|t[dhr]|h[1-6]|summary|d[dt]|img|hr)\b")
 _HREF = re.compile(r"""<a\s(?:[^>]*?\s)?href=["']([^"']*)""")
 _COLOUR = re.compile(r"(?=.*\d)(?:[0-9a-fA-F]{6}|[0-9a-fA-F]{8})|[\d./-]+")
 _URL = re.compile(r"https?://\S+")
 _EMPTY_BRACKETS = re.compile(r" \(\)|（）")
+# CommonMark leaves the stars of 是**粗体（x）**的 standing, for want of spaces round them.
+_UNSPACED = re.compile(r"[\u3000-\u9fff]")
 _FIELD_LINE = re.compile(r"[^:\n]{1,60}::(?: |$)")
 _WRAP_WIDTH = 60
 """A line this long that the next continues was wrapped by an editor, not ended by its writer."""
@@ -60,15 +63,17 @@ class Inline:
             if not comment_closes:
                 return self.read(_escape_at(source, tokens[-1].meta["match"].start()))
             self.comment_open = True
-        self._write(tokens)
+        self._write(tokens, "**" in source and _UNSPACED.search(source) is not None)
         return self._finish(_tidy(_EMPTY_BRACKETS.sub("", "".join(self._parts))))
 
-    def _write(self, tokens: list[Token]) -> None:
+    def _write(self, tokens: list[Token], unspaced: bool) -> None:
         parts = self._parts
         opened: tuple[int, int, str] | None = None
         for token in tokens:
             kind = token.type
-            if kind in ("text", "text_special", "code_inline"):
+            if kind == "text" and unspaced:
+                parts.append(token.content.replace("**", ""))
+            elif kind in ("text", "text_special", "code_inline"):
                 parts.append(token.content)
             elif kind == "link_open" or (kind == "html" and _HREF.match(token.meta["match"][0])):
                 opened = len(parts), len(self._targets), _destination(token)
@@ -123,7 +128,7 @@ class Inline:
     def _hashtag(self, written: str) -> None:
         # Only Dendron and Logseq allow dots in a tag.
         name = written.partition(".")[0] if self.dialect == "obsidian" else written
-        if _COLOUR.fullmatch(name):
+        if len(name) > MAX_NAME or _COLOUR.fullmatch(name):
             self._parts.append(f"#{written}")
             return
         self._tags.append(name)
@@ -140,7 +145,7 @@ class Inline:
             self._parts.append(f"{before}{_OPEN}{words}{_CLOSE}{after}")
 
     def _finish(self, marked: str) -> Span:
-        tags = tuple(dict.fromkeys(self._tags))
+        tags = tuple(dict.fromkeys(self._tags))[:MAX_TAGS]
         if not self._targets:
             return Span(marked, (), tags)
         labels = zip(self._targets, _LABEL.finditer(marked), strict=True)
@@ -152,7 +157,7 @@ class Inline:
 
 
 def printable(text: str) -> str:
-    """Drop the control characters and invisible marks, which would split or hide words."""
+    """Drop colour codes, controls and invisible marks, which would split or hide words."""
     return _CONTROL.sub("", text)
 
 

@@ -7,7 +7,9 @@ MAX_CHARACTERS = 5_000_000
 """Counted once drawings and base64 are cut. War and Peace has 3.2 million."""
 
 MAX_MARKS = 300_000
-"""Line breaks and markup characters, which are what parsing costs. A long manual has 20,000."""
+"""Line breaks, markup characters and commas (which part tags): these are what parsing costs."""
+
+_MARKS = (*"\n[]<>*_`~|$%&#\\{^,", "((", "==", "::", "://", "- ", "+ ", "1.", "1)")
 
 MAX_NESTING = 40
 """Lists and quotes within each other. What lies deeper is read as paragraphs."""
@@ -21,6 +23,9 @@ MAX_YAML_DEPTH = 20
 MAX_NAME = 300
 """Characters in a title, a heading or a link's target. File systems stop names at 255 bytes."""
 
+MAX_TAGS = 500
+"""Distinct tags in one paragraph. Any more are still searched as words."""
+
 
 def oversize(size: int) -> str | None:
     """Say why a file of this many bytes is not read, if it is not."""
@@ -33,6 +38,6 @@ def overlong(text: str) -> str | None:
     """Say why this text is not parsed, if it is not."""
     if len(text) > MAX_CHARACTERS:
         return f"its text is over the limit of {MAX_CHARACTERS:,} characters; split the note"
-    if len(text) > MAX_MARKS and sum(map(text.count, "\n[]<>*_`~|$%&#\\{^")) > MAX_MARKS:
+    if len(text) > MAX_MARKS // 2 and sum(map(text.count, _MARKS)) > MAX_MARKS:
         return f"it is over the limit of {MAX_MARKS:,} lines and markup signs; split the note"
     return None

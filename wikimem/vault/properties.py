@@ -6,6 +6,7 @@ from itertools import groupby
 
 from wikimem.vault import logseq
 from wikimem.vault.blocks import Block, Body
+from wikimem.vault.discovery import Dialect
 from wikimem.vault.frontmatter import Property
 from wikimem.vault.inline import printable
 from wikimem.vault.limits import MAX_NAME
@@ -30,28 +31,32 @@ _UNSEARCHED_VALUE = re.compile(
     r"|[\w.-]+\.(?:md|pdf|png|jpe?g|svg|json|ya?ml|txt|html?)|[~.]*/\S*",
     re.IGNORECASE,
 )
+_WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
 _FIGURE = re.compile(r"[\d\s.,:/+-]*")
 _PLACEHOLDER = re.compile(r"\{\{|<%|\$\{|\$FOAM_")
 
 
 def title_of(properties: Sequence[Property]) -> str:
     """Return the title that the properties give, or an empty string."""
-    titles = (_one_line(value) for value in _values(properties, ("title",)))
-    return next((title for title in titles if title), "")
+    titles = (_WIKILINK.sub(r"\1", _one_line(value)) for value in _values(properties, ("title",)))
+    return next((title for title in titles if title.strip()), "")
 
 
 def aliases_of(properties: Sequence[Property]) -> tuple[str, ...]:
     """Return the page's other names. A list's items are whole, and a lone value has commas."""
     values = _values(properties, _ALIAS_KEYS)
-    if len(values) == 1 and not any(p.is_item for p in properties if p.key.lower() in _ALIAS_KEYS):
+    if _is_lone(properties, _ALIAS_KEYS):
         values = logseq.names(values[0])
     names = (_one_line(value.removeprefix("[[").removesuffix("]]")) for value in values)
     return tuple(dict.fromkeys(filter(None, names)))
 
 
-def tags_of(properties: Sequence[Property]) -> tuple[str, ...]:
-    """Return the tags, without their ``#``."""
-    names = (name for value in _values(properties, _TAG_KEYS) for name in logseq.names(value))
+def tags_of(properties: Sequence[Property], dialect: Dialect) -> tuple[str, ...]:
+    """Return the tags, without their ``#``. Outside Logseq, ``tags: a b`` is two of them."""
+    values = _values(properties, _TAG_KEYS)
+    if dialect != "logseq" and _is_lone(properties, _TAG_KEYS) and not {",", "["} & set(values[0]):
+        values = values[0].split()
+    names = (name for value in values for name in logseq.names(value))
     return tuple(dict.fromkeys(filter(None, map(_one_line, names))))
 
 
@@ -102,6 +107,11 @@ def _is_for_programs(value: str) -> bool:
 def _values(properties: Sequence[Property], keys: tuple[str, ...]) -> list[str]:
     values = (item.value for item in properties if item.key.lower() in keys)
     return [value for value in values if value and not _PLACEHOLDER.search(value)]
+
+
+def _is_lone(properties: Sequence[Property], keys: tuple[str, ...]) -> bool:
+    in_list = any(item.is_item for item in properties if item.key.lower() in keys)
+    return not in_list and len(_values(properties, keys)) == 1
 
 
 def _one_line(text: str) -> str:

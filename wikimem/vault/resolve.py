@@ -111,13 +111,14 @@ def _wanted(link: Link, source_path: str) -> list[_Handle]:
     if target.endswith("/") and places:
         wanted.insert(0, ("folder", places[0]))
     if anchored:
-        return wanted
+        return wanted + [("title", written)] * (link.style == "wiki")
     name = target.rstrip("/")
     if link.style == "markdown":
         return [*wanted, ("name", name)]
     # A page about the file CLAUDE.md is called CLAUDE.md.md.
     wanted += [("name", name), ("name", written), ("title", written), ("alias", written)]
-    return [*wanted, ("folder", name), ("slug", _slug(name))]
+    wanted += [("folder", name), ("slug", _slug(name))]
+    return wanted + [("name", name.partition("#")[0])] * ("#" in name[1:])
 
 
 def _join(base: str, target: str) -> str | None:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from wikimem.vault.blocks import Block
 from wikimem.vault.span import Span
@@ -39,15 +40,26 @@ def tokens(block: Block) -> float:
 
 def split(block: Block, text: str) -> Iterator[Block]:
     """Split a block into even parts at line or sentence ends. ``text`` is the page's source."""
+    if tokens(block) <= MAX_TOKENS:
+        yield block
+        return
+    parts = list(_halve(block))
+    start = block.start
+    for part, following in pairwise(parts):
+        end = _in_source(part.span, following.span, text, start, block.end)
+        yield replace(part, start=start, end=end)
+        start = end
+    yield replace(parts[-1], start=start)
+
+
+def _halve(block: Block) -> Iterator[Block]:
     size = tokens(block)
     cut = _cut(block.span, math.ceil(size / TARGET_TOKENS)) if size > MAX_TOKENS else None
     if cut is None:
         yield block
         return
-    head, tail = block.span.cut(0, cut), block.span.cut(cut, len(block.span.plain))
-    middle = _in_source(head, tail, text, block.start, block.end)
-    yield from split(replace(block, span=head, end=middle), text)
-    yield from split(replace(block, span=tail, start=middle), text)
+    for start, end in ((0, cut), (cut, len(block.span.plain))):
+        yield from _halve(replace(block, span=block.span.cut(start, end)))
 
 
 def _cut(span: Span, parts: int) -> int | None:

@@ -11,6 +11,7 @@ from wikimem.vault.syntax import new_parser
 
 _RAW_HTML = re.compile(r"<(?:!--|script\b|style\b|pre\b)", re.IGNORECASE)
 _ORG_CODE = re.compile(r"#\+(?:BEGIN|END)_(?:SRC|EXAMPLE|QUERY)\b.*", re.IGNORECASE)
+_TABLE_RULE = re.compile(r"(?!- )\|?+(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*")
 _INTERRUPTS = ["paragraph", "reference", "blockquote"]
 _MAX_MATH_LINES = 200
 _LEVELS = 2 * MAX_NESTING  # A list and its item are a level each.
@@ -19,9 +20,10 @@ _LEVELS = 2 * MAX_NESTING  # A list and its item are a level each.
 @cache
 def block_parser(outline: bool) -> MarkdownIt:
     """Return the parser of a page's blocks. In a Logseq ``outline``, indentation is never code."""
-    parser = new_parser(_LEVELS + 4).enable("table")
+    parser = new_parser(_LEVELS + 4)
     ruler = parser.block.ruler
-    ruler.before("table", "too_deep", _too_deep)
+    ruler.before("code", "too_deep", _too_deep)
+    ruler.before("code", "rows", _rows, {"alt": ["paragraph", "reference"]})
     ruler.before("fence", "math", _math, {"alt": _INTERRUPTS})
     ruler.at("reference", _reference)
     ruler.at("html_block", _raw_html, {"alt": _INTERRUPTS})
@@ -43,6 +45,32 @@ def _line(state: StateBlock, number: int) -> str:
 def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """At its own limit markdown-it would drop the rest of the page, so stop nesting before."""
     return state.level >= _LEVELS and rules_block.paragraph(state, start, end, silent)
+
+
+def _rows(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Read a table as whole rows. markdown-it would split ``[[a|b]]`` and drop the extra cell."""
+    if start + 1 >= end or not _is_row(state, start):
+        return False
+    rule = _line(state, start + 1)
+    if "|" not in rule or not _TABLE_RULE.fullmatch(rule) or state.is_code_block(start):
+        return False
+    if state.sCount[start + 1] < state.blkIndent:
+        return False
+    if not silent:
+        after = start + 2
+        while after < end and state.sCount[after] >= state.blkIndent and _is_row(state, after):
+            after += 1
+        for number in (start, *range(start + 2, after)):
+            token = state.push("row", "", 0)
+            token.content, token.map = _line(state, number), [number, number + 1]
+        state.line = after
+    return True
+
+
+def _is_row(state: StateBlock, number: int) -> bool:
+    if state.src.find("|", state.bMarks[number], state.eMarks[number]) < 0:
+        return False
+    return not _line(state, number).startswith(("- ", "* ", "> ", "##"))
 
 
 def _math(state: StateBlock, start: int, end: int, silent: bool) -> bool:

@@ -17,6 +17,7 @@ _EXTERNAL = re.compile(r"[a-z][a-z0-9+.-]*:|//|www\.", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{\{|<%|\$\{|\{%|\$FOAM_")
 _DENDRON_VAULT = re.compile(r"^dendron://[^/]*/")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f]")
+_MAX_DESTINATION = 9 * MAX_NAME  # Percent-encoded, a Chinese character takes nine.
 
 
 def wiki_target(inside: str, dialect: Dialect) -> tuple[str | None, str]:
@@ -40,7 +41,7 @@ def wiki_target(inside: str, dialect: Dialect) -> tuple[str | None, str]:
 
 def markdown_target(destination: str) -> str | None:
     """Return the note that ``[label](destination)`` names, if it names one."""
-    if _EXTERNAL.match(destination):
+    if len(destination) > _MAX_DESTINATION or _EXTERNAL.match(destination):
         return None
     path = unquote(destination.partition("#")[0].partition("?")[0]).replace("\\", "/").strip()
     if _OTHER_FILE.search(path) or _PLACEHOLDER.search(path) or _UNPRINTABLE.search(path):
