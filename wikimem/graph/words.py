@@ -10,8 +10,10 @@ UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U0
 """Thai, Lao, kana, Han and Hangul, whose words cannot be told apart by spaces."""
 
 # Indic vowel signs are not word characters to `re`. The tail keeps v2.1, C++ and C# whole.
+# An emoji is a word, since people name and mark notes with them.
 _WORD = re.compile(
     rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]+|[\u0900-\u0963\u0970-\u0dff])+(?:\.\d+)*(?:\+\+|#(?!\w))?"
+    "|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:\.\d+)*(?:\+\+|#(?![a-z0-9_]))?")
 _ACCENTS = re.compile("[\u0300-\u036f]")

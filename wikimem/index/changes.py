@@ -35,5 +35,7 @@ class IndexReport:
     moved: int = 0
     removed: int = 0
     embedded: int = 0
+    pages: int = 0
+    """In the index now."""
     skipped: tuple[Skipped, ...] = ()
     """All the files that look like notes and are not in the index."""

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL, EncoderUnavailableError, load_encoder
-from wikimem.encoder.encoding import Encoder
+from wikimem.encoder.encoding import Encoder, Encoding
 from wikimem.report import log
+from wikimem.store.schema import Header
 from wikimem.vault.discovery import Scan
 from wikimem.vault.page import Page
 
@@ -28,7 +29,7 @@ class Encoders:
         try:
             return self.require(name, fetch=fetch)
         except EncoderUnavailableError as error:
-            self.report(name, error)
+            self._report(name, error)
             return None
 
     def require(self, name: str, *, fetch: bool) -> Encoder:
@@ -37,8 +38,26 @@ class Encoders:
             self._loaded = {name: load_encoder(name, fetch=fetch)}
         return self._loaded[name]
 
-    def report(self, name: str, error: Exception) -> None:
-        """Tell the user that wikimem goes on without this encoder."""
+    def encode_question(self, header: Header, text: str) -> Encoding | None:
+        """Encode a question as the index's passages were encoded, or say why that cannot be."""
+        name = header.encoder
+        if not header.identity:
+            self._report(
+                name,
+                f"The index was made without the encoder {name}. Run `wikimem index` to get it: "
+                "from Hugging Face, a mirror in HF_ENDPOINT, or a folder given to --encoder.",
+            )
+            return None
+        try:
+            encoder = self.require(name, fetch=False)
+            if encoder.identity == header.identity:
+                return encoder.encode([text], "question")[0]
+            self._report(name, f"The encoder {name} has changed. Run `wikimem index`.")
+        except EncoderUnavailableError as error:
+            self._report(name, error)
+        return None
+
+    def _report(self, name: str, error: object) -> None:
         if name not in self._reported:
             self._reported.add(name)
             log.warning("%s Until then, search goes by keywords and links alone.", error)

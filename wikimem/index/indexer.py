@@ -30,9 +30,7 @@ BEFORE_ASKING = Budget(files=500, passages=2000, embeddings=300)
 MIN_DEAD = 1000
 """The index is compacted when dead passages outnumber both the live ones and this."""
 
-
-class BusyError(WikimemError):
-    """Another process is writing the index."""
+_BUSY = "Another wikimem process is writing the index. Ask again when it is done."
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +50,7 @@ class Indexer:
         wait: bool = True,
     ) -> IndexReport:
         """Bring the whole index up to date, or only what is at or under `paths`."""
-        scan_paths(self.layout.root, ())  # Refuses a missing folder before a cache is made in it.
+        scan_paths(self.layout.root, ())  # A folder that has gone must not be made anew.
         chosen = None if encoder is None else canonical(encoder)
         if chosen is not None:
             self.encoders.require(chosen, fetch=True)
@@ -63,7 +61,7 @@ class Indexer:
                 with reader.snapshot() as old:
                     report, found = self._update(old, rebuild, paths)
             except NoIndexError as error:
-                if self.layout.current.exists():
+                if self.layout.current.exists() and not rebuild:
                     log.warning("%s Building it again.", error)
                 found = scan(self.layout.root)
                 report = self._build(found, self._encoder_name(None, found), None)
@@ -71,12 +69,13 @@ class Indexer:
                 if len(new.alive) - new.passage_count > max(new.passage_count, MIN_DEAD):
                     self._build(scan(self.layout.root), new.header.encoder, new)
                 skipped = sorted([*found.skipped, *new.skipped()], key=lambda file: file.path)
-        return replace(report, skipped=tuple(skipped))
+        return replace(report, pages=new.page_count, skipped=tuple(skipped))
 
-    def catch_up(self, found: Scan) -> None:
+    def catch_up(self, paths: Collection[str]) -> None:
         """Apply what a question can wait for. Never waits for a writer, nor fetches an encoder."""
         with self._turn(wait=False) as reader, reader.snapshot() as old:
-            if changes := Changes.between(old.stamps(), found.stamps):
+            found = scan_paths(self.layout.root, paths)
+            if changes := Changes.between(old.stamps_under(paths), found.stamps):
                 encoder = self.encoders.get(old.header.encoder) if old.header.identity else None
                 self._apply(old, found, changes, encoder, BEFORE_ASKING)
 
@@ -85,7 +84,7 @@ class Indexer:
     ) -> tuple[IndexReport, Scan]:
         root = self.layout.root
         found = scan(root) if paths is None else scan_paths(root, paths)
-        indexed = old.stamps() if paths is None else old.stamps_under(paths)
+        indexed = old.stamps if paths is None else old.stamps_under(paths)
         name = self._encoder_name(None if rebuild else old, found)
         encoder = self._encoder(name)
         other = encoder is not None and encoder.identity != old.header.identity
@@ -95,7 +94,7 @@ class Indexer:
             found = found if paths is None else scan(root)
             return self._build(found, name, None if rebuild or other else old), found
         if encoder is not None:
-            indexed |= {path: "" for path in old.unembedded() if path in indexed}
+            indexed = indexed | {path: "" for path in old.unembedded() if path in indexed}
         changes = Changes.between(indexed, found.stamps)
         return self._apply(old, found, changes, encoder, None) if changes else IndexReport(), found
 
@@ -111,7 +110,9 @@ class Indexer:
             encoder = None
         pending = Pending(self.layout.pending, old.header.identity)
         with updating(old.folder) as writer:
-            update = Update(self.layout.root, found.dialect, writer, Embedder(encoder, old, pending))
+            update = Update(
+                self.layout.root, found.dialect, writer, Embedder(encoder, old, pending)
+            )
             report = update.run(changes, self.progress, budget)
         if budget is None and encoder is not None:
             pending.clear()
@@ -121,7 +122,9 @@ class Indexer:
         """Make a new index, taking vectors from the `old` one, which has the same encoder."""
         encoder = self._encoder(name)
         if old is not None:
-            header = Header(found.dialect, old.header.encoder, old.header.identity, old.header.width)
+            header = Header(
+                found.dialect, old.header.encoder, old.header.identity, old.header.width
+            )
         elif encoder is not None:
             header = Header(found.dialect, name, encoder.identity, encoder.width)
         else:
@@ -130,7 +133,9 @@ class Indexer:
             encoder = None
         pending = Pending(self.layout.pending, header.identity)
         with rebuilding(self.layout, header) as writer:
-            update = Update(self.layout.root, found.dialect, writer, Embedder(encoder, old, pending))
+            update = Update(
+                self.layout.root, found.dialect, writer, Embedder(encoder, old, pending)
+            )
             report = update.run(Changes(found.stamps, frozenset()), self.progress, None)
         if encoder is not None:
             pending.clear()
@@ -157,7 +162,7 @@ class Indexer:
                 lock.acquire(blocking=False)
             except Timeout:
                 if not wait:
-                    raise BusyError("Another wikimem process is writing the index.") from None
+                    raise WikimemError(_BUSY) from None
                 log.info("Waiting for another wikimem process to finish writing the index.")
                 lock.acquire()
             try:

@@ -22,7 +22,9 @@ def relink(writer: Writer, renamed: Collection[Candidate], progress: Progress) -
     """Bring the graph up to date. `renamed` has the names that pages lost, and those they got."""
     writer.postings.flush()
     added = writer.added_passages
-    old = sorted(row for row in _naming(writer, renamed) if row < added.start) if added.start else []
+    old = (
+        sorted(row for row in _naming(writer, renamed) if row < added.start) if added.start else []
+    )
     passages = [*old, *added]
     linker = _Linker(writer, passages)
     for start in range(0, len(passages), _CHUNK):

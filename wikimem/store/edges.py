@@ -46,7 +46,9 @@ class EdgeWriter:
                     passages.tags FROM passages JOIN pages ON pages.id = page
                     WHERE passages.id {_AMONG}"""
         return [
-            EdgeSource(row, page, _candidate(*names), heading, plain, *map(json.loads, (links, tags)))
+            EdgeSource(
+                row, page, _candidate(*names), heading, plain, *map(json.loads, (links, tags))
+            )
             for row, page, *names, heading, plain, links, tags in self._among(query, passages)
         ]
 

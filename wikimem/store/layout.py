@@ -49,6 +49,11 @@ class Layout:
         return self.cache / "training"
 
     @property
+    def training_lock(self) -> Path:
+        """Held by the one `train` that runs."""
+        return self.cache / "training.lock"
+
+    @property
     def lock(self) -> Path:
         """Held by the one process that writes the index."""
         return self.cache / "write.lock"

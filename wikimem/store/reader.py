@@ -16,7 +16,7 @@ class Reader:
     """Keeps its connection and mappings for as long as the index does not change."""
 
     def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+        self.layout = layout
         self._folder: Path | None = None
         self._db: sqlite3.Connection | None = None
         self._latest: tuple[tuple[str, bytes], Snapshot] | None = None
@@ -31,7 +31,7 @@ class Reader:
             if is_damage(error):
                 raise NoIndexError("The index is damaged.") from error
             raise WikimemError(
-                f"Cannot use the index in {self._layout.cache}: {error}. "
+                f"Cannot use the index in {self.layout.cache}: {error}. "
                 "Check the free space and the permissions there, then try again."
             ) from error
         finally:
@@ -57,12 +57,12 @@ class Reader:
 
     def _current(self) -> Path:
         try:
-            name = self._layout.current.read_bytes()
+            name = self.layout.current.read_bytes()
         except FileNotFoundError:
-            raise NoIndexError(f"{self._layout.root} has no index.") from None
+            raise NoIndexError(f"{self.layout.root} has no index.") from None
         if not re.fullmatch(rb"index-\w+", name):
             raise NoIndexError("The index is damaged.")
-        return self._layout.cache / name.decode()
+        return self.layout.cache / name.decode()
 
     def _read(self, folder: Path) -> Snapshot:
         if self._db is None or folder != self._folder:

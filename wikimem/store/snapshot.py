@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wikimem.encoder.sketch import Sketch
+from wikimem.graph.names import page_id
 from wikimem.graph.refs import REF, Refs
 from wikimem.store.arrays import Arrays
 from wikimem.store.schema import POSTING, Header, NoIndexError
@@ -20,6 +21,7 @@ from wikimem.vault.page import Skipped
 Ids = NDArray[np.int64]
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_LINKS_OF = "pages JOIN links ON passage BETWEEN id AND id + size - 1 WHERE id = ?"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,14 @@ class PageTable:
     """[passages]: the place of each passage's page in these arrays."""
 
 
+@dataclass(frozen=True, slots=True)
+class Lengths:
+    """Lengths in terms, as multiples of the average, for BM25."""
+
+    passages: NDArray[np.float32]
+    pages: NDArray[np.float32]
+
+
 class Snapshot:
     """Valid while its connection is in the read transaction that gave its header."""
 
@@ -83,6 +93,23 @@ class Snapshot:
         """The number of live pages."""
         return int(np.count_nonzero(self.alive[self.pages.first]))
 
+    @cached_property
+    def lengths(self) -> Lengths:
+        """The relative length of each passage and page."""
+        passages = self.arrays.rows["length"] * self.alive
+        pages = np.add.reduceat(passages, self.pages.first, dtype=np.float32)
+        total = max(int(passages.sum()), 1)
+        return Lengths(
+            passages * np.float32(self.passage_count / total),
+            pages * np.float32(self.page_count / total),
+        )
+
+    @cached_property
+    def ties(self) -> NDArray[np.float64]:
+        """[passages]: amounts too small to change a score, which give equal scores an order."""
+        return np.asarray(self.arrays.rows["tie"] * (1e-7 / 2**32), np.float64)
+
+    @cached_property
     def stamps(self) -> dict[str, str]:
         """Map each file that was read, with or without success, to its stamp at the time."""
         return dict(self._db.execute("SELECT path, stamp FROM files"))
@@ -106,9 +133,18 @@ class Snapshot:
         """Yield the id, path and title of every page, in the order of the paths."""
         return self._db.execute("SELECT id, path, title FROM pages ORDER BY path")
 
+    def page_ids(self, paths: Sequence[str]) -> list[int]:
+        """Give the ids of those of these paths that are pages."""
+        return [row for (row,) in self._among(f"SELECT id FROM pages WHERE path {_AMONG}", paths)]
+
     def entity_count(self) -> int:
         """Count the entities, taking synonyms as one."""
         return int(self._db.execute("SELECT count(*) FROM entities").fetchone()[0])
+
+    def link_count(self) -> int:
+        """Count the links between pages, each once for its source, target and relation."""
+        distinct = "SELECT DISTINCT page, target, relation FROM links WHERE target != ''"
+        return int(self._db.execute(f"SELECT count(*) FROM ({distinct})").fetchone()[0])
 
     def links(self) -> list[StoredLink]:
         """List every written link, once for each page that holds it."""
@@ -157,11 +193,16 @@ class Snapshot:
         """Give the links of each page that has any, as a packed REF array with empty masks."""
         return dict(self._among(f"SELECT page, array FROM page_links WHERE page {_AMONG}", pages))
 
-    def relation(self, page: int, size: int, target: str) -> str:
-        """Say how a page of `size` passages links to a path, preferring a named relation."""
-        query = """SELECT relation FROM links WHERE passage BETWEEN ? AND ? AND target = ?
-                   ORDER BY relation = 'link', relation"""
-        return str(self._db.execute(query, (page, page + size - 1, target)).fetchone()[0])
+    def relation(self, page: int, target: str) -> str:
+        """Say how a page links to a path, preferring a named relation."""
+        query = f"SELECT relation FROM {_LINKS_OF} AND target = ? ORDER BY relation = 'link', 1"
+        return str(self._db.execute(query, (page, target)).fetchone()[0])
+
+    def linked_title(self, page: int, entity: int) -> str:
+        """Give the title of the page with this entity id, which `page` links to."""
+        targets = self._db.execute(f"SELECT target FROM {_LINKS_OF}", (page,)).fetchall()
+        path = next(target for target in targets if page_id(target[0]) == entity)
+        return str(self._db.execute("SELECT title FROM pages WHERE path = ?", path).fetchone()[0])
 
     def entities(self, groups: Sequence[int]) -> list[tuple[int, int, bytes, bytes]]:
         """Give (id, pages that hold it, own pages, other passages), the last two packed as u4."""

@@ -66,7 +66,8 @@ class Writer:
         self._db, self._folder = db, folder
         header, alive = db.execute("SELECT header, alive FROM meta").fetchone()
         self.header = Header.load(header)
-        self._alive = bytearray(np.unpackbits(bytearray(alive), count=self.header.passages).data)
+        flags = np.unpackbits(np.frombuffer(alive, np.uint8), count=self.header.passages)
+        self._alive = bytearray(flags.data)
         self._arrays = ArrayWriter(folder, self.header)
         self.postings = PostingsWriter(db)
         self.edges = EdgeWriter(db)

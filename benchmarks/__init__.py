@@ -1,0 +1,1 @@
+"""Measurements of wikimem. Run each from the repository root: `python -m benchmarks.NAME`."""

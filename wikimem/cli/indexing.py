@@ -1,0 +1,159 @@
+"""The commands that make the index and describe it."""
+
+import signal
+import time
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wikimem.cli.console import as_json, count, say, show
+from wikimem.cli.options import Json, Vault, current_vault, opened, remember_vault
+from wikimem.errors import WikimemError
+
+if TYPE_CHECKING:
+    from wikimem.index.changes import IndexReport
+    from wikimem.vault.page import Skipped
+
+Folder = Annotated[
+    str | None,
+    typer.Argument(metavar="DIR", help="The folder of notes. Default: the vault you are in."),
+]
+
+
+class GraphFormat(StrEnum):
+    """The values of --format."""
+
+    JSON = "json"
+
+
+def index(
+    folder: Folder = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="A Hugging Face model, its folder, or endpoint:MODEL. The vault keeps the choice.",
+        ),
+    ] = None,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Start from nothing.")] = False,
+    vault: Annotated[str | None, typer.Option(hidden=True)] = None,
+    json: Json = False,
+) -> None:
+    """Bring a folder's index up to date.
+
+    Only what changed is read and embedded. The index lives in DIR/.wikimem; no note is touched.
+
+    \b
+    wikimem index ./notes
+    """
+    began = time.monotonic()
+    with opened(_folder(folder or vault)) as wiki:
+        report = wiki.index(encoder=encoder, rebuild=rebuild)
+        remember_vault(wiki.root)
+    _warn(report.skipped)
+    if not report.pages:
+        say(f"warning: {wiki.root} holds no Markdown notes (.md or .markdown) to index.")
+    if json:
+        show(as_json(asdict(report)))
+    else:
+        took = f"{time.monotonic() - began:.1f} s"
+        show(f"{count(report.pages, 'page')} in the index: {_changes(report)} ({took}).")
+
+
+def watch(
+    folder: Folder = None,
+    vault: Annotated[str | None, typer.Option(hidden=True)] = None,
+    json: Json = False,
+) -> None:
+    """Keep a folder's index current until stopped.
+
+    Prints a line for each update. Ctrl-C or SIGTERM stops it.
+
+    \b
+    wikimem watch ./notes
+    """
+    warned: set[Skipped] | None = None
+
+    def updated(report: "IndexReport") -> None:
+        nonlocal warned
+        if warned is None:
+            remember_vault(wiki.root)
+            say(f"Watching {count(report.pages, 'page')} in {wiki.root}. Ctrl-C stops.")
+        if report.added or report.changed or report.moved or report.removed or report.embedded:
+            show(as_json(asdict(report)) if json else f"{time.strftime('%X')} {_changes(report)}")
+        warned = warned or set()
+        _warn(tuple(file for file in report.skipped if file not in warned))
+        warned.update(report.skipped)
+
+    # An update that is cut short is undone whole, so there is no need to let it finish.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with opened(_folder(folder or vault)) as wiki:
+            wiki.watch(updated)
+    except KeyboardInterrupt:
+        say("Stopped.")
+
+
+def status(vault: Vault = None, json: Json = False) -> None:
+    """Show the index's size, model and freshness.
+
+    \b
+    wikimem status --vault ./notes
+    """
+    with opened(vault) as wiki:
+        fields = asdict(wiki.status())
+    if json:
+        show(as_json(fields))
+        return
+    fields["stale"] = f"{count(fields['stale'], 'file')} changed since indexing"
+    fields["encoder"] = fields["encoder"] or "none yet: keywords and links only"
+    for name, value in fields.items():
+        show(f"{name:<11}{value:,}" if isinstance(value, int) else f"{name:<11}{value}")
+
+
+def graph(
+    form: Annotated[
+        GraphFormat, typer.Option("--format", help="What to write.")
+    ] = GraphFormat.JSON,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: stdout.")
+    ] = None,
+    vault: Vault = None,
+    json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+) -> None:
+    """Export the pages and the links between them.
+
+    \b
+    wikimem graph --format json -o graph.json
+    """
+    with opened(vault) as wiki:
+        text = as_json(asdict(wiki.graph()))
+    if output is None or str(output) == "-":
+        show(text)
+        return
+    try:
+        output.write_text(f"{text}\n", encoding="utf-8")
+    except OSError as error:
+        raise WikimemError(f"Cannot write {output}: {error.strerror}. Check the path.") from error
+
+
+def _folder(named: str | None) -> str:
+    if (folder := named or current_vault()) is None:
+        raise typer.BadParameter("name the folder of notes, as in `wikimem index ./notes`.")
+    return folder
+
+
+def _changes(report: "IndexReport") -> str:
+    kinds = ("added", "changed", "moved", "removed")
+    parts = [f"{number:,} {kind}" for kind in kinds if (number := getattr(report, kind))]
+    if report.embedded:
+        parts.append(f"{count(report.embedded, 'passage')} embedded")
+    return ", ".join(parts) or "nothing changed"
+
+
+def _warn(skipped: tuple["Skipped", ...]) -> None:
+    for file in skipped:
+        say(f"warning: skipped {file.path}: {file.reason}")

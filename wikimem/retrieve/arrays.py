@@ -1,0 +1,48 @@
+"""The array types that the stages of retrieval pass, and the segment operations on them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Scores = NDArray[np.float64]
+Records = NDArray[np.void]
+
+
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """Join the runs start, start + 1, ... of the given sizes."""
+    ends = sizes.cumsum()
+    total = int(ends[-1]) if len(ends) else 0
+    return np.asarray(np.arange(total) + (starts - ends + sizes).repeat(sizes), np.int64)
+
+
+def run_starts(keys: NDArray[np.integer]) -> Ints:
+    """Find where each run of equal keys starts."""
+    opens = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=opens[1:])
+    return opens.nonzero()[0]
+
+
+def places(keys: Ints) -> Ints:
+    """Count, for each key, the equal keys before it."""
+    order = keys.argsort(kind="stable")
+    ordered = keys[order]
+    counted = np.empty(len(keys), np.int64)
+    counted[order] = np.arange(len(keys)) - ordered.searchsorted(ordered)
+    return counted
+
+
+def top(scores: Scores, count: int) -> Ints:
+    """Give the indices of the highest scores, the best first."""
+    if len(scores) <= count:
+        return (-scores).argsort()
+    best = scores.argpartition(-count)[-count:]
+    return best[(-scores[best]).argsort()]
+
+
+def lookup(keys: Ints, wanted: Ints) -> tuple[Ints, NDArray[np.bool_]]:
+    """Find values in sorted keys. Give their indices, and whether each was there."""
+    if not len(keys):
+        return np.zeros(wanted.shape, np.int64), np.zeros(wanted.shape, bool)
+    at = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+    return at, keys[at] == wanted

@@ -1,0 +1,100 @@
+"""All that is known of a question and the passages before the graph is walked."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wikimem.graph.words import terms
+from wikimem.retrieve.arrays import Ints, Scores
+from wikimem.retrieve.dense import Dense
+from wikimem.retrieve.lexical import Lexical
+from wikimem.retrieve.question import Question
+from wikimem.store.snapshot import Snapshot
+
+_PAGE_WEIGHT, _NAMED_WEIGHT = 0.5, 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """The entities whose names stand in the question, in the order of their ids."""
+
+    groups: Ints
+    share: Scores
+    """Of the question's terms, by weight, that each name holds."""
+    whole: Scores
+    """1 for a name that is not just part of a longer name of a page, else 0."""
+    pages: Ints
+    """How many pages hold each."""
+    owners: list[Ints]
+
+
+class Matches:
+    """Flat scores. `bm25`, `cosine` and `page_bm25` are scaled so that the best is 1."""
+
+    def __init__(self, index: Snapshot, question: Question) -> None:
+        self.index, self.question = index, question
+        self.lexical = Lexical(index, question.terms)
+        self.dense = Dense(index, question.vector)
+        self.best_bm25 = max(float(self.lexical.passages.max()), 1e-9)
+        self.best_cosine = max(float(self.dense.passages.max()), 1e-9)
+
+    @cached_property
+    def bm25(self) -> Scores:
+        """[passages]"""
+        return self.lexical.passages / self.best_bm25
+
+    @cached_property
+    def cosine(self) -> Scores:
+        """[passages]"""
+        return self.dense.passages / self.best_cosine
+
+    @cached_property
+    def hybrid(self) -> Scores:
+        """[passages]: the mean of the two."""
+        return (self.bm25 + self.cosine) / 2
+
+    @cached_property
+    def page_bm25(self) -> Scores:
+        """[pages]"""
+        return self.lexical.pages / max(float(self.lexical.pages.max()), 1e-9)
+
+    @cached_property
+    def named(self) -> Named:
+        """The entities that the question names."""
+        phrases = self.question.phrases()
+        rows = self.index.entities(list(phrases))
+        weights = dict(zip(self.lexical.terms, self.lexical.weights.tolist(), strict=True))
+        found = [phrases[row[0]] for row in rows]
+        titles = [phrase[:2] for phrase, row in zip(found, rows, strict=True) if row[2]]
+        share = [sum(weights.get(t, 0) for t in dict.fromkeys(terms(key))) for *_, key in found]
+        whole = [
+            not any(a <= start and end <= b and b - a > end - start for a, b in titles)
+            for start, end, _ in found
+        ]
+        return Named(
+            np.array([row[0] for row in rows], np.int64),
+            np.array(share, np.float64),
+            np.array(whole, np.float64),
+            np.array([row[1] for row in rows], np.int64),
+            [np.frombuffer(row[2], np.uint32).astype(np.int64) for row in rows],
+        )
+
+    @cached_property
+    def prior(self) -> Scores:
+        """[passages]: the score that picks the seeds. No two are equal, and the dead have -1."""
+        named, pages = self.named, self.index.pages
+        bonus = np.zeros(len(pages.first))
+        for owners, share, whole in zip(named.owners, named.share, named.whole, strict=True):
+            if len(owners):
+                strength = _NAMED_WEIGHT * min(2 * share, 0.5) * (0.5 + 0.5 * whole)
+                np.maximum.at(bonus, pages.of[owners], strength)
+        bonus += _PAGE_WEIGHT * self.page_bm25
+        return self.ranked(self.bm25 + self.cosine + bonus.repeat(pages.size))
+
+    def ranked(self, scores: Scores) -> Scores:
+        """Make scores [passages] fit to sort by: break their ties, and sink the dead."""
+        scores = scores + self.index.ties
+        if self.index.passage_count < len(scores):
+            scores[~self.index.alive] = -1
+        return scores

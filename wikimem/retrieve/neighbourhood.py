@@ -1,0 +1,152 @@
+"""Picks the passages that the ranker will see: seeds, then three hops out along the graph."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wikimem.graph.parts import PARTS, TITLE
+from wikimem.graph.refs import LINK, MARKED, OWN, WHOLE
+from wikimem.retrieve.adjacency import Adjacency
+from wikimem.retrieve.arrays import Ints, Records, Scores, places, ranges, top
+from wikimem.retrieve.matches import Matches
+
+SEEDS, SEED_PAGES, SEEDS_A_PAGE = 32, 24, 4
+"""The best passages, and also the best one of each of the best pages."""
+
+HOPS = ((8, 44), (8, 22), (5, 10))
+"""For each hop: the passages that it starts from, and the new ones that it adds."""
+
+_LAST_FRONTIER = 3
+_A_PAGE, _AN_ENTITY, _A_SOURCE = 2, 8, 24
+"""The most passages that one hop takes from one page, through one entity, from one source."""
+
+_CONSIDERED = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Neighbourhood:
+    """The ranker's nodes, in falling order of the prior."""
+
+    passages: Ints
+    sources: NDArray[np.bool_]
+    """The nodes whose edges are followed. Others only meet edges that start at these."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Frontier:
+    passages: Ints
+    promise: Scores
+    """From 0 to about 1."""
+    covered: NDArray[np.uint64]
+    """The question's terms that the way to each passage holds, its own included."""
+
+
+def neighbourhood(matches: Matches, graph: Adjacency) -> Neighbourhood:
+    """Gather the passages that a question could need."""
+    prior = matches.prior
+    seeds = _seeds(matches)
+    starts = seeds[places(matches.index.pages.of[seeds].astype(np.int64)) < 2][: HOPS[0][0]]
+    frontier = _Frontier(starts, prior[starts] / prior[seeds[0]], matches.lexical.held[starts])
+    nodes, sources = seeds, starts
+    next_sizes = [size for size, _ in HOPS[1:]] + [_LAST_FRONTIER]
+    for (_, additions), next_size in zip(HOPS, next_sizes, strict=True):
+        reached = _hop(matches, graph, frontier)
+        new = reached.passages[~_among(reached.passages, nodes)][:additions]
+        nodes = np.concatenate([nodes, new])
+        fresh = _among(reached.passages, nodes) & ~_among(reached.passages, sources)
+        kept = fresh.nonzero()[0][:next_size]
+        if not len(kept):
+            break
+        frontier = _Frontier(reached.passages[kept], reached.promise[kept], reached.covered[kept])
+        sources = np.concatenate([sources, frontier.passages])
+    nodes = nodes[(-prior[nodes]).argsort()]
+    return Neighbourhood(nodes, _among(nodes, sources))
+
+
+def _seeds(matches: Matches) -> Ints:
+    best = top(matches.prior, _CONSIDERED)
+    best = best[(matches.prior[best] > 1e-6) | (np.arange(len(best)) == 0)]
+    place = places(matches.index.pages.of[best].astype(np.int64))
+    allowed, leads = place < SEEDS_A_PAGE, place == 0
+    return np.asarray(
+        best[allowed & (allowed.cumsum() <= SEEDS) | leads & (leads.cumsum() <= SEED_PAGES)],
+        np.int64,
+    )
+
+
+def _hop(matches: Matches, graph: Adjacency, frontier: _Frontier) -> _Frontier:
+    """Rank the passages one edge away, each by its most promising edge."""
+    pages, lexical = matches.index.pages, matches.lexical
+    source, refs = graph.refs(frontier.passages)
+    members = graph.members(refs["group"])
+    # An entity leads to every passage of its own pages, and to the passages that name it.
+    owned = pages.size[pages.of[members.owners]]
+    each = np.arange(len(refs))
+    ref = np.concatenate(
+        [each.repeat(members.owner_counts).repeat(owned), each.repeat(members.other_counts)]
+    )
+    target = np.concatenate([ranges(members.owners, owned), members.others])
+    own = np.arange(len(target)) < owned.sum()
+    origin = source[ref]
+
+    covered = frontier.covered[origin]
+    by_ref = _ref_signals(matches, graph, frontier, source, refs)
+    by_target = np.stack(
+        [
+            own,
+            own * by_ref[_MARKED][ref],
+            lexical.weigh(lexical.held[target] & ~covered),
+            matches.cosine[target],
+            matches.bm25[target],
+        ]
+    )
+    promise = (_REF_WEIGHTS @ by_ref)[ref] + _TARGET_WEIGHTS @ by_target
+    # Ties are broken by what does not depend on ids: the target's prior and the entity's name.
+    promise += 1e-3 * matches.prior[target] + 1e-32 * refs["group"][ref]
+    promise[pages.of[target] == pages.of[frontier.passages][origin]] = -np.inf
+
+    best = top(promise, _CONSIDERED)
+    best = best[np.isfinite(promise[best]) & (places(target[best]) == 0)]
+    best = best[places(pages.of[target[best]].astype(np.int64)) < _A_PAGE]
+    best = best[places(refs["group"][ref[best]]) < _AN_ENTITY]
+    best = best[places(origin[best]) < _A_SOURCE]
+    strength = np.exp(_PROMISE_DECAY * (promise[best] - promise[best[:1]]))
+    return _Frontier(target[best], strength, covered[best] | lexical.held[target[best]])
+
+
+def _ref_signals(
+    matches: Matches, graph: Adjacency, frontier: _Frontier, source: Ints, refs: Records
+) -> Scores:
+    """Give [signals, refs], in the order of `_REF_WEIGHTS`."""
+    lexical, flags = matches.lexical, refs["flags"]
+    masks = lexical.masks(frontier.passages)
+    # The title's words are why the passage was found, and not what leads on from it.
+    masks = masks * (masks >> TITLE & 1 == 0)
+    by_part = (masks[:, None, :] >> _PART_NUMBERS[:, None] & 1) @ lexical.weights
+    in_part = refs["mask"][:, None] >> _PART_NUMBERS & 1
+    return np.stack(
+        [
+            flags & MARKED > 0,
+            frontier.promise[source],
+            graph.rarity(refs["group"]),
+            (by_part[source] * in_part).max(1),
+            flags & WHOLE > 0,
+            flags & LINK > 0,
+            flags & OWN > 0,
+            refs["mask"] == 0,
+            _among(refs["group"], matches.named.groups),
+        ]
+    )
+
+
+def _among(values: Ints, few: Ints) -> NDArray[np.bool_]:
+    found: NDArray[np.bool_] = (values[:, None] == few).any(1)
+    return found
+
+
+_PART_NUMBERS = np.arange(PARTS, dtype=np.uint16)
+_MARKED = 0
+_PROMISE_DECAY = 0.15
+_REF_WEIGHTS = np.array([0.5, 5.5, 6.0, 2.0, 1.0, 0.5, -0.5, -1.5, -1.3])
+_TARGET_WEIGHTS = np.array([1.8, 0.1, 12.0, 4.5, -2.0])
