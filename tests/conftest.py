@@ -47,4 +47,7 @@ def example(tmp_path_factory):
 @pytest.fixture
 def own_example(example, tmp_path):
     """A copy of `example`, index included, for this test alone."""
-    return shutil.copytree(example, tmp_path / "vault")
+    folder = shutil.copytree(example, tmp_path / "vault")
+    with Wiki(folder) as wiki:
+        wiki.index()  # A copy's files have new stamps. Nothing is embedded again.
+    return folder
