@@ -253,3 +253,9 @@ def test_reading_changes_neither_bytes_nor_times(tmp_path):
     before = note.stat().st_mtime_ns
     assert isinstance(read_page(tmp_path, "a.md", "obsidian"), Page)
     assert (note.read_bytes(), note.stat().st_mtime_ns) == (CHINESE.encode("gbk"), before)
+
+
+def test_a_heading_under_logseq_properties_is_a_section_and_not_the_title():
+    page = parse_page("pages/trees___oak.md", "type:: tree\n\n# Usage\n- firewood\n", "logseq")
+    assert page.title == "trees/oak"
+    assert page.passages[-1].heading == ("Usage",)

@@ -50,11 +50,16 @@ class Parts:
         """Give the part that holds this offset of the passage's plain text."""
         return bisect_right(self.starts, self.starts[FIRST_SENTENCE] + offset) - 1
 
-    def term_counts(self) -> dict[str, int]:
-        """Map each term to ``count << PARTS | mask``."""
+    def term_counts(self, path: str = "") -> dict[str, int]:
+        """Map each term to ``count << PARTS | mask``.
+
+        The words of the page's path count as a heading. They are not embedded, so a move is cheap.
+        """
         found: dict[str, int] = {}
         for part, text in enumerate(self.texts()):
             bit = 1 << part
             for term in terms(text):
                 found[term] = (found.get(term, 0) | bit) + (1 << PARTS)
+        for term in terms(path.rpartition(".")[0]):
+            found.setdefault(term, 1 << PARTS | 1 << HEADING)
         return found

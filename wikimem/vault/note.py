@@ -107,7 +107,9 @@ def _page(path: str, text: str, dialect: Dialect) -> Page:
     found = matter.properties
     body = Body(text, "dendron" if properties.is_dendron(found) else dialect)
     blocks = body.blocks(matter.body_line)
-    title = properties.title_of(found) or _leading_heading(blocks) or _name(path)
+    # Logseq names a page by its file, so a heading under its properties is only the first section.
+    heading = "" if dialect == "logseq" and found else _leading_heading(blocks)
+    title = properties.title_of(found) or heading or _name(path)
     source = Source(text, body.starts)
     pieces = (
         *passages(properties.searchable(found, title, body), title, source),
