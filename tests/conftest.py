@@ -18,6 +18,7 @@ def isolate(patch, home):
             patch.delenv(name)
     for name in ("NO_COLOR", "FORCE_COLOR", "COLUMNS", "LINES"):
         patch.delenv(name, raising=False)
+    patch.setenv("WIKIMEM_DEBUG", "1")  # A bug then shows its traceback.
     patch.setenv("XDG_STATE_HOME", str(home / "state"))
     patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
 

@@ -45,6 +45,22 @@ def run(*args, code=0, stdin="", cwd=None, env=None, timeout=PATIENCE):
     return done
 
 
+def start(*args, env=None, **streams):
+    """Start `wikimem ARGS` with a pipe on each stream that is not given."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
+    command = [*COMMAND, *map(str, args)]
+    return subprocess.Popen(command, env=environment(env), encoding="utf-8", **pipes)
+
+
+def failure(*args, code=1, **options):
+    """Run a command that must fail, and return its message: at most two lines, and no result."""
+    done = run(*args, code=code, **options)
+    assert done.stdout == ""
+    assert done.stderr.startswith("error: "), done.stderr
+    assert len(done.stderr.splitlines()) <= 2, done.stderr
+    return done.stderr
+
+
 def run_json(*args, **options):
     """Run `wikimem ARGS --json`, and return the one object that it prints."""
     return json.loads(run(*args, "--json", **options).stdout)

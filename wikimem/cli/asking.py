@@ -1,29 +1,40 @@
 """The `ask` command."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wikimem.cli.console import as_json, say
+from wikimem.cli.console import as_json, say, show
 from wikimem.cli.options import CheckpointFile, Json, MethodName, Vault, opened
+from wikimem.cli.usage import joined
 from wikimem.errors import WikimemError
 
 if TYPE_CHECKING:
     from wikimem.retrieve.answer import Answer, Result
+    from wikimem.wiki import Wiki
 
-_SCAN_SHARE = 0.1
-"""A batch looks for changed notes as often as it can within this share of its time."""
+_FEW_PAGES, _LOOK_SECONDS = 500, 1.0
+"""A batch looks for changed notes before every question, or in a larger vault once a second:
+there, a look costs more than an answer."""
 
 
 def ask(
     question: Annotated[
-        list[str] | None, typer.Argument(metavar="QUESTION", help="A question or keywords.")
+        list[str] | None,
+        typer.Argument(metavar="QUESTION", help="A question or keywords, in any language."),
     ] = None,
-    k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many pages.")] = 5,
+    k: Annotated[
+        int, typer.Option("-k", min=1, metavar="N", help="How many pages. Default: 5.")
+    ] = 5,
     method: Annotated[
-        MethodName, typer.Option(help="The graph model, or a baseline.")
+        MethodName,
+        typer.Option(
+            metavar="M",
+            help="wfm, the graph model (default), or a baseline: hybrid, bm25, dense or ppr.",
+        ),
     ] = MethodName.WFM,
     batch: Annotated[
         str | None,
@@ -41,9 +52,9 @@ def ask(
     \b
     wikimem ask "Where was the designer of the Heron pump born?"
     """
-    text = " ".join(question or ())
+    text = joined(question)
     if bool(text.strip()) == (batch is not None):
-        raise typer.BadParameter("give a question, or else --batch FILE.")
+        raise typer.BadParameter("Give either a question or --batch FILE.")
     with opened(vault, checkpoint) as wiki:
 
         def answer(text: str, refresh: bool) -> "Answer":
@@ -52,11 +63,11 @@ def ask(
         if batch is not None:
             from wikimem.vault.lines import read_lines
 
-            _answer_each(read_lines(batch), answer, refresh=not no_refresh)
+            _answer_each(read_lines(batch), answer, repeat(False) if no_refresh else _looks(wiki))
             return
         found = answer(text, not no_refresh)
     if json:
-        print(as_json(_fields(found)))
+        show(as_json(_fields(found)))
     elif found.results:
         from wikimem.cli.render import print_answer
 
@@ -66,27 +77,35 @@ def ask(
 
 
 def _answer_each(
-    questions: Iterable[str], answer: Callable[[str, bool], "Answer"], refresh: bool
+    questions: Iterable[str], answer: Callable[[str, bool], "Answer"], looks: Iterator[bool]
 ) -> None:
     """Print one line for every line read, a blank or overlong one included."""
     from wikimem.retrieve.question import check_length
 
-    due, refused = 0.0, False
+    refused = False
     for number, question in enumerate(questions, 1):
         try:
             check_length(question)
         except WikimemError as error:
             say(f"error: line {number}: {error}")
-            refusal = {"id": None, "question": question, "results": (), "error": str(error)}
-            print(as_json(refusal), flush=True)
+            show(as_json({"id": None, "question": question, "results": (), "error": str(error)}))
             refused = True
-            continue
-        if refresh and (began := time.monotonic()) >= due:
-            answer("", True)
-            due = began + min((time.monotonic() - began) / _SCAN_SHARE, 1.0 if number == 1 else 10)
-        print(as_json(_fields(answer(question, False))), flush=True)
+        else:
+            show(as_json(_fields(answer(question, next(looks)))))
     if refused:
         raise typer.Exit(1)
+
+
+def _looks(wiki: "Wiki") -> Iterator[bool]:
+    """Say, for each question of a batch, whether to look for changed notes first."""
+    yield True
+    if wiki.status().pages <= _FEW_PAGES:
+        yield from repeat(True)
+    while True:
+        due = time.monotonic() + _LOOK_SECONDS
+        yield True
+        while time.monotonic() < due:
+            yield False
 
 
 def _fields(answer: "Answer") -> dict[str, object]:

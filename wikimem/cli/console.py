@@ -1,4 +1,4 @@
-"""The two streams: results on stdout, notices and progress on stderr."""
+"""The two streams: results on stdout, and notices on stderr."""
 
 import io
 import json
@@ -6,18 +6,9 @@ import logging
 import os
 import re
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
-from wikimem.report import Progress, log, silent
-
-if TYPE_CHECKING:
-    import rich.progress
-
-_QUICK = 0.4
-"""Seconds. Work that ends sooner shows no bar."""
+from wikimem.report import log
 
 # Control characters, and the marks that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -28,6 +19,11 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda match: " " if match[0] == "\t" else ascii(match[0])[1:-1], text)
 
 
+def one_line(name: str) -> str:
+    """Make a name printable on one line: a file's name can hold a line break."""
+    return printable(name).replace("\n", "\\n")
+
+
 def is_fancy(stream: TextIO) -> bool:
     """Tell whether a stream takes colours and progress bars."""
     return stream.isatty() and not os.environ.get("NO_COLOR")
@@ -35,7 +31,10 @@ def is_fancy(stream: TextIO) -> bool:
 
 def say(text: str) -> None:
     """Tell the user something that is not a result."""
-    print(printable(text), file=sys.stderr, flush=True)
+    try:
+        print(printable(text), file=sys.stderr, flush=True)
+    except OSError:
+        discard(sys.stderr)  # A notice that nobody reads must not stop the work.
 
 
 def show(text: str) -> None:
@@ -56,6 +55,9 @@ def count(number: int, noun: str) -> str:
 
 def prepare_streams() -> None:
     """Write UTF-8 whatever the locale, and send the library's notices to stderr."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Closed by the caller. The index must not take its number.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -64,54 +66,11 @@ def prepare_streams() -> None:
     log.propagate = False
 
 
+def discard(stream: TextIO) -> None:
+    """Drop what a stream could not take, or Python would try it again on its way out."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """Give a callback that draws a bar on stderr, if that is a terminal."""
-    bar = _Bar()
-    try:
-        yield bar.update if is_fancy(sys.stderr) else silent
-    finally:
-        bar.stop()
-
-
-class _Bar:
-    """Shows the stage at hand, and goes away when that is done."""
-
-    def __init__(self) -> None:
-        self._stage, self._began = "", 0.0
-        self._live: rich.progress.Progress | None = None
-
-    def update(self, stage: str, done: int, total: int) -> None:
-        if stage != self._stage or done >= total:
-            self.stop()
-            self._stage, self._began = "" if done >= total else stage, time.monotonic()
-        elif self._live is not None:
-            self._live.update(self._live.task_ids[0], completed=done, total=total)
-        elif time.monotonic() > self._began + _QUICK:
-            self._start(done, total)
-
-    def stop(self) -> None:
-        if self._live is not None:
-            self._live.stop()
-            self._live = None
-
-    def _start(self, done: int, total: int) -> None:
-        from rich import console, progress
-
-        self._live = progress.Progress(
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.MofNCompleteColumn(),
-            progress.TimeRemainingColumn(),
-            console=console.Console(stderr=True),
-            transient=True,
-            redirect_stdout=False,
-            refresh_per_second=4,
-        )
-        self._live.add_task(self._stage[:1].upper() + self._stage[1:], completed=done, total=total)
-        self._live.start()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wikimem.cli.console import as_json, count, say, show
+from wikimem.cli.console import as_json, count, one_line, say, show
 from wikimem.cli.options import Json, Vault, current_vault, opened, remember_vault
 from wikimem.errors import WikimemError
 
@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 Folder = Annotated[
     str | None,
-    typer.Argument(metavar="DIR", help="The folder of notes. Default: the vault you are in."),
+    typer.Argument(
+        metavar="DIR",
+        help="The folder of notes. Default: $WIKIMEM_VAULT, else the vault you are in.",
+    ),
 ]
 
 
@@ -38,7 +41,9 @@ def index(
             help="A Hugging Face model, its folder, or endpoint:MODEL. The vault keeps the choice.",
         ),
     ] = None,
-    rebuild: Annotated[bool, typer.Option("--rebuild", help="Start from nothing.")] = False,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Read and embed every note again.")
+    ] = False,
     vault: Annotated[str | None, typer.Option(hidden=True)] = None,
     json: Json = False,
 ) -> None:
@@ -108,18 +113,20 @@ def status(vault: Vault = None, json: Json = False) -> None:
     if json:
         show(as_json(fields))
         return
-    fields["stale"] = f"{count(fields['stale'], 'file')} changed since indexing"
+    changed = f"{count(fields['stale'], 'file')} changed; `wikimem index` takes changes in"
+    fields["stale"] = changed if fields["stale"] else "nothing"
     fields["encoder"] = fields["encoder"] or "none yet: keywords and links only"
     for name, value in fields.items():
-        show(f"{name:<11}{value:,}" if isinstance(value, int) else f"{name:<11}{value}")
+        show(f"{name:<12}" + (f"{value:,}" if isinstance(value, int) else one_line(value)))
 
 
 def graph(
     form: Annotated[
-        GraphFormat, typer.Option("--format", help="What to write.")
+        GraphFormat, typer.Option("--format", metavar="FORMAT", help="json, the default.")
     ] = GraphFormat.JSON,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: stdout.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write here, not to stdout."),
     ] = None,
     vault: Vault = None,
     json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
@@ -142,7 +149,7 @@ def graph(
 
 def _folder(named: str | None) -> str:
     if (folder := named or current_vault()) is None:
-        raise typer.BadParameter("name the folder of notes, as in `wikimem index ./notes`.")
+        raise typer.BadParameter("Name the folder of notes, as in `wikimem index ./notes`.")
     return folder
 
 
@@ -156,4 +163,4 @@ def _changes(report: "IndexReport") -> str:
 
 def _warn(skipped: tuple["Skipped", ...]) -> None:
     for file in skipped:
-        say(f"warning: skipped {file.path}: {file.reason}")
+        say(f"warning: skipped {one_line(file.path)}: {file.reason}")

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wikimem.cli.console import progress_bar, say
+from wikimem.cli.console import one_line, say
+from wikimem.cli.progress import progress_bar
 from wikimem.errors import WikimemError
 from wikimem.store.layout import FOLDER, write_atomically
 
@@ -54,7 +55,10 @@ def current_vault() -> str | None:
     """Give the vault that the environment names, or the one that holds the working directory."""
     if named := os.environ.get("WIKIMEM_VAULT"):
         return named
-    here = Path.cwd()
+    try:
+        here = Path.cwd()
+    except FileNotFoundError:  # The shell stands in a folder that was deleted.
+        return None
     return next((str(up) for up in (here, *here.parents) if (up / FOLDER).is_dir()), None)
 
 
@@ -70,9 +74,14 @@ def _last_vault() -> str:
         folder = os.fsdecode(_last_file().read_bytes())
     except OSError:
         raise WikimemError(
-            "No vault is indexed yet. Run `wikimem index ./notes`, or name one with --vault."
+            "No vault is indexed yet.\nRun `wikimem index ./notes`, or name one with --vault."
         ) from None
-    say(f"Vault: {folder}")
+    if not Path(folder).is_dir():
+        raise WikimemError(
+            f"The vault indexed last, {folder}, is gone.\n"
+            "Run `wikimem index` on its new place, or name a vault with --vault."
+        )
+    say(f"Vault: {one_line(folder)}")
     return folder
 
 

@@ -1,11 +1,45 @@
-"""Picks the stretch of a passage to show, and the words to mark in it."""
+"""Picks the stretch of a passage to show, the words to mark in it, and where its lines break."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
+
+from rich.cells import cell_len
 
 from wikimem.graph.parts import sentence_starts
-from wikimem.graph.words import fold, is_unspaced, terms, word_spans
+from wikimem.graph.words import UNSPACED, fold, is_unspaced, terms, word_spans
+from wikimem.retrieve.answer import Excerpt
 
 Span = tuple[int, int]
+
+_PROPERTY = re.compile(r"[\w -]{1,30}: .*")
+
+# A line of Chinese may break between any two characters, but punctuation keeps to its word.
+_OPENING, _CLOSING = "（「『《【“", "，。、；：！？）」』》】”"
+_UNBROKEN = re.compile(
+    rf"[{_OPENING}]*(?:[{UNSPACED}]|[^ {UNSPACED}{_OPENING}{_CLOSING}]+)[{_CLOSING},.;:!?)]*|[^ ]"
+)
+
+
+def most_telling(passages: Sequence[Excerpt], wanted: Collection[str]) -> Excerpt:
+    """Give the best passage, unless it is a list of properties and some prose matches as fully."""
+    best = passages[0]
+    if not _is_properties(best):
+        return best
+    held = _held(best, wanted)
+    return next((p for p in passages if not _is_properties(p) and held <= _held(p, wanted)), best)
+
+
+def line_breaks(text: str, width: int) -> list[int]:
+    """Find where each line after the first starts, for lines of this many cells."""
+    breaks = [0]
+    for word in _UNBROKEN.finditer(text):
+        # A word that no line could hold, such as a URL, is broken where it stands.
+        whole = cell_len(word[0]) <= width
+        for start, end in [word.span()] if whole else pairwise(range(word.start(), word.end() + 1)):
+            if cell_len(text[breaks[-1] : end]) > width:
+                breaks.append(start)
+    return breaks[1:]
 
 
 def marks(text: str, wanted: Collection[str]) -> list[Span]:
@@ -25,10 +59,20 @@ def snippet(plain: str, wanted: Collection[str], room: int) -> str:
     # A sentence that is longer than the room may have to be entered in the middle.
     inside = [plain.rfind(" ", 0, max(at - room // 4, 0)) + 1 for (at, _), _ in matches]
     inside += [max(at - room // 4, 0) for (at, _), term in matches if is_unspaced(term)]
-    start = max([*sentence_starts(plain), *inside], key=worth)
-    lines = [line.strip() for line in plain[start : start + 2 * room].split("\n") if line.strip()]
+    start = max([*sentence_starts(plain), *inside], key=worth) if len(plain) > room else 0
+    shown = plain[start : start + 2 * room]
+    lines = [" ".join(line.split()) for line in shown.split("\n") if line.strip()]
     joined = " ".join(line if line[-1] in ".!?:;,。！？：；" else f"{line} ·" for line in lines)
-    return ("… " if start else "") + joined.removesuffix(" ·")
+    before, after = "… " * (start > 0), " …" * (start + len(shown) < len(plain))
+    return before + joined.removesuffix(" ·") + after
+
+
+def _is_properties(passage: Excerpt) -> bool:
+    return not passage.heading and all(map(_PROPERTY.fullmatch, passage.plain.splitlines()))
+
+
+def _held(passage: Excerpt, wanted: Collection[str]) -> set[str]:
+    return {term for _, term in _matches(passage.plain, wanted)}
 
 
 def _matches(text: str, wanted: Collection[str]) -> Iterator[tuple[Span, str]]:

@@ -12,12 +12,16 @@ if TYPE_CHECKING:
     from wikimem.retrieve.answer import Method
 
 _LINES = 'Lines of {"question": ..., "gold": [path, ...]}'
+_MAX_SEED = 2**32 - 1
 
 
 def evaluate(
     questions: Annotated[str, typer.Argument(metavar="QUESTIONS", help=f"{_LINES}; - is stdin.")],
     method: Annotated[
-        list[MethodName] | None, typer.Option(help="May be repeated. Default: all.")
+        list[MethodName] | None,
+        typer.Option(
+            metavar="M", help="wfm, hybrid, bm25, dense or ppr. Repeat it to compare. Default: all."
+        ),
     ] = None,
     checkpoint: CheckpointFile = None,
     vault: Vault = None,
@@ -50,7 +54,15 @@ def train(
     steps: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="At most this many steps a phase.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same model.")] = 0,
+    seed: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            max=_MAX_SEED,
+            metavar="N",
+            help="The same seed gives the same model. Default: 0.",
+        ),
+    ] = 0,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with a run that stopped.")
     ] = False,
@@ -73,7 +85,7 @@ def train(
     wikimem train --vault ./notes
     """
     if gpus and workers:
-        raise typer.BadParameter("give --gpus or --workers, not both.")
+        raise typer.BadParameter("Give --gpus or --workers, not both.")
     with opened(vault, checkpoint) as wiki:
         report = wiki.train(
             questions=questions, steps=steps, seed=seed, resume=resume, workers=workers, gpus=gpus
@@ -85,5 +97,5 @@ def train(
         return
     held = report.validation
     change = f"{held.before:.1f} before, {held.after:.1f} after"
-    show(f"nDCG@10 on {held.questions:,} questions set aside: {change}.")
+    show(f"nDCG@10 on {count(held.questions, 'question')} set aside: {change}.")
     show("The new model is in use." if report.kept else "That is no gain: the current model stays.")

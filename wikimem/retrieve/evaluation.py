@@ -4,11 +4,12 @@ import json
 import math
 import posixpath
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from wikimem.errors import WikimemError
+from wikimem.retrieve.question import check_length
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ CUTS = (2, 5, 10, 20)
 def read_labelled(lines: Iterable[str], name: str, paths: Iterable[str]) -> list[Labelled]:
     """Read JSON lines of `question` and `gold`, and check each gold against the vault's paths."""
     known = {_spelling(path): path for path in paths}
+    name = "Standard input" if name == "-" else name
     found = []
     for number, line in enumerate(lines, 1):
         if not line.strip():
@@ -47,10 +49,12 @@ def read_labelled(lines: Iterable[str], name: str, paths: Iterable[str]) -> list
                 f"{name}, line {number}: {error}.\n"
                 'Write each line as {"question": "...", "gold": ["path/to/page.md"]}.'
             ) from error
+        except WikimemError as error:
+            raise WikimemError(f"{name}, line {number}: {error}") from error
         if missing := [path for path in gold if _spelling(path) not in known]:
             raise WikimemError(
                 f"{name}, line {number}: the gold path {missing[0]} is no page of this vault.\n"
-                "Give paths relative to the vault, as `wikimem ask` prints them."
+                + _advice(missing[0], known.values())
             )
         found.append(Labelled(question, tuple(dict.fromkeys(known[_spelling(p)] for p in gold))))
     if not found:
@@ -90,10 +94,19 @@ def _fields(line: str) -> tuple[str, list[str]]:
     question, gold = record.get("question"), record.get("gold")
     if not isinstance(question, str) or not question.strip():
         raise ValueError('"question" is missing or is not text')
+    check_length(question)
     gold = [gold] if isinstance(gold, str) else gold
     if not isinstance(gold, list) or not gold or not all(isinstance(path, str) for path in gold):
         raise ValueError('"gold" is missing or is not a list of paths')
     return question, gold
+
+
+def _advice(missing: str, paths: Collection[str]) -> str:
+    from difflib import get_close_matches
+
+    if close := get_close_matches(missing, paths, n=1, cutoff=0.7):
+        return f"Give paths relative to the vault. Did you mean {close[0]}?"
+    return "Give paths relative to the vault, as `wikimem ask` prints them."
 
 
 def _spelling(path: str) -> str:
