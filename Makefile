@@ -1,0 +1,52 @@
+# Each target sets up what it needs in $(VENV). Stamp files there make that happen once,
+# and again when pyproject.toml changes.
+VENV ?= .venv
+PYTHON ?= python3
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Development runs on one known torch. Users get the range in pyproject.toml.
+TORCH := torch==2.13.0
+QUESTION := Where was the designer of the Heron pump born?
+
+ifneq ($(filter pretrain benchmarks,$(MAKECMDGOALS)),)
+ifndef DATA
+$(error Name the folder of data sets, as in `make $(MAKECMDGOALS) DATA=path/to/data`)
+endif
+endif
+
+.PHONY: demo test lint pretrain benchmarks
+
+demo: $(VENV)/base.stamp
+	$(BIN)/wikimem index examples/vault
+	$(BIN)/wikimem ask --vault examples/vault -k 3 "$(QUESTION)"
+
+test: $(VENV)/dev.stamp
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+pretrain: $(VENV)/train.stamp
+	$(BIN)/python -m pretraining.pretrain $(DATA)
+
+benchmarks: $(VENV)/base.stamp
+	$(BIN)/python -m benchmarks.recall $(DATA)
+
+$(VENV)/base.stamp: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/train.stamp: $(VENV)/base.stamp
+	$(INSTALL) $(TORCH)
+	$(INSTALL) --editable ".[train]"
+	@touch $@
+
+# pip reads dependency groups from 25.1 on.
+$(VENV)/dev.stamp: $(VENV)/train.stamp
+	$(INSTALL) "pip>=25.1"
+	$(INSTALL) --group dev
+	@touch $@
