@@ -11,6 +11,8 @@ import tarfile
 from pathlib import Path
 
 from wikimem import Wiki
+from wikimem.retrieve.evaluation import Labelled
+from wikimem.vault.lines import read_lines
 
 VAULTS = Path("build/vaults")
 
@@ -20,6 +22,11 @@ REAL = ("commonplace-en", "llmwiki-robotics-zh", "logseq-docs")
 
 def questions_file(data: Path, name: str) -> Path:
     return _source(data, name) / "questions.jsonl"
+
+
+def labelled(data: Path, name: str) -> list[Labelled]:
+    rows = map(json.loads, read_lines(questions_file(data, name)))
+    return [Labelled(row["question"], tuple(row["gold"])) for row in rows]
 
 
 def unpacked(data: Path, name: str) -> Path:

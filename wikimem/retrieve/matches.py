@@ -12,7 +12,7 @@ from wikimem.retrieve.lexical import Lexical
 from wikimem.retrieve.question import Question
 from wikimem.store.snapshot import Snapshot
 
-_PAGE_WEIGHT, _NAMED_WEIGHT = 0.5, 1.0
+_PAGE_WEIGHT = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,7 @@ class Named:
     """Of the question's terms, by weight, that each name holds."""
     whole: Scores
     """1 for a name that is not just part of a longer name of a page, else 0."""
+    capitalised: Scores
     pages: Ints
     """How many pages hold each."""
     owners: list[Ints]
@@ -67,15 +68,18 @@ class Matches:
         weights = dict(zip(self.lexical.terms, self.lexical.weights.tolist(), strict=True))
         found = [phrases[row[0]] for row in rows]
         titles = [phrase[:2] for phrase, row in zip(found, rows, strict=True) if row[2]]
-        share = [sum(weights.get(t, 0) for t in dict.fromkeys(terms(key))) for *_, key in found]
+        share = [
+            sum(weights.get(t, 0) for t in dict.fromkeys(terms(key))) for _, _, key, _ in found
+        ]
         whole = [
             not any(a <= start and end <= b and b - a > end - start for a, b in titles)
-            for start, end, _ in found
+            for start, end, _, _ in found
         ]
         return Named(
             np.array([row[0] for row in rows], np.int64),
             np.array(share, np.float64),
             np.array(whole, np.float64),
+            np.array([phrase.capitalised for phrase in found], np.float64),
             np.array([row[1] for row in rows], np.int64),
             [np.frombuffer(row[2], np.uint32).astype(np.int64) for row in rows],
         )
@@ -85,9 +89,9 @@ class Matches:
         """[passages]: the score that picks the seeds. No two are equal, and the dead have -1."""
         named, pages = self.named, self.index.pages
         bonus = np.zeros(len(pages.first))
-        for owners, share, whole in zip(named.owners, named.share, named.whole, strict=True):
+        sure = np.minimum(2 * named.share + 0.3 * named.capitalised * named.whole, 0.5)
+        for owners, strength in zip(named.owners, sure * (1 + named.whole) / 2, strict=True):
             if len(owners):
-                strength = _NAMED_WEIGHT * min(2 * share, 0.5) * (0.5 + 0.5 * whole)
                 np.maximum.at(bonus, pages.of[owners], strength)
         bonus += _PAGE_WEIGHT * self.page_bm25
         return self.ranked(self.bm25 + self.cosine + bonus.repeat(pages.size))

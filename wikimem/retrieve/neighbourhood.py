@@ -96,6 +96,7 @@ def _hop(matches: Matches, graph: Adjacency, frontier: _Frontier) -> _Frontier:
         [
             own,
             own * by_ref[_MARKED][ref],
+            own * (frontier.promise == frontier.promise.max())[origin],
             lexical.weigh(lexical.held[target] & ~covered),
             matches.cosine[target],
             matches.bm25[target],
@@ -148,5 +149,5 @@ def _among(values: Ints, few: Ints) -> NDArray[np.bool_]:
 _PART_NUMBERS = np.arange(PARTS, dtype=np.uint16)
 _MARKED = 0
 _PROMISE_DECAY = 0.15
-_REF_WEIGHTS = np.array([0.5, 5.5, 6.0, 2.0, 1.0, 0.5, -0.5, -1.5, -1.3])
-_TARGET_WEIGHTS = np.array([1.8, 0.1, 12.0, 4.5, -2.0])
+_REF_WEIGHTS = np.array([0.5, 5.5, 6.0, 3.0, 0.7, 0.8, -0.3, -1.5, -1.3])
+_TARGET_WEIGHTS = np.array([1.2, 0.1, 2.0, 12.0, 5.0, -2.3])

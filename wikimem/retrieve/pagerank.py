@@ -13,7 +13,7 @@ ITERATIONS = 12
 PASSAGE_SHARE, PASSAGE_SEEDS = 0.5, 10
 """As in HippoRAG 2, part of each restart goes to passages, so a question needs to name nothing."""
 
-_STRONG = 5.0
+STRONG = 5.0
 """The weight of an edge from an entity to its own page or its other names, against a mention."""
 
 
@@ -26,12 +26,12 @@ class PageRank:
         self._source = np.concatenate([graph.source, graph.target])
         self._target = np.concatenate([graph.target, graph.source])
         strong = np.isin(graph.relation, (DESCRIBES, NAMES, SYNONYM))
-        weight = np.tile(np.where(strong, _STRONG, 1.0), 2)
+        weight = np.tile(np.where(strong, STRONG, 1.0), 2)
         self._chance = weight / np.bincount(self._source, weight)[self._source]
 
     def __call__(self, matches: Matches) -> Scores:
         """Give each passage of the index its share of the walk, the best scaled to 1."""
-        restart = self._restart(matches)
+        restart = self.restart(matches)
         rank = restart
         for _ in range(ITERATIONS):
             moved = np.bincount(self._target, rank[self._source] * self._chance, self._size)
@@ -40,7 +40,7 @@ class PageRank:
         scores[self._graph.passages] = rank[: len(self._graph.passages)]
         return np.sqrt(scores / max(scores.max(), 1e-12))
 
-    def _restart(self, matches: Matches) -> Scores:
+    def restart(self, matches: Matches) -> Scores:
         """Weigh an entity by its rarity: one over the number of pages that hold it."""
         named, graph = matches.named, self._graph
         at, there = lookup(named.groups, graph.groups)

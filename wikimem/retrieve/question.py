@@ -1,14 +1,16 @@
 """A question, split and encoded."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from wikimem.encoder.encoding import Encoding
 from wikimem.encoder.sketch import word_vectors
 from wikimem.errors import WikimemError
-from wikimem.graph.names import MAX_NAME_WORDS, group_id, is_name
+from wikimem.graph.names import MAX_NAME_WORDS, group_id
 from wikimem.graph.words import STOP_WORDS, is_unspaced, topic_terms, words
 from wikimem.retrieve.arrays import Floats
 
@@ -18,6 +20,8 @@ MAX_QUESTION_CHARS = 10_000
 _MAX_WORDS = 48
 """Word-by-word matching and the search for names look at this much of a long question."""
 
+_CAPITALISED = re.compile(r"(?<=[\s\"“(])[A-Z]\w*")
+
 
 def check_length(text: str) -> None:
     """Refuse a question that is past the limit."""
@@ -26,6 +30,15 @@ def check_length(text: str) -> None:
             f"The question has {len(text):,} characters, and the limit is "
             f"{MAX_QUESTION_CHARS:,}. Ask with a part of it."
         )
+
+
+class Phrase(NamedTuple):
+    """A run of a question's words."""
+
+    start: int
+    end: int
+    key: str
+    capitalised: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,23 +61,25 @@ class Question:
         spelt = [text[start:end] for start, end in spans[:_MAX_WORDS]]
         return cls(text, topic_terms(text), encoding.vector, spelt, vectors[:_MAX_WORDS])
 
-    def phrases(self) -> dict[int, tuple[int, int, str]]:
-        """Map the entity that each run of words would name to the run's start, end and key."""
-        units = [
-            unit
-            for word in words(self.text)
-            for unit in (
-                [f" {word}"]
-                if word.isascii() or not is_unspaced(word)
-                else [f" {word[0]}", *word[1:]]
-            )
-        ][: 2 * _MAX_WORDS]
-        found: dict[int, tuple[int, int, str]] = {}
+    def phrases(self) -> dict[int, Phrase]:
+        """Map the entity that each run of words would name to that run."""
+        units = _units(self.text)[: 2 * _MAX_WORDS]
+        capitals = set(words(" ".join(_CAPITALISED.findall(self.text))))
+        found: dict[int, Phrase] = {}
         for start, first in enumerate(units):
-            key = first.lstrip()
-            for end in range(start + 1, min(start + MAX_NAME_WORDS, len(units)) + 1):
-                if end > start + 1:
-                    key += units[end - 1]
-                if units[end - 1][1:] not in STOP_WORDS and is_name(key):
-                    found[group_id(key)] = (start, end, key)
+            key, telling = "", False
+            for end, unit in enumerate(units[start : start + MAX_NAME_WORDS], start + 1):
+                key += unit if key else unit.lstrip()
+                telling = telling or unit[1:] not in STOP_WORDS
+                if telling and len(key) > 1:
+                    found[group_id(key)] = Phrase(start, end, key, first[1:] in capitals)
         return found
+
+
+def _units(text: str) -> list[str]:
+    """Split a text's key where a name may start or end. A unit keeps the space before it."""
+    units = []
+    for word in words(text):
+        spaced = word.isascii() or not is_unspaced(word)
+        units += [f" {word}"] if spaced else [f" {word[0]}", *word[1:]]
+    return units

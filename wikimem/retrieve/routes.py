@@ -43,7 +43,7 @@ class Routes:
         weight = np.log(ranking.attention[:count] + 1e-9) + np.maximum(scores, own)[source] / 2
         self._senders: dict[int, list[tuple[int, int]]] = {}
         edges = (-weight).argsort(kind="stable")
-        edges = edges[lifted[target[edges]]]
+        edges = edges[lifted[target[edges]] & (ranking.attention[edges] > 0)]
         edges = edges[places(target[edges]) < MAX_HOPS]
         for edge, u, v in zip(
             *(a.tolist() for a in (edges, source[edges], target[edges])), strict=True

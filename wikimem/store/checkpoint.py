@@ -1,8 +1,11 @@
 """A model on disk: the ranker's weights and, after `train`, the states of a vault's passages."""
 
+import json
+import mmap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +19,10 @@ FORMAT, VERSION = "wikimem-checkpoint", 1
 
 SHIPPED = Path(__file__).parent.parent / "shipped" / "ranker.safetensors"
 
-_RANKER = "ranker."
+_RANKER, _BLOCKS = "ranker.", "ranker.blocks."
+_STATES = ("digests", "corrections", "scales")
+_TYPES = {"F32": "<f4", "I64": "<i8", "I8": "i1"}
+_ADVICE = "Name another with --checkpoint, or delete it and run `wikimem train` again."
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,35 +62,62 @@ class Checkpoint:
         tensors: dict[str, NDArray[np.generic]] = {_RANKER + k: v for k, v in self.ranker.items()}
         metadata = {"format": FORMAT, "version": str(VERSION)}
         if (states := self.states) is not None:
-            tensors |= {name: getattr(states, name) for name in _STATE_ARRAYS}
+            tensors |= {name: getattr(states, name) for name in _STATES}
             metadata["encoder"] = states.encoder
         write_atomically(path, save(tensors, metadata))
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
         """Read a file, or say why it is no checkpoint for this version."""
-        advice = "Name another with --checkpoint, or delete it and run `wikimem train` again."
         if not path.is_file():
             raise WikimemError(f"The checkpoint {path} is not a file. Check the path.")
         try:
-            with safe_open(path, "numpy") as file:
-                metadata = file.metadata() or {}
-                if metadata.get("format") != FORMAT:
-                    raise WikimemError(f"{path} is not a wikimem checkpoint. {advice}")
-                if (version := metadata.get("version")) != str(VERSION):
-                    raise WikimemError(
-                        f"The checkpoint {path} has format {version}, and this wikimem reads "
-                        f"format {VERSION}. Upgrade wikimem."
-                    )
-                names = [name for name in file.keys() if name.startswith(_RANKER)]  # noqa: SIM118
-                ranker = {name.removeprefix(_RANKER): file.get_tensor(name) for name in names}
-                if "encoder" not in metadata:
-                    return cls(ranker)
-                return cls(
-                    ranker, States(metadata["encoder"], *map(file.get_tensor, _STATE_ARRAYS))
-                )
+            metadata, tensors = _map(path)
         except (SafetensorError, OSError) as error:
-            raise WikimemError(f"Cannot read the checkpoint {path} ({error}). {advice}") from error
+            raise WikimemError(f"Cannot read the checkpoint {path} ({error}). {_ADVICE}") from error
+        if metadata.get("format") != FORMAT:
+            raise WikimemError(f"{path} is not a wikimem checkpoint. {_ADVICE}")
+        if (version := metadata.get("version")) != str(VERSION):
+            raise WikimemError(
+                f"The checkpoint {path} has format {version}, and this wikimem reads format "
+                f"{VERSION}. Upgrade wikimem."
+            )
+        if path != SHIPPED and not _is_sound(tensors, "encoder" in metadata):
+            raise WikimemError(f"The checkpoint {path} is damaged. {_ADVICE}")
+        ranker = {k.removeprefix(_RANKER): v for k, v in tensors.items() if k.startswith(_RANKER)}
+        if "encoder" not in metadata:
+            return cls(ranker)
+        return cls(ranker, States(metadata["encoder"], *(tensors[name] for name in _STATES)))
 
 
-_STATE_ARRAYS = ("digests", "corrections", "scales")
+def _map(path: Path) -> tuple[dict[str, str], dict[str, NDArray[Any]]]:
+    """Map the tensors, where safetensors would copy them: a question reads few of the states."""
+    with safe_open(path, "numpy") as checked, path.open("rb") as file:
+        metadata = checked.metadata() or {}
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    start = 8 + int.from_bytes(data[:8], "little")
+    tensors = {
+        name: np.ndarray(entry["shape"], dtype, data, start + entry["data_offsets"][0])
+        for name, entry in json.loads(data[8:start]).items()
+        if name != "__metadata__" and (dtype := _TYPES.get(entry["dtype"]))
+    }
+    return metadata, tensors
+
+
+def _is_sound(tensors: Mapping[str, NDArray[Any]], has_states: bool) -> bool:
+    """Tell whether the tensors are shaped as the shipped ranker's, with its graph layers or none."""
+    wanted = _map(SHIPPED)[1]
+    if not any(name.startswith(_BLOCKS) for name in tensors):
+        wanted = {name: weight for name, weight in wanted.items() if not name.startswith(_BLOCKS)}
+    if tensors.keys() != wanted.keys() | set(_STATES if has_states else ()):
+        return False
+    if has_states:
+        digests, corrections, scales = (tensors[name] for name in _STATES)
+        if not (
+            corrections.ndim == 2 and (0,) < digests.shape == scales.shape == corrections.shape[:1]
+        ):
+            return False
+    return all(
+        tensors[name].shape == weight.shape and np.isfinite(tensors[name]).all()
+        for name, weight in wanted.items()
+    )

@@ -1,7 +1,6 @@
 """`wikimem train`: makes questions, runs the ranks, and keeps the result if it is better."""
 
 import shutil
-import zlib
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -13,22 +12,12 @@ from wikimem.encoder.encoding import Encoder
 from wikimem.errors import WikimemError
 from wikimem.report import Progress, log
 from wikimem.retrieve.evaluation import Labelled
-from wikimem.retrieve.question import Question, check_length
 from wikimem.store.checkpoint import Checkpoint
 from wikimem.store.layout import Layout
 from wikimem.store.reader import Reader
-from wikimem.store.snapshot import Snapshot
 from wikimem.train.job import RankFigures, WikiSettings, WorldOptions
 from wikimem.train.launch import check_options, is_leader, launch
-from wikimem.train.material import Asked, Material, pairs, wiki_graph
-from wikimem.train.synthetic import Synthesiser
-
-MIN_PAGES, MIN_QUESTIONS = 10, 40
-"""With less, the questions set aside could not tell a better model from a worse."""
-
-QUESTIONS_A_PAGE, MAX_QUESTIONS = 6, 2000
-SET_ASIDE = 4
-"""One question in this many only judges the result."""
+from wikimem.train.material import gather
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +73,7 @@ def adapt(
         if is_leader():
             _claim(layout, lock, plan.resume)
         with closing(Reader(layout)) as reader, reader.snapshot() as index:
-            material = _material(index, encoder, own, plan.settings.seed, progress)
+            material = gather(index, encoder, own, plan.settings.seed, progress)
         from wikimem.train.work import work
 
         outcome = launch(
@@ -112,31 +101,3 @@ def _claim(layout: Layout, lock: FileLock, resume: bool) -> None:
     elif not any(layout.training.glob("*.safetensors")):
         log.info("There is no stopped run to resume. Starting a new one.")
     layout.training.mkdir(exist_ok=True)
-
-
-def _material(
-    index: Snapshot, encoder: Encoder, own: Sequence[Labelled], seed: int, progress: Progress
-) -> Material:
-    wanted = min(QUESTIONS_A_PAGE * index.page_count, MAX_QUESTIONS)
-    examples = Synthesiser(index, seed).draw(wanted) if index.page_count >= MIN_PAGES else []
-    if len(examples) < MIN_QUESTIONS:
-        raise WikimemError(
-            f"This vault is too small to learn from: training needs {MIN_PAGES} pages with a few "
-            "sentences each.\nThe current model stays, and needs no training."
-        )
-    sources = [(e.labelled, tuple(passage.id for passage in e.gold)) for e in examples]
-    taught: list[Asked] = []
-    set_aside: list[Asked] = []
-    for labelled, passages in [*sources, *((each, ()) for each in own)]:
-        check_length(labelled.question)
-        [encoding] = encoder.encode([labelled.question], "question")
-        asked = Asked(Question.of(labelled.question, encoding), labelled.gold, passages)
-        # Split by page, so that a model which only learns its questions by heart gains nothing.
-        aside = zlib.crc32(f"{seed} {labelled.gold[-1]}".encode()) % SET_ASIDE == 0
-        (set_aside if aside else taught).append(asked)
-        progress("Making questions", len(taught) + len(set_aside), len(sources) + len(own))
-    if not (taught and set_aside):
-        taught, set_aside = [*taught, *set_aside][1::2], [*taught, *set_aside][::2]
-    graph, nodes = wiki_graph(index)
-    digests, matched = index.arrays.rows["digest"][nodes], pairs(index, nodes, taught)
-    return Material(graph, matched, digests, encoder.identity, taught, set_aside)

@@ -1,17 +1,30 @@
 """What `wikimem train` gives its ranks: the graph as arrays, and encoded questions. No torch."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from wikimem.encoder.encoding import Encoder
 from wikimem.encoder.sketch import quantise
+from wikimem.errors import WikimemError
+from wikimem.report import Progress
 from wikimem.retrieve.arrays import Floats, Ints
 from wikimem.retrieve.dense import cosines
-from wikimem.retrieve.question import Question
+from wikimem.retrieve.evaluation import Labelled
+from wikimem.retrieve.question import Question, check_length
 from wikimem.retrieve.whole_graph import DESCRIBES, RELATIONS, WholeGraph
 from wikimem.store.snapshot import Snapshot
 from wikimem.train.job import Pairs, WikiGraph
+from wikimem.train.synthetic import Synthesiser
+
+MIN_PAGES, MIN_QUESTIONS = 10, 40
+"""With less, the questions set aside could not tell a better model from a worse."""
+
+QUESTIONS_A_PAGE, MAX_QUESTIONS = 6, 2000
+SET_ASIDE = 4
+"""One question in this many only judges the result."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +50,35 @@ class Material:
     set_aside: Sequence[Asked]
 
 
+def gather(
+    index: Snapshot, encoder: Encoder, own: Sequence[Labelled], seed: int, progress: Progress
+) -> Material:
+    """Make questions from the vault, add the user's own, and set some aside."""
+    wanted = min(QUESTIONS_A_PAGE * index.page_count, MAX_QUESTIONS)
+    examples = Synthesiser(index, seed).draw(wanted) if index.page_count >= MIN_PAGES else []
+    if len(examples) < MIN_QUESTIONS:
+        raise WikimemError(
+            f"This vault is too small to learn from: training needs {MIN_PAGES} pages with a few "
+            "sentences each.\nThe current model stays, and needs no training."
+        )
+    sources = [(e.labelled, tuple(passage.id for passage in e.gold)) for e in examples]
+    taught: list[Asked] = []
+    set_aside: list[Asked] = []
+    for labelled, passages in [*sources, *((each, ()) for each in own)]:
+        check_length(labelled.question)
+        [encoding] = encoder.encode([labelled.question], "question")
+        asked = Asked(Question.of(labelled.question, encoding), labelled.gold, passages)
+        # Split by page, so that a model which only learns its questions by heart gains nothing.
+        aside = zlib.crc32(f"{seed} {labelled.gold[-1]}".encode()) % SET_ASIDE == 0
+        (set_aside if aside else taught).append(asked)
+        progress("Making questions", len(taught) + len(set_aside), len(sources) + len(own))
+    if not (taught and set_aside):
+        taught, set_aside = [*taught, *set_aside][1::2], [*taught, *set_aside][::2]
+    graph, nodes = wiki_graph(index)
+    digests, matched = index.arrays.rows["digest"][nodes], _pairs(index, nodes, taught)
+    return Material(graph, matched, digests, encoder.identity, taught, set_aside)
+
+
 def wiki_graph(index: Snapshot) -> tuple[WikiGraph, Ints]:
     """Give the graph with its edges in both directions, and the id of each of its passages."""
     whole = WholeGraph.read(index)
@@ -53,7 +95,7 @@ def wiki_graph(index: Snapshot) -> tuple[WikiGraph, Ints]:
     return graph, whole.passages
 
 
-def pairs(index: Snapshot, passages: Ints, questions: Sequence[Asked]) -> Pairs:
+def _pairs(index: Snapshot, passages: Ints, questions: Sequence[Asked]) -> Pairs:
     """Pair each question with its gold passages, as nodes of the graph."""
     node = np.zeros(len(index.alive), np.int32)
     node[passages] = np.arange(len(passages))

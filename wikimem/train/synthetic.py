@@ -1,7 +1,7 @@
 """Questions made from a vault's own pages, with no labels and no language model."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -12,6 +12,9 @@ from wikimem.graph.refs import OWN, PAGE, WHOLE
 from wikimem.graph.words import STOP_WORDS, fold, is_unspaced, word_spans, words
 from wikimem.retrieve.evaluation import Labelled
 from wikimem.store.snapshot import Snapshot, StoredPassage
+
+MIX = {"title": 10, "keywords": 10, "anchor": 8, "passage": 32, "bridge": 40}
+"""The share of each kind of question, in percent."""
 
 MIN_WORDS = 6
 """A passage with fewer words of substance cannot be asked about."""
@@ -40,12 +43,13 @@ class Synthesiser:
         self._index, self._random = index, Random(seed)
         self._pages = [page for page, _, _ in index.titles()]
 
-    def draw(self, count: int) -> list[Example]:
+    def draw(self, count: int, kinds: Mapping[str, int] = MIX) -> list[Example]:
         """Make up to `count` distinct questions."""
-        kinds = (self._title, self._keywords, self._anchor, self._passage, self._bridge)
+        makers = {"title": self._title, "keywords": self._keywords, "anchor": self._anchor}
+        makers |= {"passage": self._passage, "bridge": self._bridge}
         found: dict[str, Example] = {}
-        for kind in self._random.choices(kinds, (10, 10, 8, 32, 40), k=count):
-            drawn = (kind(self._any_passage(self._any_page())) for _ in range(_ATTEMPTS))
+        for kind in self._random.choices(list(kinds), list(kinds.values()), k=count):
+            drawn = (makers[kind](self._any_passage(self._any_page())) for _ in range(_ATTEMPTS))
             if example := next((e for e in drawn if e and e.question not in found), None):
                 found[example.question] = example
         return list(found.values())
