@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wikimem.errors import WikimemError
 from wikimem.retrieve.answer import Excerpt, Method, Result, Step
 from wikimem.retrieve.arrays import Ints, Scores, places, ranges, top
 from wikimem.retrieve.inputs import subgraph
@@ -56,13 +55,7 @@ class Searcher:
         if matches.prior.max() < _NO_MATCH:
             return []
         graph = subgraph(matches, self.states)
-        try:
-            ranking = self._ranker(graph.inputs)
-        except (KeyError, ValueError) as error:  # A weight is missing, or has another shape.
-            raise WikimemError(
-                "The checkpoint does not fit the ranker of this version of wikimem.\n"
-                "Name another with --checkpoint, or delete .wikimem/model.safetensors."
-            ) from error
+        ranking = self._ranker(graph.inputs)
         pages = matches.index.pages.of[graph.passages].astype(np.int64)
         chances = 1 / (1 + np.exp(-ranking.scores.astype(np.float64)))
         routes = Routes(graph, ranking, pages)
