@@ -54,7 +54,7 @@ def check_plan(plan: Plan) -> None:
     if find_spec("torch") is None or find_spec("pymetis") is None:
         raise WikimemError(
             "Training needs the extra `train`, which brings PyTorch.\n"
-            'Run `pip install "wikimem[train]"`, or in a clone `pip install ".[train]"`.'
+            'Run `pip install ".[train]"` in a clone of wikimem.'
         )
     check_options(plan.world)
 
