@@ -6,6 +6,7 @@ import posixpath
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from statistics import fmean
 
 from wikimem.errors import WikimemError
@@ -104,7 +105,9 @@ def _fields(line: str) -> tuple[str, list[str]]:
 def _advice(missing: str, paths: Collection[str]) -> str:
     from difflib import get_close_matches
 
-    if close := get_close_matches(missing, paths, n=1, cutoff=0.7):
+    # Most often the folder or the .md is left out, or the vault's own name is put in front.
+    namesakes = [path for path in paths if PurePosixPath(path).stem == PurePosixPath(missing).stem]
+    if close := namesakes or get_close_matches(missing, paths, n=1, cutoff=0.8):
         return f"Give paths relative to the vault. Did you mean {close[0]}?"
     return "Give paths relative to the vault, as `wikimem ask` prints them."
 

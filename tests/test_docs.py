@@ -1,0 +1,122 @@
+"""The manual covers every command, option, JSON field and public name, and its examples run."""
+
+import inspect
+import re
+import shlex
+from dataclasses import fields, is_dataclass
+from typing import get_args, get_type_hints
+from urllib.parse import unquote
+
+import pytest
+import typer
+from support import EXAMPLES, ROOT, run_json
+
+import wikimem
+from wikimem.cli.commands import app
+from wikimem.cli.options import MethodName
+from wikimem.retrieve.answer import Method, Via
+
+COMMANDS = typer.main.get_command(app).commands
+REFERENCE = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+API = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+SECTIONS = dict(part.split("\n", 1) for part in REFERENCE.split("\n## ")[1:])
+
+
+def named(text):
+    """Give the words that a text sets in code spans."""
+    prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+    return set(re.findall(r"[\w@-]+", " ".join(re.findall(r"`(.+?)`", prose))))
+
+
+def keys(value):
+    if isinstance(value, dict):
+        return set(value).union(*map(keys, value.values()))
+    return set().union(*map(keys, value)) if isinstance(value, list) else set()
+
+
+def field_names(kind):
+    inner = get_type_hints(kind).values() if is_dataclass(kind) else get_args(kind)
+    own = {field.name for field in fields(kind)} if is_dataclass(kind) else set()
+    return own.union(*map(field_names, inner))
+
+
+def test_the_reference_has_a_section_for_each_command_and_no_other():
+    assert list(SECTIONS) == ["Every command", *COMMANDS]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_is_in_the_reference_and_has_help(name):
+    documented = named(SECTIONS[name]) | named(SECTIONS["Every command"])
+    for param in COMMANDS[name].params:
+        spellings = param.opts if param.param_type_name == "option" else [param.metavar]
+        assert param.hidden or (param.help and set(spellings) <= documented), spellings
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_has_an_example_and_no_python_types(name):
+    with COMMANDS[name].make_context(name, [], resilient_parsing=True) as context:
+        shown = context.get_help()
+    assert f"  wikimem {name} " in shown
+    assert not re.search(r"<\w+.*>|x>=", shown)
+
+
+def test_every_method_and_kind_of_step_is_in_the_reference():
+    assert set(MethodName) == set(get_args(Method))
+    assert {*get_args(Method), *get_args(Via)} <= named(SECTIONS["ask"])
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["ask", "Where was the designer of the Heron pump born?"],
+        ["eval", EXAMPLES / "questions.jsonl", "--method", "bm25"],
+    ],
+    ids=["ask", "eval"],
+)
+def test_every_field_that_is_printed_is_in_the_reference(example, args):
+    assert keys(run_json(*args, "--vault", example)) <= named(SECTIONS[args[0]])
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("index", "IndexReport"), ("status", "Status"), ("graph", "Graph"), ("train", "TrainReport")],
+)
+def test_every_field_of_a_report_is_in_the_reference(name, kind):
+    assert field_names(getattr(wikimem, kind)) <= named(SECTIONS[name])
+
+
+def test_the_commands_in_the_reference_parse():
+    lines = re.findall(r"^wikimem (.*?)(?: > .*)?$", REFERENCE, re.MULTILINE)
+    assert {line.split()[0] for line in lines} == set(COMMANDS)
+    for name, *args in map(shlex.split, lines):
+        COMMANDS[name].make_context(name, args).close()
+
+
+def test_every_public_name_field_and_parameter_is_on_the_python_page():
+    assert set(wikimem.__all__) <= named(API)
+    for name in wikimem.__all__:
+        if is_dataclass(kind := getattr(wikimem, name)):
+            [row] = re.findall(rf"^\| `{name}` \|.*", API, re.MULTILINE)
+            assert {field.name for field in fields(kind)} <= named(row)
+    for name, method in inspect.getmembers(wikimem.Wiki, inspect.isfunction):
+        if not name.startswith("_"):
+            [row] = re.findall(rf"^\| (`{name}\(.*?`)", API, re.MULTILINE)
+            assert set(inspect.signature(method).parameters) - {"self"} <= named(row)
+
+
+def test_the_python_examples_run(example, capsys):
+    for code in re.findall(r"```python\n(.*?)```", API, re.DOTALL):
+        exec(code.replace('"examples/vault"', repr(str(example))), {})
+    assert "people/Mira Holt.md ['Heron pump', 'Mira Holt']" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_pages_link_to_files_that_exist_and_install_from_a_path(page):
+    text = page.read_text(encoding="utf-8")
+    prose = re.sub(r"```.*?```|`.+?`", "", text, flags=re.DOTALL)
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
+        assert (page.parent / unquote(target)).exists(), target
+    # The project is not on PyPI, where its name could be a stranger's.
+    assert not re.search(r"pip install ['\"]?wikimem(?!\S* @)", text)

@@ -1,0 +1,83 @@
+"""Imports point one way between the sub-packages, and heavy libraries load only when needed."""
+
+import ast
+
+import pytest
+from support import ROOT, run
+
+# Data flows down this list. A part imports only from those before it.
+LAYERS = [
+    "errors",
+    "report",
+    "config",
+    "llm",
+    "vault",
+    "graph",
+    "encoder",
+    "store",
+    "index",
+    "retrieve",
+    "model",
+    "train",
+    "wiki",
+    "__init__",
+    "cli",
+    "__main__",
+]
+SOURCES = sorted((ROOT / "wikimem").rglob("*.py"))
+
+
+def layer(file):
+    return file.relative_to(ROOT / "wikimem").parts[0].removesuffix(".py")
+
+
+def imports(file):
+    """Yield each dotted name that a file imports, inside functions too."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{file} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def loaded(*args):
+    """Give the modules that a command imports."""
+    lines = run(*args, env={"PYTHONPROFILEIMPORTTIME": 1}).stderr.splitlines()
+    return {line.rpartition("|")[2].strip() for line in lines}
+
+
+def test_every_part_has_a_place_in_the_order():
+    assert set(map(layer, SOURCES)) == set(LAYERS)
+
+
+def test_imports_point_up_the_list():
+    wrong = [
+        f"{file.relative_to(ROOT)} imports {name}"
+        for file in SOURCES
+        for name in imports(file)
+        if name.startswith("wikimem.")
+        and name.split(".")[1] not in LAYERS[: LAYERS.index(layer(file)) + 1]
+    ]
+    assert wrong == []
+
+
+@pytest.mark.parametrize(
+    ("library", "users"), [("torch", {"model", "train"}), ("typer", {"cli"}), ("rich", {"cli"})]
+)
+def test_a_library_stays_in_its_layers(library, users):
+    files = [f for f in SOURCES if any(name.split(".")[0] == library for name in imports(f))]
+    assert set(map(layer, files)) == users
+
+
+def test_a_cold_ask_imports_nothing_that_trains_parses_or_downloads(example):
+    modules = loaded("ask", "Who designed the Heron pump?", "--vault", example)
+    assert {"numpy", "onnxruntime"} <= modules
+    assert not modules & {"torch", "scipy", "onnx", "huggingface_hub", "openai", "markdown_it"}
+
+
+@pytest.mark.parametrize("args", [["--help"], ["ask", "--help"]])
+def test_help_imports_no_numpy(args):
+    modules = loaded(*args)
+    assert "typer" in modules
+    assert not modules & {"numpy", "rich"}
