@@ -85,6 +85,7 @@ def test_a_gold_path_may_be_spelt_as_any_system_spells_it(gold):
     ("line", "cause"),
     [
         ("Why?", "not JSON"),
+        ("[", "spread over several lines"),
         (GOOD[:-1], "not JSON"),
         ("[" * 100_000, "nested too deeply"),
         (f"[{GOOD}]", "not a JSON object"),

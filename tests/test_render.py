@@ -8,6 +8,7 @@ import struct
 import termios
 import unicodedata
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -95,6 +96,11 @@ def test_a_result_is_title_place_passage_and_route(draw):
 def test_each_kind_of_hop_has_its_arrow(draw, via, entity, relation, arrow):
     route = PUMP, Step("Mira.md", "Mira", via, entity, relation)
     assert draw("x", result("Text.", route=route)).endswith(f"↳ Heron pump {arrow} Mira\n")
+
+
+def test_a_page_far_behind_the_best_is_called_a_weak_match(draw):
+    best = result("Text.")
+    assert draw("x", best, replace(best, score=0.003)).endswith("↳ a weak match\n")
 
 
 def test_a_route_that_is_too_long_for_a_line_takes_one_for_each_hop(draw):

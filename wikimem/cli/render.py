@@ -19,6 +19,9 @@ PASSAGE_LINES = 3
 _MATCHED, _PLACE, _ROUTE = "bold magenta", "green", "cyan"
 """Colours that read on a light background as well as on a dark one."""
 
+_WEAK = 0.02
+"""A page with less than this share of the best score is there only to make up the number."""
+
 
 def print_answer(answer: Answer) -> None:
     """Print each page: title and score, place, passage, route."""
@@ -35,7 +38,7 @@ def print_answer(answer: Answer) -> None:
             _headline(result, width),
             _place(result.path, passage, width),
             *_passage(passage, wanted, width),
-            *_route(result.route, width),
+            *_route(result.route, result.score < _WEAK * answer.results[0].score, width),
         ]
         page.append(Text("\n" + " " * indent).join(lines)).append("\n")
     with console.capture() as drawn:  # Rich would take a closed pipe for a failure.
@@ -77,10 +80,10 @@ def _passage(passage: Excerpt, wanted: Collection[str], width: int) -> list[Text
     return lines
 
 
-def _route(route: Sequence[Step], width: int) -> Iterator[Text]:
+def _route(route: Sequence[Step], is_weak: bool, width: int) -> Iterator[Text]:
     """Keep the route on one line if it fits, and else give each hop a line."""
     if len(route) == 1:
-        yield Text("↳ matches the question", "dim")
+        yield Text("↳ a weak match" if is_weak else "↳ matches the question", "dim")
         return
     start = Text.assemble(("↳ ", _ROUTE), _text(route[0].title, "", width - 2))
     arrows = [_arrow(before, step, width * 2 // 3) for before, step in pairwise(route)]

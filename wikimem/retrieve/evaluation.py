@@ -84,6 +84,8 @@ def evaluate(
 
 
 def _fields(line: str) -> tuple[str, list[str]]:
+    if line.strip() in ("[", "{"):
+        raise ValueError("the JSON is spread over several lines")
     try:
         record = json.loads(line)
     except json.JSONDecodeError as error:
