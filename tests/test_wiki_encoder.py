@@ -147,6 +147,11 @@ def test_a_passage_with_no_other_to_learn_from_cannot_memorise_its_questions():
     np.testing.assert_allclose(objective.states(), TEXT, atol=1e-5)
 
 
+def test_no_context_turns_a_state_more_than_fifteen_degrees():
+    state = corrected(torch.eye(3)[1:2], torch.tensor([[50.0, 0, 1000]]), torch.eye(3)[:1])
+    assert 13 < state[0, 1].arccos().rad2deg() < 15
+
+
 def test_a_passage_with_no_vector_keeps_none():
     state = corrected(torch.zeros(1, 3), torch.ones(1, 3), torch.eye(3)[:1])
     assert not state.any()

@@ -14,6 +14,11 @@ WIDTH = 32
 LAYERS = 3
 MAX_GAIN = 4.0
 """The bound on a gate. The mean of many passages is much shorter than one of them."""
+MAX_TURN = 0.25
+"""The tangent of the furthest that a state turns from T(d), 14 degrees.
+
+Synthetic questions ask for over twice that, which loses recall on questions written in full.
+"""
 
 
 @dataclass(frozen=True)
@@ -89,7 +94,9 @@ def corrected(text: Tensor, context: Tensor, common: Tensor) -> Tensor:
     added = particular(context, common)
     added = added - (added * direction).sum(1, keepdim=True) * direction
     length: Tensor = torch.linalg.vector_norm(own, dim=1, keepdim=True)
-    return text - own + length * normalize(own + added)
+    slope = added / (length + 1e-6)
+    slope = slope * torch.rsqrt(1 + slope.square().sum(1, keepdim=True) / MAX_TURN**2)
+    return text - own + length * normalize(direction + slope)
 
 
 def _rescale(h: Tensor) -> Tensor:
