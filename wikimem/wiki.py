@@ -3,17 +3,16 @@
 import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar, get_args
 
 from xxhash import xxh32_hexdigest
 
 from wikimem.errors import WikimemError
-from wikimem.index.changes import IndexReport
+from wikimem.index.changes import IndexReport, compare
 from wikimem.index.encoders import Encoders
-from wikimem.index.freshness import catch_up, stale
-from wikimem.report import Progress, log, silent
+from wikimem.index.freshness import catch_up
+from wikimem.report import Progress, silent
 from wikimem.retrieve.answer import Answer, Method
 from wikimem.retrieve.models import Models
 from wikimem.retrieve.question import Question, check_length
@@ -26,6 +25,7 @@ from wikimem.store.snapshot import Snapshot
 from wikimem.vault.discovery import scan_paths
 
 if TYPE_CHECKING:
+    from wikimem.index.indexer import Indexer
     from wikimem.retrieve.evaluation import Evaluation, Labelled
     from wikimem.store.overview import Graph, Status
     from wikimem.train.adapt import TrainReport
@@ -53,7 +53,7 @@ class Wiki:
 
     def index(self, *, encoder: str | None = None, rebuild: bool = False) -> IndexReport:
         """Bring the index up to date. The vault keeps an `encoder` once it is named."""
-        return self._index(encoder=encoder, rebuild=rebuild)
+        return self._indexer().index(encoder=encoder, rebuild=rebuild)
 
     def watch(
         self, updated: Callable[[IndexReport], None], *, stop: threading.Event | None = None
@@ -61,7 +61,7 @@ class Wiki:
         """Keep the index current until `stop` is set, and report each update."""
         from wikimem.index.watcher import watch
 
-        watch(self.root, lambda paths: updated(self._index(paths=paths)), stop or threading.Event())
+        watch(self._indexer(), updated, stop or threading.Event())
 
     def ask(
         self, question: str, *, k: int = 5, method: Method = "wfm", refresh: bool = True
@@ -88,10 +88,11 @@ class Wiki:
             header = index.header
             sizes = index.page_count, index.passage_count, index.entity_count(), index.link_count()
             encoder, model = header.encoder, self._models.path(header.identity)
-            return Status(str(self.root), *sizes, 0, encoder if header.width else None, str(model))
+            stale = len(compare(index, self.root, None, embed=False)[1])
+            named = encoder if header.width else None
+            return Status(str(self.root), *sizes, stale, named, str(model))
 
-        with self._lock:
-            return replace(self._read(describe, refresh=False), stale=len(stale(self._reader)))
+        return self._read(describe, refresh=False)
 
     def graph(self) -> "Graph":
         """List the pages and the links written between them."""
@@ -135,7 +136,7 @@ class Wiki:
         plan = Plan(WikiSettings(seed, steps), WorldOptions(workers, gpus), resume)
         check_plan(plan)
         self._read(lambda *_: None, refresh=True)
-        self._index()
+        self.index()
         own = [] if questions is None else self._labelled(questions)
         header = self._read(lambda index, _: index.header, refresh=False)
         encoder = self._encoders.require(header.encoder, fetch=False)
@@ -153,18 +154,10 @@ class Wiki:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _index(
-        self,
-        *,
-        encoder: str | None = None,
-        rebuild: bool = False,
-        paths: Collection[str] | None = None,
-        wait: bool = True,
-    ) -> IndexReport:
+    def _indexer(self) -> "Indexer":
         from wikimem.index.indexer import Indexer
 
-        indexer = Indexer(self._layout, self._encoders, self._progress)
-        return indexer.index(encoder=encoder, rebuild=rebuild, paths=paths, wait=wait)
+        return Indexer(self._layout, self._encoders, self._progress)
 
     def _read(self, use: Callable[[Snapshot, Collection[str]], _T], refresh: bool) -> _T:
         """Call `use` with the index, and the deleted pages that are still in it."""
@@ -179,9 +172,10 @@ class Wiki:
                 return attempt()
             except NoIndexError as error:
                 if not (refresh and self._layout.home.is_dir()):
-                    raise WikimemError(f"{error} Run `wikimem index {self.root}`.") from error
-                log.warning("%s Building it again.", error)
-            self._index(rebuild=True, wait=False)
+                    again = " --rebuild" * self._layout.current.exists()
+                    advice = f"Run `wikimem index {self.root}{again}`."
+                    raise WikimemError(f"{error} {advice}") from error
+                self._indexer().repair(error)
             return attempt()
 
     def _question(self, index: Snapshot, text: str, method: Method) -> Question:

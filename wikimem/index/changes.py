@@ -1,9 +1,15 @@
 """How the files on disk differ from those that the index was made from."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
+from wikimem.store.snapshot import Snapshot
+from wikimem.vault.discovery import Scan, scan, scan_paths
 from wikimem.vault.page import Skipped
+
+_READ_ERROR = "cannot be read"
+"""How the reason starts when the fault lay with the system, and not in the note."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +28,11 @@ class Changes:
         stamps = {path: stamp for path, stamp in on_disk.items() if indexed.get(path) != stamp}
         return cls(stamps, frozenset(indexed.keys() - on_disk.keys()))
 
+    @property
+    def paths(self) -> list[str]:
+        """All the files concerned."""
+        return [*self.stamps, *self.gone]
+
     def __len__(self) -> int:
         return len(self.stamps) + len(self.gone)
 
@@ -39,3 +50,35 @@ class IndexReport:
     """In the index now."""
     skipped: tuple[Skipped, ...] = ()
     """All the files that look like notes and are not in the index."""
+
+
+def compare(
+    index: Snapshot, root: Path, paths: Collection[str] | None, *, embed: bool
+) -> tuple[Scan, Changes]:
+    """Find what has changed at or under `paths`, or anywhere, and what earlier updates owe.
+
+    They owe the files that can be read again and, with `embed`, the pages that lack vectors.
+    """
+    failed = (file.path for file in index.skipped() if file.reason.startswith(_READ_ERROR))
+    owed = [path for path in failed if _is_readable(root / path)]
+    if embed:
+        owed += index.unembedded()
+    found = scan(root) if paths is None else scan_paths(root, [*paths, *owed])
+    if found.dialect != index.header.dialect:
+        found = found if paths is None else scan(root)
+        return found, Changes.between(dict.fromkeys(index.stamps, ""), found.stamps)
+    indexed = index.stamps if paths is None else index.stamps_under(paths)
+    if owed:
+        indexed = indexed | dict.fromkeys(owed, "")
+    return found, Changes.between(indexed, found.stamps)
+
+
+def _is_readable(file: Path) -> bool:
+    try:
+        if not file.is_file():
+            return False
+        with file.open("rb") as opened:
+            opened.read(1)
+    except OSError:
+        return False
+    return True

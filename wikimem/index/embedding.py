@@ -1,7 +1,7 @@
 """Embeds the passages of drafts on every core, while the caller reads and stores others."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -13,7 +13,10 @@ from wikimem.store.snapshot import Snapshot
 from wikimem.store.writer import Draft
 
 BATCH = 256
-"""Passages stored at a time. A kill loses the embedding of at most two batches."""
+"""Passages stored at a time."""
+
+KEPT_EVERY = 32
+"""New vectors are saved for a later run this many at a time, so a small edit saves none."""
 
 _TASK = 8
 """Passages a thread takes at a time, and so a request to an endpoint."""
@@ -39,7 +42,7 @@ class Embedder:
 
     def batches(
         self, drafts: Iterable[Draft]
-    ) -> Iterator[tuple[Sequence[Draft], dict[int, Sketch]]]:
+    ) -> Generator[tuple[Sequence[Draft], dict[int, Sketch]], None, None]:
         """Yield batches of drafts with their sketches by digest, working one batch ahead."""
         pool = ThreadPoolExecutor(_cores())
         try:
@@ -47,10 +50,10 @@ class Embedder:
             for group in _groups(drafts):
                 started = self._start(group, pool)
                 if running is not None:
-                    yield self._finish(running, keep=True)
+                    yield self._finish(running)
                 running = started
             if running is not None:
-                yield self._finish(running, keep=False)
+                yield self._finish(running)
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -70,11 +73,18 @@ class Embedder:
         shares = (dict(missing[start : start + _TASK]) for start in range(0, len(missing), _TASK))
         return _Batch(drafts, known, [pool.submit(_embed, self._encoder, s) for s in shares])
 
-    def _finish(self, batch: _Batch, keep: bool) -> tuple[Sequence[Draft], dict[int, Sketch]]:
-        made = {digest: made for task in batch.tasks for digest, made in task.result().items()}
+    def _finish(self, batch: _Batch) -> tuple[Sequence[Draft], dict[int, Sketch]]:
+        made: dict[int, Sketch] = {}
+        unsaved: dict[int, Sketch] = {}
+        for task in batch.tasks:
+            made |= task.result()
+            unsaved |= task.result()
+            if len(unsaved) >= KEPT_EVERY:
+                self._pending.put(unsaved)
+                unsaved = {}
+        if unsaved and len(made) > len(unsaved):
+            self._pending.put(unsaved)
         self.embedded += len(made)
-        if keep and made:
-            self._pending.put(made)
         return batch.drafts, batch.known | made
 
 

@@ -1,36 +1,30 @@
-"""Decides between updating an index and building a new one, and takes turns with other writers."""
+"""Decides between updating an index and building a new one."""
 
-import sqlite3
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from filelock import FileLock, Timeout
-
-from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL, canonical
+from wikimem.encoder.catalog import MULTILINGUAL, canonical
 from wikimem.encoder.encoding import Encoder
-from wikimem.errors import WikimemError
-from wikimem.index.changes import Changes, IndexReport
+from wikimem.index.budget import PASSAGES, Budget
+from wikimem.index.changes import Changes, IndexReport, compare
 from wikimem.index.embedding import Embedder
-from wikimem.index.encoders import Encoders, by_language
-from wikimem.index.update import Budget, Update
+from wikimem.index.encoders import Encoders
+from wikimem.index.language import SAMPLE, by_language, has_outgrown_english
+from wikimem.index.turn import turn
+from wikimem.index.update import Update
 from wikimem.report import Progress, log, silent
+from wikimem.store.health import check
 from wikimem.store.layout import Layout
 from wikimem.store.pending import Pending
 from wikimem.store.reader import Reader
 from wikimem.store.schema import Header, NoIndexError
 from wikimem.store.settings import Settings, read_settings, write_settings
 from wikimem.store.snapshot import Snapshot
-from wikimem.store.writer import rebuilding, updating
+from wikimem.store.transactions import rebuilding, updating
 from wikimem.vault.discovery import Scan, scan, scan_paths
 
-BEFORE_ASKING = Budget(files=500, passages=2000, embeddings=300)
-"""A few seconds' work at most on a laptop, and more than a day's edits by hand."""
-
-MIN_DEAD = 1000
+MIN_DEAD = 200
 """The index is compacted when dead passages outnumber both the live ones and this."""
-
-_BUSY = "Another wikimem process is writing the index. Ask again when it is done."
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,132 +41,129 @@ class Indexer:
         encoder: str | None = None,
         rebuild: bool = False,
         paths: Collection[str] | None = None,
-        wait: bool = True,
     ) -> IndexReport:
         """Bring the whole index up to date, or only what is at or under `paths`."""
         scan_paths(self.layout.root, ())  # A folder that has gone must not be made anew.
-        chosen = None if encoder is None else canonical(encoder)
-        if chosen is not None:
-            self.encoders.require(chosen, fetch=True)
-        with self._turn(wait) as reader:
-            if chosen is not None:
-                write_settings(self.layout, Settings(chosen))
-            try:
-                with reader.snapshot() as old:
-                    report, found = self._update(old, rebuild, paths)
-            except NoIndexError as error:
-                if self.layout.current.exists() and not rebuild:
-                    log.warning("%s Building it again.", error)
-                found = scan(self.layout.root)
-                report = self._build(found, self._encoder_name(None, found), None)
-            with reader.snapshot() as new:
-                if len(new.alive) - new.passage_count > max(new.passage_count, MIN_DEAD):
-                    self._build(scan(self.layout.root), new.header.encoder, new)
-                skipped = sorted([*found.skipped, *new.skipped()], key=lambda file: file.path)
-        return replace(report, pages=new.page_count, skipped=tuple(skipped))
-
-    def catch_up(self, paths: Collection[str]) -> None:
-        """Apply what a question can wait for. Never waits for a writer, nor fetches an encoder."""
-        with self._turn(wait=False) as reader, reader.snapshot() as old:
-            found = scan_paths(self.layout.root, paths)
-            if changes := Changes.between(old.stamps_under(paths), found.stamps):
-                encoder = self.encoders.get(old.header.encoder) if old.header.identity else None
-                self._apply(old, found, changes, encoder, BEFORE_ASKING)
-
-    def _update(
-        self, old: Snapshot, rebuild: bool, paths: Collection[str] | None
-    ) -> tuple[IndexReport, Scan]:
-        root = self.layout.root
-        found = scan(root) if paths is None else scan_paths(root, paths)
-        indexed = old.stamps if paths is None else old.stamps_under(paths)
-        name = self._encoder_name(None if rebuild else old, found)
-        encoder = self._encoder(name)
-        other = encoder is not None and encoder.identity != old.header.identity
-        if rebuild or other or found.dialect != old.header.dialect:
-            if other and old.passage_count:
-                log.info("Embedding all %s passages anew, with %s.", f"{old.passage_count:,}", name)
-            found = found if paths is None else scan(root)
-            return self._build(found, name, None if rebuild or other else old), found
+        if paths is None or "" in paths:
+            paths = None
+            self.encoders.try_again()  # Too slow to do at every save.
         if encoder is not None:
-            indexed = indexed | {path: "" for path in old.unembedded() if path in indexed}
-        changes = Changes.between(indexed, found.stamps)
-        return self._apply(old, found, changes, encoder, None) if changes else IndexReport(), found
+            self.encoders.require(encoder := canonical(encoder), fetch=True)
+        with turn(self.layout, wait=True) as reader:
+            if encoder is not None:
+                write_settings(self.layout, Settings(encoder))
+            try:
+                report = self._start_over(fetch=True) if rebuild else self._update(reader, paths)
+            except NoIndexError as error:
+                if self.layout.indexes() or self.layout.current.exists():
+                    log.warning("%s Building it again.", error)
+                report = self._start_over(fetch=True)
+            with reader.snapshot() as new:
+                skipped = sorted({*report.skipped, *new.skipped()}, key=lambda file: file.path)
+                return replace(report, pages=new.page_count, skipped=tuple(skipped))
+
+    def catch_up(self) -> Changes:
+        """Apply what a question can wait for, and give the rest. It never waits or downloads."""
+        with turn(self.layout, wait=False) as reader:
+            with reader.snapshot() as old:
+                check(old)
+                encoder = self.encoders.of_index(old.header)
+                found, changes = compare(old, self.layout.root, None, embed=encoder is not None)
+                header = replace(old.header, dialect=found.dialect)
+                _, left = self._apply(old, header, encoder, changes, Budget())
+            with reader.snapshot() as new:
+                if changes and new.page_count <= SAMPLE and self._has_outgrown_english(new):
+                    log.info("Run `wikimem index` to get an encoder for the notes not in English.")
+                if _is_bloated(new) and (left or new.passage_count > PASSAGES):
+                    log.info("Over half of the index is old text. `wikimem index` reclaims it.")
+                elif _is_bloated(new):
+                    self._build(scan(self.layout.root), new.header, encoder, new)
+        return left
+
+    def repair(self, fault: NoIndexError) -> None:
+        """Build the index that a question found unusable. It never waits or downloads."""
+        with turn(self.layout, wait=False):
+            log.warning("%s Building it again.", fault)
+            self._start_over(fetch=False)
+
+    def _update(self, reader: Reader, paths: Collection[str] | None) -> IndexReport:
+        root = self.layout.root
+        with reader.snapshot() as old:
+            check(old)
+            name = self._chosen() or (
+                old.header.encoder if old.page_count else by_language(root, scan(root))
+            )
+            encoder = self.encoders.get(name, old.header.identity, fetch=True)
+            if encoder is not None and encoder.identity != old.header.identity:
+                return self._embed_anew(old, name, encoder)
+            found, changes = compare(old, root, paths, embed=encoder is not None)
+            # The same weights may have got a new name, as when their folder is moved.
+            name = old.header.encoder if encoder is None else name
+            header = replace(old.header, dialect=found.dialect, encoder=name)
+            report, _ = self._apply(old, header, encoder, changes, None)
+        with reader.snapshot() as new:
+            if (paths is None or new.page_count <= SAMPLE) and self._has_outgrown_english(new):
+                instead = "Until then, the index keeps its English encoder."
+                if better := self.encoders.get(MULTILINGUAL, "", fetch=True, instead=instead):
+                    embedded = self._embed_anew(new, MULTILINGUAL, better).embedded
+                    return replace(report, embedded=embedded, skipped=found.skipped)
+            if _is_bloated(new):
+                self._build(scan(root), new.header, encoder, new)
+        return replace(report, skipped=found.skipped)
 
     def _apply(
         self,
         old: Snapshot,
-        found: Scan,
-        changes: Changes,
+        header: Header,
         encoder: Encoder | None,
+        changes: Changes,
         budget: Budget | None,
-    ) -> IndexReport:
-        if encoder is not None and encoder.identity != old.header.identity:
-            encoder = None
-        pending = Pending(self.layout.pending, old.header.identity)
-        with updating(old.folder) as writer:
-            update = Update(
-                self.layout.root, found.dialect, writer, Embedder(encoder, old, pending)
-            )
-            report = update.run(changes, self.progress, budget)
-        if budget is None and encoder is not None:
+    ) -> tuple[IndexReport, Changes]:
+        if not changes and header == old.header:
+            return IndexReport(), changes
+        pending = Pending(self.layout.pending, header.identity)
+        with updating(old.folder, header) as writer:
+            update = Update(self.layout.root, writer, Embedder(encoder, old, pending), budget)
+            report = update.run(changes, self.progress)
+        # What a killed run left is kept for the `index` that will finish its work.
+        if not pending.resumed or (budget is None and encoder is not None):
             pending.clear()
-        return report
+        return report, update.left(changes)
 
-    def _build(self, found: Scan, name: str, old: Snapshot | None) -> IndexReport:
+    def _start_over(self, fetch: bool) -> IndexReport:
+        found = scan(self.layout.root)
+        name = self._chosen() or by_language(self.layout.root, found)
+        encoder = self.encoders.get(name, "", fetch=fetch)
+        identity, width = ("", 0) if encoder is None else (encoder.identity, encoder.width)
+        return self._build(found, Header(found.dialect, name, identity, width), encoder, None)
+
+    def _embed_anew(self, old: Snapshot, name: str, encoder: Encoder) -> IndexReport:
+        if old.passage_count:
+            log.info("Embedding all %s passages anew, with %s.", f"{old.passage_count:,}", name)
+        found = scan(self.layout.root)
+        header = Header(found.dialect, name, encoder.identity, encoder.width)
+        return self._build(found, header, encoder, None)
+
+    def _build(
+        self, found: Scan, like: Header, encoder: Encoder | None, old: Snapshot | None
+    ) -> IndexReport:
         """Make a new index, taking vectors from the `old` one, which has the same encoder."""
-        encoder = self._encoder(name)
-        if old is not None:
-            header = Header(
-                found.dialect, old.header.encoder, old.header.identity, old.header.width
-            )
-        elif encoder is not None:
-            header = Header(found.dialect, name, encoder.identity, encoder.width)
-        else:
-            header = Header(found.dialect, name, "", 0)
-        if encoder is not None and encoder.identity != header.identity:
-            encoder = None
+        header = Header(found.dialect, like.encoder, like.identity, like.width)
         pending = Pending(self.layout.pending, header.identity)
         with rebuilding(self.layout, header) as writer:
-            update = Update(
-                self.layout.root, found.dialect, writer, Embedder(encoder, old, pending)
-            )
-            report = update.run(Changes(found.stamps, frozenset()), self.progress, None)
+            update = Update(self.layout.root, writer, Embedder(encoder, old, pending), None)
+            report = update.run(Changes(found.stamps, frozenset()), self.progress)
         if encoder is not None:
             pending.clear()
-        return report
+        return replace(report, skipped=found.skipped)
 
-    def _encoder_name(self, old: Snapshot | None, found: Scan) -> str:
-        if (name := read_settings(self.layout).encoder) is not None:
-            return canonical(name)
-        if old is not None and old.page_count:
-            return old.header.encoder
-        return by_language(self.layout.root, found)
+    def _chosen(self) -> str | None:
+        name = read_settings(self.layout).encoder
+        return None if name is None else canonical(name)
 
-    def _encoder(self, name: str) -> Encoder | None:
-        # Any other name comes from the vault, which may be a stranger's: only --encoder fetches it.
-        return self.encoders.get(name, fetch=name in (ENGLISH, MULTILINGUAL))
+    def _has_outgrown_english(self, index: Snapshot) -> bool:
+        return self._chosen() is None and has_outgrown_english(index)
 
-    @contextmanager
-    def _turn(self, wait: bool) -> Iterator[Reader]:
-        """Hold the write lock, and give the writer its own view of the index."""
-        try:
-            self.layout.make_cache()
-            lock = FileLock(self.layout.lock)
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                if not wait:
-                    raise WikimemError(_BUSY) from None
-                log.info("Waiting for another wikimem process to finish writing the index.")
-                lock.acquire()
-            try:
-                with closing(Reader(self.layout)) as reader:
-                    yield reader
-            finally:
-                lock.release()
-        except (OSError, sqlite3.Error) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise WikimemError(
-                f"Cannot write the index in {self.layout.cache}: {cause}. "
-                "Check the free space and the permissions there, then run `wikimem index` again."
-            ) from error
+
+def _is_bloated(index: Snapshot) -> bool:
+    return len(index.alive) - index.passage_count > max(index.passage_count, MIN_DEAD)

@@ -22,9 +22,7 @@ def relink(writer: Writer, renamed: Collection[Candidate], progress: Progress) -
     """Bring the graph up to date. `renamed` has the names that pages lost, and those they got."""
     writer.postings.flush()
     added = writer.added_passages
-    old = (
-        sorted(row for row in _naming(writer, renamed) if row < added.start) if added.start else []
-    )
+    old = sorted(naming(writer, renamed))
     passages = [*old, *added]
     linker = _Linker(writer, passages)
     for start in range(0, len(passages), _CHUNK):
@@ -35,13 +33,15 @@ def relink(writer: Writer, renamed: Collection[Candidate], progress: Progress) -
         progress("Linking", min(start + _CHUNK, len(passages)), len(passages))
 
 
-def _naming(writer: Writer, pages: Collection[Candidate]) -> set[int]:
-    """Find every passage whose links or mentions could lead to one of these pages."""
+def naming(writer: Writer, pages: Collection[Candidate]) -> set[int]:
+    """Find every old passage whose links or mentions could lead to one of these pages."""
+    if not (first_new := writer.added_passages.start):
+        return set()
     keys = {key for page in pages for key in page_keys(page.path, page.title, page.aliases)}
     found = set(writer.edges.linking(keys))
     for name in {name for page in pages for name in mention_keys(page)}:
         found.update(writer.postings.holding_all(terms(name)))
-    return found
+    return {row for row in found if row < first_new and writer.is_alive(row)}
 
 
 class _Linker:

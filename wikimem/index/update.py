@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import closing
 from pathlib import Path
+from typing import cast
 
+from wikimem.index.budget import FILES, Budget, worth_reading
 from wikimem.index.changes import Changes, IndexReport
 from wikimem.index.embedding import Embedder
-from wikimem.index.linking import relink
+from wikimem.index.linking import naming, relink
 from wikimem.report import Progress, log
 from wikimem.store.writer import Draft, StoredPage, Writer
 from wikimem.vault.discovery import Dialect
@@ -16,84 +18,88 @@ from wikimem.vault.page import Skipped
 from wikimem.vault.resolve import Candidate
 
 
-@dataclass(frozen=True, slots=True)
-class Budget:
-    """How much an update may take on. It is counted in work, so a busy machine does the same."""
-
-    files: int
-    passages: int
-    """To read and link."""
-    embeddings: int
-
-
 class Update:
     """One pass over the changed files, inside the writer's transaction."""
 
-    def __init__(self, root: Path, dialect: Dialect, writer: Writer, embedder: Embedder) -> None:
-        self._root, self._dialect, self._writer, self._embedder = root, dialect, writer, embedder
+    def __init__(
+        self, root: Path, writer: Writer, embedder: Embedder, budget: Budget | None
+    ) -> None:
+        self._root, self._writer, self._embedder, self._budget = root, writer, embedder, budget
         self._came: Counter[int] = Counter()
         self._went: Counter[int] = Counter()
         self._renamed: set[Candidate] = set()
+        self._done: set[str] = set()
         self._changed = 0
 
-    def run(self, changes: Changes, progress: Progress, budget: Budget | None) -> IndexReport:
+    def run(self, changes: Changes, progress: Progress) -> IndexReport:
         """Apply the changes, or as many as the budget allows."""
-        for path in sorted(changes.gone)[: budget.files if budget else None]:
-            self._drop(self._writer.page(path))
-            self._writer.stamp(path, None)
-        for drafts, sketches in self._embedder.batches(self._drafts(changes, progress, budget)):
-            self._writer.add(drafts, sketches)
+        with closing(self._embedder.batches(self._drafts(changes, progress))) as batches:
+            for drafts, sketches in batches:
+                self._writer.add(drafts, sketches)
+        # Removals come last, as answers hide a deleted page even when the budget leaves it in.
+        for path in sorted(changes.gone)[: FILES if self._budget else None]:
+            if self._drops(path):
+                self._record(path, None)
         relink(self._writer, self._renamed, progress)
         moved = (self._came & self._went).total()
         added, removed = self._came.total() - moved, self._went.total() - moved
         return IndexReport(added, self._changed, moved, removed, self._embedder.embedded)
 
-    def _drafts(
-        self, changes: Changes, progress: Progress, budget: Budget | None
-    ) -> Iterator[Draft]:
-        """Read the files, and yield those whose content is new to the index."""
-        paths = sorted(changes.stamps)[: budget.files if budget else None]
-        passages = embeddings = 0
+    def left(self, changes: Changes) -> Changes:
+        """Give those of the changes that the budget did not cover."""
+        stamps = {path: stamp for path, stamp in changes.stamps.items() if path not in self._done}
+        return Changes(stamps, changes.gone - self._done)
+
+    def _drafts(self, changes: Changes, progress: Progress) -> Iterator[Draft]:
+        """Read the files, and yield those whose content is new to the index.
+
+        Each stamp is older than the reading, so a note that changes meanwhile is read again.
+        """
+        stamps, dialect = changes.stamps, cast(Dialect, self._writer.header.dialect)
+        paths = worth_reading(self._root, stamps) if self._budget else sorted(stamps)
         for done, path in enumerate(paths):
             progress("Indexing", done, len(paths))
-            old, page = self._writer.page(path), read_page(self._root, path, self._dialect)
+            page = read_page(self._root, path, dialect)
             if isinstance(page, Skipped):
-                self._drop(old)
-                self._writer.stamp(path, changes.stamps[path], page.reason)
+                if self._drops(path):
+                    self._record(path, stamps[path], page.reason)
                 continue
-            draft = Draft.of(page)
-            if budget is not None:
-                passages += len(draft.parts)
-                if passages > budget.passages:
-                    return
-                if embeddings + (cost := self._embedder.unknown(draft)) > budget.embeddings:
-                    continue
-                embeddings += cost
-            self._writer.stamp(path, changes.stamps[path])
-            if self._replaces(draft, old):
+            draft, old = Draft.of(page), self._writer.page(path)
+            if old is not None and old.embedded and old.holds(draft):
+                self._record(path, stamps[path])
+            elif self._makes_way(draft, old):
+                self._record(path, stamps[path])
                 for warning in page.warnings:
                     log.warning("%s: %s", path, warning)
                 yield draft
         progress("Indexing", len(paths), len(paths))
 
-    def _replaces(self, draft: Draft, old: StoredPage | None) -> bool:
-        """Clear the way for a draft, unless the index holds just that already."""
-        names = Candidate(draft.page.path, draft.page.title, draft.page.aliases)
+    def _makes_way(self, draft: Draft, old: StoredPage | None) -> bool:
+        """Take out the page that a draft replaces, if the budget covers the draft."""
+        renamed = {draft.names} ^ ({old.names} if old else set())
+        if self._budget and not self._budget.spend(
+            len(draft.parts), self._embedder.unknown(draft), naming(self._writer, renamed)
+        ):
+            return False
+        self._renamed |= renamed
         if old is None:
             self._came[draft.fingerprint] += 1
-            self._renamed.add(names)
+        else:
+            self._changed += not old.holds(draft)
+            self._writer.remove(old)
+        return True
+
+    def _drops(self, path: str) -> bool:
+        """Take out the page at a path, if any. Say whether the budget covered that."""
+        if (old := self._writer.page(path)) is None:
             return True
-        same = old.fingerprint == draft.fingerprint and old.names == names
-        if same and old.embedded:
+        if self._budget and not self._budget.spend(0, 0, naming(self._writer, [old.names])):
             return False
-        self._changed += not same
-        if old.names != names:
-            self._renamed |= {old.names, names}
+        self._went[old.fingerprint] += 1
+        self._renamed.add(old.names)
         self._writer.remove(old)
         return True
 
-    def _drop(self, old: StoredPage | None) -> None:
-        if old is not None:
-            self._went[old.fingerprint] += 1
-            self._renamed.add(old.names)
-            self._writer.remove(old)
+    def _record(self, path: str, stamp: str | None, skipped: str | None = None) -> None:
+        self._writer.stamp(path, stamp, skipped)
+        self._done.add(path)

@@ -2,7 +2,9 @@
 
 import mmap
 import os
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from math import prod
 from pathlib import Path
@@ -13,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from xxhash import xxh3_64
 
 from wikimem.encoder.sketch import Sketch, sign_bits
-from wikimem.store.schema import Header, NoIndexError
+from wikimem.store.schema import DAMAGED, Header, NoIndexError
 
 ROW = np.dtype(
     [
@@ -65,6 +67,10 @@ class Arrays:
             digest.update(array[:: len(array) // _PROBES + 1].tobytes())
         return digest.intdigest()
 
+    def crcs(self) -> list[int]:
+        """Read all of each file. Unlike a hash, a CRC can be carried on as its file grows."""
+        return [zlib.crc32(getattr(self, name).view(np.uint8)) for name in ARRAY_FILES]
+
     def sketch(self, passage: int) -> Sketch:
         """Copy out the vectors of one passage."""
         first = int(self.rows["first_word"][passage])
@@ -76,18 +82,24 @@ class Arrays:
         )
 
 
+ARRAY_FILES = tuple(field.name for field in fields(Arrays))
+
+
 class ArrayWriter:
     """Appends to the files. What it writes is invisible until a header that covers it commits."""
 
     def __init__(self, folder: Path, header: Header) -> None:
         self.passages, self.words = header.passages, header.words
-        self._paths = [folder / field.name for field in fields(Arrays)]
+        self._paths = [folder / name for name in ARRAY_FILES]
         committed = Arrays.map(folder, header)
-        for path in self._paths:
-            # An update that was killed may have left a tail.
-            with path.open("ab") as file:
-                if file.tell() > (size := getattr(committed, path.name).nbytes):
-                    file.truncate(size)
+        self.crcs = list(header.crcs) or committed.crcs()
+        self._ends: list[int] = [getattr(committed, name).nbytes for name in ARRAY_FILES]
+        for path, end in zip(self._paths, self._ends, strict=True):
+            # An update that was killed may have left a tail. Windows cuts no file that is mapped,
+            # so there the tail is written over instead.
+            with path.open("ab") as file, suppress(OSError):
+                if file.tell() > end:
+                    file.truncate(end)
 
     def append(self, rows: NDArray[np.void], sketches: Sequence[Sketch]) -> None:
         """Add passages, filling in where their words lie."""
@@ -97,9 +109,12 @@ class ArrayWriter:
         bits = np.concatenate([sketch.bits for sketch in sketches])
         parts = np.concatenate([sketch.parts for sketch in sketches])
         columns = (rows, vectors, sign_bits(vectors), bits, parts)
-        for path, column in zip(self._paths, columns, strict=True):
-            with path.open("ab") as file:
-                file.write(column.tobytes())
+        for place, data in enumerate(column.tobytes() for column in columns):
+            with self._paths[place].open("r+b") as file:
+                file.seek(self._ends[place])
+                file.write(data)
+            self._ends[place] += len(data)
+            self.crcs[place] = zlib.crc32(data, self.crcs[place])
         self.passages += len(rows)
         self.words += len(parts)
 
@@ -118,5 +133,5 @@ def _map(path: Path, dtype: DTypeLike, shape: tuple[int, ...]) -> NDArray[Any]:
         with path.open("rb") as file:
             mapped = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ)
     except (FileNotFoundError, ValueError) as error:
-        raise NoIndexError("The index is damaged.") from error
+        raise NoIndexError(DAMAGED) from error
     return np.frombuffer(mapped, dtype).reshape(shape)

@@ -1,8 +1,11 @@
 """Where wikimem keeps things inside a vault."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from wikimem.errors import WikimemError
 
 FOLDER = ".wikimem"
 
@@ -58,11 +61,37 @@ class Layout:
         """Held by the one process that writes the index."""
         return self.cache / "write.lock"
 
+    def indexes(self) -> list[Path]:
+        """List the folders of indexes: the current one, and any that is unfinished or replaced."""
+        return list(self.cache.glob("index-*"))
+
     def make_cache(self) -> None:
-        """Create the cache folder, hidden from git."""
+        """Create the cache folder, hidden from git, and make it safe to write to.
+
+        A vault may be a stranger's, whose symbolic links would aim our writes at any file.
+        """
+        for folder in (self.home, self.cache):
+            if folder.is_symlink():
+                raise WikimemError(
+                    f"{folder} is a symbolic link, and wikimem writes through none. Remove it."
+                )
         self.cache.mkdir(parents=True, exist_ok=True)
+        for parent, folders, files in os.walk(self.cache):
+            for name in (*folders, *files):
+                if (path := Path(parent, name)).is_symlink():
+                    path.unlink(missing_ok=True)
         if not (ignore := self.cache / ".gitignore").exists():
             write_atomically(ignore, b"*\n")
+
+
+def sync_folder(folder: Path) -> None:
+    """Put a folder's list of names on the disk, where the system has a way to."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_atomically(path: Path, data: bytes) -> None:

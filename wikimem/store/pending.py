@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from wikimem.encoder.sketch import Sketch
-from wikimem.store.schema import VERSION, connect, is_damage
+from wikimem.store.schema import VERSION, connect, is_damage, is_intact
 
 _TABLE = """CREATE TABLE IF NOT EXISTS sketches (
     maker TEXT, digest INT, vector BLOB, bits BLOB, parts BLOB, UNIQUE (maker, digest))"""
@@ -20,22 +20,19 @@ class Pending:
 
     def __init__(self, path: Path, identity: str) -> None:
         self._path, self._maker = path, f"{VERSION} {identity}"
-        self._resumed = path.exists()
+        self.resumed = path.exists()
+        """Whether an earlier run left the file."""
+        if self.resumed and not self._is_sound():
+            self.clear()
 
     def get(self, digests: Sequence[int]) -> dict[int, Sketch]:
         """Find what an earlier run embedded."""
-        if not self._resumed:
+        if not self.resumed:
             return {}
         query = """SELECT digest, vector, bits, parts FROM sketches
                    WHERE maker = ? AND digest IN (SELECT value FROM json_each(?))"""
-        try:
-            with closing(connect(self._path, "mode=rw")) as db:
-                rows = db.execute(query, (self._maker, json.dumps(digests))).fetchall()
-        except sqlite3.Error as error:
-            if not is_damage(error):
-                raise
-            self.clear()
-            return {}
+        with closing(connect(self._path, "mode=rw")) as db:
+            rows = db.execute(query, (self._maker, json.dumps(digests))).fetchall()
         return {digest: _sketch(*blobs) for digest, *blobs in rows}
 
     def put(self, sketches: Mapping[int, Sketch]) -> None:
@@ -45,15 +42,25 @@ class Pending:
             for digest, s in sketches.items()
         )
         with closing(connect(self._path, "mode=rwc")) as db:
-            db.executescript(f"PRAGMA synchronous = OFF; BEGIN; {_TABLE}")
+            db.executescript(f"BEGIN; {_TABLE}")
             db.executemany("INSERT OR IGNORE INTO sketches VALUES (?, ?, ?, ?, ?)", rows)
             db.commit()
 
     def clear(self) -> None:
         """Forget everything, once the index holds it."""
-        self._resumed = False
+        self.resumed = False
         self._path.unlink(missing_ok=True)
         self._path.with_name(f"{self._path.name}-journal").unlink(missing_ok=True)
+
+    def _is_sound(self) -> bool:
+        try:
+            with closing(connect(self._path, "mode=rw")) as db:
+                db.execute("SELECT maker, digest, vector, bits, parts FROM sketches LIMIT 0")
+                return is_intact(db)
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            return False
 
 
 def _sketch(vector: bytes, bits: bytes, parts: bytes) -> Sketch:

@@ -1,5 +1,6 @@
 """Opens the current index for reading. A reader never waits for a writer."""
 
+import os
 import re
 import sqlite3
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from wikimem.errors import WikimemError
 from wikimem.store.layout import Layout
-from wikimem.store.schema import DATABASE, Header, NoIndexError, connect, is_damage
+from wikimem.store.schema import DAMAGED, DATABASE, Header, NoIndexError, connect, is_damage
 from wikimem.store.snapshot import Snapshot
 
 
@@ -17,9 +18,9 @@ class Reader:
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self._folder: Path | None = None
+        self._file: tuple[Path, int] | None = None
         self._db: sqlite3.Connection | None = None
-        self._latest: tuple[tuple[str, bytes], Snapshot] | None = None
+        self._latest: tuple[int, Snapshot] | None = None
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
@@ -29,11 +30,8 @@ class Reader:
         except sqlite3.Error as error:
             self.close()
             if is_damage(error):
-                raise NoIndexError("The index is damaged.") from error
-            raise WikimemError(
-                f"Cannot use the index in {self.layout.cache}: {error}. "
-                "Check the free space and the permissions there, then try again."
-            ) from error
+                raise NoIndexError(DAMAGED) from error
+            raise self._unusable(error) from error
         finally:
             if self._db is not None:
                 self._db.rollback()
@@ -42,51 +40,72 @@ class Reader:
         """Let go of the files."""
         if self._db is not None:
             self._db.close()
-        self._folder = self._db = self._latest = None
+        self._file = self._db = self._latest = None
+
+    def _unusable(self, cause: object) -> WikimemError:
+        return WikimemError(
+            f"Cannot use the index in {self.layout.cache}: {cause}. "
+            "Check the free space and the permissions there, then try again."
+        )
 
     def _begin(self) -> Snapshot:
-        while True:
-            folder = self._current()
-            try:
-                return self._read(folder)
-            except (NoIndexError, sqlite3.Error):
-                # A rebuild may have removed the folder just after its name was read.
-                self.close()
-                if self._current() == folder:
-                    raise
+        try:
+            while True:
+                folder = self._current()
+                try:
+                    return self._read(folder)
+                except (NoIndexError, sqlite3.Error):
+                    # A rebuild may have removed the folder just after its name was read.
+                    self.close()
+                    if self._current() == folder:
+                        raise
+        except OSError as error:
+            raise self._unusable(error.strerror) from error
 
     def _current(self) -> Path:
         try:
             name = self.layout.current.read_bytes()
         except FileNotFoundError:
+            if self.layout.indexes():
+                raise NoIndexError("The index is not complete.") from None
             raise NoIndexError(f"{self.layout.root} has no index.") from None
         if not re.fullmatch(rb"index-\w+", name):
-            raise NoIndexError("The index is damaged.")
+            raise NoIndexError(DAMAGED)
         return self.layout.cache / name.decode()
 
     def _read(self, folder: Path) -> Snapshot:
-        if self._db is None or folder != self._folder:
+        try:
+            # A restored backup has the same name, but is another file.
+            file = folder, (folder / DATABASE).stat().st_ino
+        except (FileNotFoundError, NotADirectoryError):
+            raise NoIndexError(DAMAGED) from None
+        if self._db is None or file != self._file:
             self.close()
             self._db, live = _open(folder / DATABASE)
-            self._folder = folder if live else None
+            self._file = file if live else None
         self._db.execute("BEGIN")
-        meta = self._db.execute("SELECT header, alive FROM meta").fetchone()
-        if meta is None:
-            raise NoIndexError("The index is damaged.")
-        if self._latest is None or self._latest[0] != meta:
-            self._latest = meta, Snapshot(self._db, folder, Header.load(meta[0]), meta[1])
+        [(version,)] = self._db.execute("PRAGMA data_version")
+        if self._latest is None or self._latest[0] != version:
+            meta = self._db.execute("SELECT header, alive FROM meta").fetchone()
+            if meta is None or not isinstance(meta[1], bytes):
+                raise NoIndexError(DAMAGED)
+            self._latest = version, Snapshot(self._db, folder, Header.load(meta[0]), meta[1])
         return self._latest[1]
 
 
 def _open(path: Path) -> tuple[sqlite3.Connection, bool]:
     """Connect, and say whether the connection will see later writes."""
-    if not path.exists():
-        raise NoIndexError("The index is damaged.")
-    db, live = connect(path, "mode=ro"), True
+    db = connect(path, "mode=ro")
     try:
         db.execute("PRAGMA schema_version")
     except sqlite3.OperationalError:
         # SQLite cannot create its shared memory on a read-only or full disk.
         db.close()
-        db, live = connect(path, "immutable=1"), False
-    return db, live
+    else:
+        return db, True
+    if not path.with_name(f"{path.name}-wal").exists():
+        return connect(path, "immutable=1"), False
+    # The log may hold half of the last update. This reads it without shared memory or locks.
+    db = connect(path, f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none")
+    db.execute("PRAGMA locking_mode = EXCLUSIVE")
+    return db, False

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,8 @@ VERSION = 1
 """Raise it with any change to these tables, or to how notes are read, split or sketched."""
 
 DATABASE = "index.sqlite"
+
+DAMAGED = "The index is damaged."
 
 POSTING = np.dtype([("passage", "<u4"), ("mask", "<u2"), ("count", "<u2")])
 POSTINGS_BLOCK = 1 << 14
@@ -77,6 +79,9 @@ class Header:
     """Dead ones included."""
     words: int = 0
     checksum: int = 0
+    """Of a sample of the arrays, checked whenever they are opened."""
+    crcs: list[int] = field(default_factory=list)
+    """Of each whole array file, if known."""
 
     def dump(self) -> str:
         """Spell it for the `meta` table."""
@@ -91,7 +96,7 @@ class Header:
                 raise NoIndexError("The index was made by another version of wikimem.")
             return cls(**fields)
         except (ValueError, TypeError, KeyError) as error:
-            raise NoIndexError("The index is damaged.") from error
+            raise NoIndexError(DAMAGED) from error
 
 
 def connect(path: Path, options: str) -> sqlite3.Connection:
@@ -105,4 +110,17 @@ def is_damage(error: sqlite3.Error) -> bool:
     """Tell a broken database from a full disk, a missing permission or the like."""
     # Python's own errors, such as text that is not UTF-8, carry no code.
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+    return code in _DAMAGE
+
+
+def is_intact(db: sqlite3.Connection) -> bool:
+    """Read a whole database, and tell whether its structure holds."""
+    return bool(db.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)])
+
+
+_DAMAGE = (
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_ERROR,
+    sqlite3.SQLITE_CONSTRAINT,
+)

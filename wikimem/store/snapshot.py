@@ -15,7 +15,7 @@ from wikimem.encoder.sketch import Sketch
 from wikimem.graph.names import page_id
 from wikimem.graph.refs import REF, Refs
 from wikimem.store.arrays import Arrays
-from wikimem.store.schema import POSTING, Header, NoIndexError
+from wikimem.store.schema import DAMAGED, POSTING, Header, NoIndexError, is_intact
 from wikimem.vault.page import Skipped
 
 Ids = NDArray[np.int64]
@@ -77,7 +77,7 @@ class Snapshot:
         self.folder, self.header = folder, header
         self.arrays = Arrays.map(folder, header)
         if self.arrays.checksum() != header.checksum:
-            raise NoIndexError("The index is damaged.")
+            raise NoIndexError(DAMAGED)
         self.alive = np.unpackbits(np.frombuffer(alive, np.uint8), count=header.passages).view(bool)
         self.passage_count = int(np.count_nonzero(self.alive))
 
@@ -152,11 +152,34 @@ class Snapshot:
                    JOIN pages ON pages.id = page ORDER BY path, target, relation, name"""
         return [StoredLink(*row) for row in self._db.execute(query)]
 
+    def is_sound(self) -> bool:
+        """Read all of the index, and tell whether it is as it was written."""
+        if not is_intact(self._db) or self.header.crcs not in ([], self.arrays.crcs()):
+            return False
+        ids = [row for (row,) in self._db.execute("SELECT id FROM passages ORDER BY id")]
+        return bool(ids == np.flatnonzero(self.alive).tolist())
+
+    def plain_texts(self, paths: Sequence[str]) -> list[str]:
+        """Give the text of every passage of these pages, in order."""
+        query = f"""SELECT plain FROM pages JOIN passages
+                    ON passages.id BETWEEN pages.id AND pages.id + size - 1
+                    WHERE path {_AMONG} ORDER BY path, passages.id"""
+        return [plain for (plain,) in self._among(query, paths)]
+
     def sketches(self, digests: Sequence[int]) -> dict[int, Sketch]:
-        """Find the vectors of texts that are embedded already."""
-        query = f"""SELECT digest, passages.id FROM passages JOIN pages ON pages.id = page
-                    WHERE embedded AND digest {_AMONG}"""
-        return {digest: self.arrays.sketch(row) for digest, row in self._among(query, digests)}
+        """Find the vectors of texts that are embedded already.
+
+        Dead passages count, so a move in two steps, an undo or a change of branch embeds nothing.
+        """
+        rows = self._among(f"SELECT digest, id FROM passages WHERE digest {_AMONG}", digests)
+        rows += ((digest, self._dead[digest]) for digest in digests if digest in self._dead)
+        vectors = self.arrays.vectors
+        return {d: self.arrays.sketch(row) for d, row in rows if vectors[row].any()}
+
+    @cached_property
+    def _dead(self) -> dict[int, int]:
+        rows = np.flatnonzero(~self.alive)
+        return dict(zip(self.arrays.rows["digest"][rows].tolist(), rows.tolist(), strict=True))
 
     def postings(self, terms: Sequence[str]) -> dict[str, NDArray[np.void]]:
         """Give each term's live passages, in order, as POSTING entries."""

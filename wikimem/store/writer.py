@@ -1,11 +1,8 @@
 """Adds and removes pages, in one transaction."""
 
 import json
-import os
-import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,9 +15,8 @@ from wikimem.graph.parts import PARTS, TITLE, Parts
 from wikimem.graph.words import terms
 from wikimem.store.arrays import ROW, Arrays, ArrayWriter
 from wikimem.store.edges import EdgeWriter
-from wikimem.store.layout import Layout, write_atomically
 from wikimem.store.postings import PostingsWriter
-from wikimem.store.schema import DATABASE, TABLES, Header, connect
+from wikimem.store.schema import Header
 from wikimem.vault.page import Page
 from wikimem.vault.resolve import Candidate, link_keys, page_keys
 
@@ -40,12 +36,17 @@ class Draft:
     @classmethod
     def of(cls, page: Page) -> "Draft":
         """Work out the texts to embed, and their digests."""
-        content = [(p.lines, p.text, p.links) for p in page.passages], page.aliases, page.properties
+        content = page.passages, page.aliases, page.tags, page.properties
         parts = [
             Parts.of(page.title, HEADING_JOINER.join(passage.heading), passage.plain)
             for passage in page.passages
         ]
         return cls(page, entity_id(repr(content)), parts, [entity_id(p.text) for p in parts])
+
+    @property
+    def names(self) -> Candidate:
+        """What links and mentions can call the page."""
+        return Candidate(self.page.path, self.page.title, self.page.aliases)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,14 +59,20 @@ class StoredPage:
     embedded: bool
     names: Candidate
 
+    def holds(self, draft: Draft) -> bool:
+        """Tell whether a draft says just what this page does."""
+        return self.fingerprint == draft.fingerprint and self.names == draft.names
+
 
 class Writer:
     """The pages of one index folder. `edges` holds the graph between them."""
 
-    def __init__(self, db: sqlite3.Connection, folder: Path) -> None:
-        self._db, self._folder = db, folder
-        header, alive = db.execute("SELECT header, alive FROM meta").fetchone()
-        self.header = Header.load(header)
+    def __init__(self, db: sqlite3.Connection, folder: Path, header: Header) -> None:
+        """`header` is the stored one, but may name another dialect or rename the encoder."""
+        self._db, self._folder, self.header = db, folder, header
+        stored, alive = db.execute("SELECT header, alive FROM meta").fetchone()
+        if Header.load(stored).dialect != header.dialect:
+            db.execute("UPDATE files SET stamp = ''")  # Each has to be read again.
         flags = np.unpackbits(np.frombuffer(alive, np.uint8), count=self.header.passages)
         self._alive = bytearray(flags.data)
         self._arrays = ArrayWriter(folder, self.header)
@@ -76,6 +83,10 @@ class Writer:
     def added_passages(self) -> range:
         """The ids that this transaction has given out."""
         return range(self.header.passages, self._arrays.passages)
+
+    def is_alive(self, passage: int) -> bool:
+        """Tell whether a passage is still in the index."""
+        return bool(self._alive[passage])
 
     def page(self, path: str) -> StoredPage | None:
         """Look a page up."""
@@ -121,7 +132,8 @@ class Writer:
         self.edges.flush()
         self._arrays.sync()
         header = replace(self.header, passages=self._arrays.passages, words=self._arrays.words)
-        header = replace(header, checksum=Arrays.map(self._folder, header).checksum())
+        checksum = Arrays.map(self._folder, header).checksum()
+        header = replace(header, checksum=checksum, crcs=self._arrays.crcs)
         alive = np.packbits(np.frombuffer(self._alive, np.uint8)).tobytes()
         self._db.execute("UPDATE meta SET header = ?, alive = ?", (header.dump(), alive))
         self._db.commit()
@@ -133,7 +145,7 @@ class Writer:
             "INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (first, page.path, page.title, len(draft.parts), draft.fingerprint, embedded, *lists),
         )
-        keys, names = _lookups(Candidate(page.path, page.title, page.aliases), first)
+        keys, names = _lookups(draft.names, first)
         self._db.executemany("INSERT INTO page_keys VALUES (?, ?)", keys)
         self._db.executemany("INSERT INTO names VALUES (?, ?, ?)", names)
 
@@ -156,47 +168,6 @@ class Writer:
             length = min(sum(counts.values()) >> PARTS, 0xFFFF)
             in_title = min(sum(packed >> TITLE & 1 for packed in counts.values()), 0xFFFF)
             yield digest, 0, first, entity_id(f"{place} {path}") >> 31, 0, length, in_title
-
-
-@contextmanager
-def updating(folder: Path) -> Iterator[Writer]:
-    """Change an index, all or nothing. The caller holds the vault's write lock."""
-    with closing(connect(folder / DATABASE, "mode=rw")) as db:
-        db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536; BEGIN IMMEDIATE")
-        writer = Writer(db, folder)
-        yield writer
-        writer.commit()
-        # Readers keep the log from being deleted, so empty it when none is in the way.
-        db.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)")
-
-
-@contextmanager
-def rebuilding(layout: Layout, header: Header) -> Iterator[Writer]:
-    """Fill a new index beside the old one, which answers until the new one is whole."""
-    _remove_unused(layout)
-    folder = layout.cache / f"index-{os.urandom(4).hex()}"
-    try:
-        folder.mkdir()
-        with closing(connect(folder / DATABASE, "mode=rwc")) as db:
-            # Nobody reads this database yet, so it needs no log until it is done.
-            db.executescript(
-                f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536; BEGIN; {TABLES}"
-            )
-            db.execute("INSERT INTO meta VALUES (?, ?)", (header.dump(), b""))
-            writer = Writer(db, folder)
-            yield writer
-            writer.commit()
-            db.execute("PRAGMA journal_mode = WAL")
-        write_atomically(layout.current, folder.name.encode())
-    finally:
-        _remove_unused(layout)
-
-
-def _remove_unused(layout: Layout) -> None:
-    current = layout.current.read_bytes() if layout.current.exists() else b""
-    for folder in layout.cache.glob("index-*"):
-        if os.fsencode(folder.name) != current:
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def mention_keys(page: Candidate) -> set[str]:
