@@ -1,0 +1,59 @@
+"""Stop `index` at random points, by SIGKILL and by a full disk, and check the index each time.
+
+python -m benchmarks.kills [--kills 200] [--fills 60]
+"""
+
+import argparse
+import os
+import random
+import statistics
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from tests.history import History, fresh_view, view
+from tests.mishaps import RUNS, Trials, mounted
+
+PAGES, CHANGES = 30, 25
+
+
+def stop(count, trial):
+    """Print a row for each kind of run. Trials in which the run got to its end do not count."""
+    for place, run in enumerate(RUNS):
+        outcomes = []
+        while len(outcomes) < len(range(place, count, len(RUNS))):
+            if (outcome := trial(run)).stopped:
+                outcomes.append(outcome)
+        if outcomes:
+            answered = Counter(outcome.answered for outcome in outcomes)
+            embedded = [outcome.embedded for outcome in outcomes]
+            spread = f"{min(embedded)} / {statistics.median(embedded):.0f} / {max(embedded)}"
+            cells = run, len(outcomes), answered["old"], answered["new"], answered["none"], spread
+            print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--fills", type=int, default=30)
+    options, chance = parser.parse_args(), random.Random(0)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_STATE_HOME"] = scratch  # The vault indexed last stays the user's.
+        trials = Trials(History(Path(scratch, "vault"), 0, PAGES), CHANGES, view, fresh_view)
+        seconds = {run: min(trials.measure(run), trials.measure(run)) for run in RUNS}
+        cache = trials.home / "cache"
+        size = sum(file.stat().st_size for file in cache.rglob("*"))
+        print(
+            "| run | stopped | old answered | new | none yet | embedded next: min / median / max |"
+        )
+        print("SIGKILL")
+        stop(options.kills, lambda run: trials.kill(run, chance.uniform(0, seconds[run])))
+        with mounted(cache, "-t", "tmpfs", "-o", "size=16m", "tmpfs") as small:
+            print("A full tmpfs" if small else "RLIMIT_FSIZE, as this user cannot mount")
+            trial = trials.fill_disk if small else trials.limit_files
+            stop(options.fills, lambda run: trial(run, chance.randrange(2 * size)))
+    print("Every time, a whole index answered and the next run equalled a fresh one.")
+
+
+if __name__ == "__main__":
+    main()
