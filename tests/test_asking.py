@@ -61,8 +61,9 @@ def test_the_page_that_holds_the_words_is_found(wiki, question, path):
     assert path in paths(wiki.ask(question, method="wfm", k=3))
 
 
-def test_full_width_letters_are_the_same_words(wiki):
-    assert paths(wiki.ask("ＰＲＯＪ－１２３４", method="bm25"))[0] == "ticket.md"
+@pytest.mark.parametrize("typed", ["ＰＲＯＪ－１２３４ café", "PROJ-1234\xa0cafe\u0301"])
+def test_a_question_is_the_same_however_its_letters_are_typed(wiki, typed):
+    assert wiki.ask(typed).results == wiki.ask("PROJ-1234 café").results
 
 
 @pytest.mark.parametrize("method", METHODS)

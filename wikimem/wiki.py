@@ -2,6 +2,7 @@
 
 import os
 import threading
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar, get_args
@@ -179,6 +180,7 @@ class Wiki:
             return attempt()
 
     def _question(self, index: Snapshot, text: str, method: Method) -> Question:
+        text = unicodedata.normalize("NFKC", text)  # The encoder knows no full-width letters.
         if method == "bm25" or not text:
             return Question.of(text, None)
         encoding = self._encoders.encode_question(index.header, text)
