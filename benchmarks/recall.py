@@ -13,6 +13,7 @@ from statistics import fmean
 from benchmarks.datasets import MULTI_HOP, REAL, indexed, labelled
 from benchmarks.tables import print_table
 from wikimem import Wiki
+from wikimem.encoder.catalog import load_encoder
 from wikimem.retrieve.evaluation import Labelled, ndcg, recall
 from wikimem.store.checkpoint import SHIPPED
 from wikimem.store.layout import Layout
@@ -56,7 +57,8 @@ def recall_row(data: Path, method: str, checkpoint: Path, sets: Sequence[str]) -
 def short_queries(vault: Path) -> dict[str, list[Labelled]]:
     with closing(Reader(Layout(vault))) as reader, reader.snapshot() as index:
         pages = Random(0).sample(list(index.titles()), SHORT_QUERIES)
-        drawn = Synthesiser(index, seed=1).draw(SHORT_QUERIES, kinds={"keywords": 1})
+        encoder = load_encoder(index.header.encoder, fetch=False)
+        drawn = Synthesiser(index, encoder, seed=1).draw(SHORT_QUERIES, kinds={"keywords": 1})
     titles = [Labelled(title, (path,)) for _, path, title in pages]
     return {"exact titles": titles, "keywords": [example.labelled for example in drawn]}
 

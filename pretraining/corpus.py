@@ -8,7 +8,7 @@ from random import Random
 
 from benchmarks.datasets import indexed, questions_file
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import Encoding
+from wikimem.encoder.encoding import Encoder, Encoding
 from wikimem.retrieve.evaluation import Labelled, read_labelled
 from wikimem.retrieve.question import Question
 from wikimem.store.layout import Layout
@@ -64,7 +64,7 @@ def lessons(data: Path, source: Source) -> list[Lesson]:
     found, random = [], Random(source.name)
     with closing(Reader(Layout(indexed(data, source.name)))) as reader, reader.snapshot() as index:
         encoder = load_encoder(index.header.encoder, fetch=False)
-        for kind, each in _questions(data, source, index):
+        for kind, each in _questions(data, source, index, encoder):
             [encoding] = encoder.encode([each.question], "question")
             ways: list[tuple[str, Encoding | None]] = [(kind, encoding)]
             if (draw := random.random()) < NO_ENCODER + NO_WORDS:
@@ -76,7 +76,9 @@ def lessons(data: Path, source: Source) -> list[Lesson]:
     return found
 
 
-def _questions(data: Path, source: Source, index: Snapshot) -> list[tuple[str, Labelled]]:
+def _questions(
+    data: Path, source: Source, index: Snapshot, encoder: Encoder
+) -> list[tuple[str, Labelled]]:
     paths = [path for _, path, _ in index.titles()]
     files = {
         "public": questions_file(data, source.name),
@@ -88,7 +90,7 @@ def _questions(data: Path, source: Source, index: Snapshot) -> list[tuple[str, L
         if file.exists()
         for each in read_labelled(_answerable(file, set(paths)), file.name, paths)
     ]
-    drawn = Synthesiser(index, seed=0).draw(source.synthetic)
+    drawn = Synthesiser(index, encoder, seed=0).draw(source.synthetic)
     return labelled + [("synthetic", example.labelled) for example in drawn]
 
 

@@ -76,7 +76,7 @@ def test_each_gold_page_competes_with_the_wrong_pages_only():
 def test_training_learns_what_hybrid_search_gets_wrong(cases):
     ranker = untrained(cases)
     assert case_ndcg(numpy_ranker.Ranker(ranker.weights()), cases[0]) < 1
-    fit_ranker(ranker, lambda _: cases, Stage("test", 40, one_cycle(3e-3), 0, ""), World())
+    fit_ranker(ranker, lambda _: cases, Stage("test", 80, one_cycle(1e-2), 0, ""), World())
     assert [case_ndcg(numpy_ranker.Ranker(ranker.weights()), case) for case in cases] == [1] * 6
 
 

@@ -165,7 +165,8 @@ def test_a_chinese_name_leads_to_its_page_without_spaces_or_links(tmp_path):
         "白鹭水泵.md": "白鹭水泵是一款太阳能水泵，设计者是林小满。",
         "林小满.md": "她一九八四年出生在泉州，从小喜欢修理机器。",
         "周远.md": "他出生在成都，是一名会计。",
-        "陈青.md": "她出生在大连，是一名教师。",
+        "陈青.md": "她出生在大连，是一座水坝的设计者。",
+        "白鹭.md": "白鹭出生在湿地，那里水草丰美。",
         "水泵保养.md": "水泵每年要更换一次密封圈。",
     }
     with indexed(tmp_path, files) as wiki:

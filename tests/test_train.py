@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from random import Random
 
 import numpy as np
 import pytest
@@ -13,10 +14,12 @@ import torch
 from support import COMMAND, EXAMPLES, PATIENCE, run, run_json, write_vault
 
 from wikimem import Wiki, WikimemError
+from wikimem.encoder.catalog import ENGLISH, load_encoder
 from wikimem.store.checkpoint import SHIPPED, Checkpoint
 from wikimem.store.layout import Layout
 from wikimem.store.reader import Reader
 from wikimem.train import ranking, work
+from wikimem.train.rewording import Thesaurus
 from wikimem.train.synthetic import Synthesiser
 
 STEPS = 6
@@ -40,7 +43,8 @@ def trained(example, weak, tmp_path_factory):
 
 def drawn(folder, count, seed=0, **options):
     with closing(Reader(Layout(folder))) as reader, reader.snapshot() as index:
-        return [e.labelled for e in Synthesiser(index, seed).draw(count, **options)]
+        encoder = load_encoder(index.header.encoder, fetch=False)
+        return [e.labelled for e in Synthesiser(index, encoder, seed).draw(count, **options)]
 
 
 def test_questions_depend_on_the_seed_alone(example):
@@ -68,6 +72,13 @@ def test_chinese_questions_are_made_of_whole_words(tmp_path):
         for word in ["保养", *words]:
             question = question.replace(word, "")
         assert not question
+
+
+def test_a_word_is_swapped_for_one_of_like_meaning_and_another_stem():
+    alike = {"physician", "nurse", "surgeon", "dentist"}
+    words = ["doctors", "granite", "violin", "harbour", "wheat", "algebra", *sorted(alike)]
+    thesaurus = Thesaurus(load_encoder(ENGLISH, fetch=True), words)
+    assert {thesaurus.swap("Doctor", Random(seed)) for seed in range(20)} == alike
 
 
 def test_the_report_has_the_fields_of_the_contract(trained):

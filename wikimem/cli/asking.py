@@ -20,6 +20,9 @@ _FEW_PAGES, _LOOK_SECONDS = 500, 1.0
 """A batch looks for changed notes before every question, or in a larger vault once a second:
 there, a look costs more than an answer."""
 
+_MANY_PAGES = 20_000
+"""Beyond this the pause grows with the vault, as the cost of a look does."""
+
 
 def ask(
     question: Annotated[
@@ -99,10 +102,10 @@ def _answer_each(
 def _looks(wiki: "Wiki") -> Iterator[bool]:
     """Say, for each question of a batch, whether to look for changed notes first."""
     yield True
-    if wiki.status().pages <= _FEW_PAGES:
+    if (pages := wiki.status().pages) <= _FEW_PAGES:
         yield from repeat(True)
     while True:
-        due = time.monotonic() + _LOOK_SECONDS
+        due = time.monotonic() + _LOOK_SECONDS * max(1, pages / _MANY_PAGES)
         yield True
         while time.monotonic() < due:
             yield False

@@ -14,12 +14,10 @@ _OPTION = re.compile(r"--|--?[A-Za-z][A-Za-z0-9_-]*(=.*)?", re.DOTALL)
 _SHIELD = "\0"
 """Hides a leading dash from the parser. No real argument can hold it."""
 
-# Typer passes on its validator's phrases, which are written for programmers.
+# Some of Typer's phrases are written for programmers.
 _PHRASES = (
-    (r"Value error, ", ""),
-    (r"Input should be a valid integer.*", "give a whole number"),
-    (r"Input should be greater than or equal to (\d+)", r"give \1 or more"),
-    (r"Input should be less than or equal to (\d+)", r"give \1 or less"),
+    (r"'[^']*' is not a valid int.*", "give a whole number"),
+    (r"\S+ is not in the range x>=(\d+)", r"give \1 or more"),
     (r" \(Possible options: (.*)\)", r". Did you mean \1?"),
     (r"^Invalid value: ", ""),
 )

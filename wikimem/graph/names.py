@@ -98,10 +98,10 @@ def found_names(sentence: str) -> Iterator[tuple[str, bool]]:
         first, _, rest = span.partition(" ")
         if not match.start():
             # Any word is capitalised at the start of a sentence.
+            if not rest and (first[1:].islower() or first.lower() in STOP_WORDS):
+                continue
             if first.lower() in STOP_WORDS:
                 span = rest.lstrip("abcdefghijklmnopqrstuvwxyz& ")
-            elif not rest and first[1:].islower():
-                continue
         yield span, False
         if len(pieces := re.split(_JOINER, span)) > 1:
             yield from ((piece, True) for piece in pieces)

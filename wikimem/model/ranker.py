@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from wikimem.model.layer import AttentionLayer
+from wikimem.model.scatter import scatter_softmax, scatter_sum
 from wikimem.retrieve.arrays import Floats
 from wikimem.retrieve.coverage import CHANNELS
 from wikimem.retrieve.inputs import Inputs
@@ -55,6 +56,8 @@ class Block(nn.Module):
 
     In the survey, each unit of the question shares itself out among the passages that cover it,
     by their standing so far. A passage thus learns whether it adds something or repeats a better.
+    Coverage also travels along the first head's attention, so that a passage learns how much of
+    the question the chain that ends in it holds, and what it adds to that chain.
     """
 
     def __init__(self, width: int) -> None:
@@ -64,18 +67,27 @@ class Block(nn.Module):
         self.rivalry = nn.Linear(CHANNELS + 2, width)
         self.e_r = nn.Linear(width, width)
         self.layer = AttentionLayer(width, HEADS)
+        self.reach = nn.Linear(2 * CHANNELS, width)
         self.norm = nn.LayerNorm(width)
 
-    def forward(self, h: Tensor, e: Tensor, prior: Tensor, batch: Batch) -> Tensor:
-        """Take h [B, N, width], e [edges, width] and prior [B, N]; give the next h."""
+    def forward(
+        self, h: Tensor, chain: Tensor, e: Tensor, prior: Tensor, batch: Batch
+    ) -> tuple[Tensor, Tensor]:
+        """Update h [B, N, width] and chain [B, N, units], by e [edges, width] and prior [B, N]."""
         standing = self.standing(h) + prior[..., None]
         pooled = standing[..., :1].softmax(1).transpose(1, 2) @ h
         claims = (standing[..., 1:] + SHARPNESS * batch.covered).softmax(1) * batch.covered
         shares = torch.cat([claims @ batch.unit_weights, standing.softmax(1)], dim=2)
         h = h + self.rivalry((shares + 1e-3).log() / 4 + 1) + self.pooled(pooled)
-        update, _ = self.layer(h.flatten(0, 1), batch.source, batch.target, self.e_r(e))
-        normed: Tensor = self.norm(h + update.view_as(h))
-        return normed
+
+        update, pi = self.layer(h.flatten(0, 1), batch.source, batch.target, self.e_r(e))
+
+        alpha = scatter_softmax(pi[:, :1], batch.target, len(update))
+        sent = alpha * chain.flatten(0, 1).index_select(0, batch.source)
+        heard = scatter_sum(sent, batch.target, len(update)).view_as(chain)
+        chain = torch.maximum(batch.covered, heard)
+        reach = torch.cat([chain @ batch.unit_weights, (chain - heard) @ batch.unit_weights], dim=2)
+        return self.norm(h + update.view_as(h) + self.reach(3 * reach)), chain
 
 
 class Ranker(nn.Module):
@@ -109,8 +121,9 @@ class Ranker(nn.Module):
         prior = torch.where(batch.present, PRIOR * batch.nodes[..., :2].sum(2), ABSENT)
         h, e = self.nodes(batch.nodes), self.edges(batch.edges).relu()
         own = self.own(h)[..., 0] + prior
+        chain = batch.covered
         for block in self.blocks:
-            h = block(h, e, prior, batch)
+            h, chain = block(h, chain, e, prior, batch)
         return self.output(h)[..., 0] + prior, own
 
 

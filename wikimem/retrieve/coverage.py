@@ -10,9 +10,13 @@ from wikimem.graph.words import terms
 from wikimem.retrieve.arrays import Floats, Ints, ranges, run_starts
 from wikimem.retrieve.dense import hamming, sign_cosines
 from wikimem.retrieve.matches import Matches
+from wikimem.retrieve.question import Question
 
-CHANNELS = 2
-"""A question's units are its terms, matched exactly, then its words, matched by vector."""
+CHANNELS = 3
+"""A question's units are its terms, matched exactly, then its words, matched by vector.
+
+The channels weigh the terms by rarity, the words by rarity, and the words as the encoder does.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +46,7 @@ def coverage(matches: Matches, passages: Ints) -> Coverage:
     weights = np.zeros((parts.shape[2], CHANNELS), np.float32)
     weights[: len(lexical.terms), 0] = lexical.weights
     weights[len(lexical.terms) :, 1] = _word_weights(matches)
+    weights[len(lexical.terms) :, 2] = _word_stress(matches.question)
     return Coverage(parts, parts.max(1), weights, part_cosines)
 
 
@@ -60,6 +65,14 @@ def _word_cosines(matches: Matches, passages: Ints) -> tuple[Floats, Floats]:
         nearest = np.minimum.reduceat(distances, starts, axis=1)
         best.reshape(-1, len(asked))[slot[starts]] = sign_cosines(nearest.T, len(question.vector))
     return best[:, 0, :, :-1], best[:, 1, :, -1]
+
+
+def _word_stress(question: Question) -> Floats:
+    """Weigh a word by how much of the question's vector it makes."""
+    if question.vector is None:
+        return np.zeros(0, np.float32)
+    stress = np.maximum(question.word_vectors @ question.vector, 0) ** 2
+    return np.asarray(stress / max(float(stress.sum()), 1e-9), np.float32)
 
 
 def _word_weights(matches: Matches) -> Floats:

@@ -90,18 +90,23 @@ def _match_inputs(
         state = cosine + states.shifts(digests, matches.question.vector) / best
     sibling_cosines = matches.cosine[siblings]
     page_cosine = np.maximum.reduceat(sibling_cosines, starts)
+    page_bm25 = np.maximum.reduceat(matches.bm25[siblings], starts)
     by_part = cover.part_cosines / max(float(cover.part_cosines.max()), 0.1)
-    ranked = np.stack([bm25, state, matches.page_bm25[page], page_cosine])
-    ahead = (ranked[:, None, :] > ranked[:, :, None] + 1e-6).sum(2)
+    ranked = np.stack([bm25, state, matches.page_bm25[page]])
+    leads = places(page.astype(np.int64)) == 0
+    by_page = np.stack([page_bm25, page_cosine, ranked[2]])
+    ahead = (ranked[:2, None, :] > ranked[:2, :, None] + 1e-6).sum(2)
+    pages_ahead = (by_page[:, None, leads] > by_page[:, :, None] + 1e-6).sum(2)
     return [
         bm25,
         state,
         cosine,
         (state - state.mean()) / (3 * state.std() + 0.01),
         *(2 / (2 + ahead)),
+        *(2 / (2 + pages_ahead)),
         2 / (2 + np.arange(len(passages))),
         matches.page_bm25[page],
-        np.maximum.reduceat(matches.bm25[siblings], starts),
+        page_bm25,
         page_cosine,
         np.add.reduceat(sibling_cosines, starts) / size,
         np.log1p(np.add.reduceat(np.maximum(sibling_cosines, 0) ** 8, starts)),
@@ -112,7 +117,7 @@ def _match_inputs(
         np.log1p(index.arrays.rows["length"][passages], dtype=np.float32) / 3 - 1,
         np.log(size) / 3,
         passages == first,
-        places(page.astype(np.int64)) == 0,
+        leads,
     ]
 
 
@@ -130,6 +135,7 @@ def _coverage_inputs(matches: Matches, passages: Ints, cover: Coverage) -> list[
     whole = covered @ weights
     on_page, top_page = lexical.held_by_page[page], lexical.held_by_page[page[0]]
     in_title = cover.parts[:, TITLE, : len(lexical.terms)].sum(1)
+    place_in_question = 2 * weights[:, 1].cumsum() - weights[:, 1] - 1
     shares = [
         whole,
         whole / (whole.max(0) + 0.01),
@@ -145,6 +151,8 @@ def _coverage_inputs(matches: Matches, passages: Ints, cover: Coverage) -> list[
     return [
         *np.concatenate(shares, axis=1).T,
         lexical.weigh(on_page),
+        # Whether it is the start or the end of the question that the passage covers.
+        covered**2 @ (weights[:, 1] * place_in_question) / (covered**2 @ weights[:, 1] + 0.01),
         lexical.weigh(on_page & ~top_page),
         in_title / np.maximum(matches.index.arrays.rows["title_length"][passages], 1),
     ]
@@ -159,6 +167,7 @@ def _name_inputs(matches: Matches, passages: Ints, node: Ints, refs: Records) ->
     rare = rarity(named.pages[at], matches.index.page_count)
     titled = flags[there] & MARKED > 0
     signals = [own * share, own * whole * rare, own * whole * titled * rare, ~own * share * rare]
+    signals.append(own * whole * named.capitalised[at])
     found = np.zeros((len(signals), len(passages)))
     for row, signal in zip(found, signals, strict=True):
         np.maximum.at(row, holder, signal)

@@ -14,6 +14,9 @@ from wikimem.retrieve.matches import Matches
 SEEDS, SEED_PAGES, SEEDS_A_PAGE = 32, 24, 4
 """The best passages, and also the best one of each of the best pages."""
 
+SEEDS_BY_SENSE = 16
+"""Pages by cosine alone, for a question that shares no word with its answer."""
+
 HOPS = ((8, 44), (8, 22), (5, 10))
 """For each hop: the passages that it starts from, and the new ones that it adds."""
 
@@ -69,10 +72,13 @@ def _seeds(matches: Matches) -> Ints:
     best = best[(matches.prior[best] > 1e-6) | (np.arange(len(best)) == 0)]
     place = places(matches.index.pages.of[best].astype(np.int64))
     allowed, leads = place < SEEDS_A_PAGE, place == 0
-    return np.asarray(
-        best[allowed & (allowed.cumsum() <= SEEDS) | leads & (leads.cumsum() <= SEED_PAGES)],
-        np.int64,
-    )
+    seeds = best[allowed & (allowed.cumsum() <= SEEDS) | leads & (leads.cumsum() <= SEED_PAGES)]
+    if matches.question.vector is None:
+        return np.asarray(seeds, np.int64)
+    alike = top(matches.ranked(matches.cosine), 4 * SEEDS_BY_SENSE)
+    alike = alike[matches.index.alive[alike]]
+    alike = alike[places(matches.index.pages.of[alike].astype(np.int64)) == 0][:SEEDS_BY_SENSE]
+    return np.concatenate([seeds, alike[~_among(alike, seeds)]])
 
 
 def _hop(matches: Matches, graph: Adjacency, frontier: _Frontier) -> _Frontier:

@@ -78,7 +78,7 @@ class Question:
 
 def _units(text: str) -> list[str]:
     """Split a text's key where a name may start or end. A unit keeps the space before it."""
-    units = []
+    units: list[str] = []
     for word in words(text):
         spaced = word.isascii() or not is_unspaced(word)
         units += [f" {word}"] if spaced else [f" {word[0]}", *word[1:]]

@@ -47,7 +47,7 @@ class Ranker:
         e = _relu(self._mlp("edges", inputs.edges[order]))
         source, target = inputs.source[order], inputs.target[order]
         starts = run_starts(target)
-        attention = np.zeros(len(order), np.float32)
+        attention, chain = np.zeros(len(order), np.float32), inputs.covered
         for layer in range(self._layers):
             name = f"blocks.{layer}"
             h = h + self._survey(name, h, prior, inputs)
@@ -64,7 +64,11 @@ class Ranker:
             update = _leaky_relu(self._linear(f"{name}.layer.w_1", h + m))
             update += _leaky_relu(self._linear(f"{name}.layer.w_2", h * m))
 
-            h = self._norm(f"{name}.norm", h + update)
+            heard = np.add.reduceat(alpha[:, :1] * chain.take(source, axis=0), starts)
+            chain = np.maximum(inputs.covered, heard)
+            reach = np.hstack([chain @ inputs.unit_weights, (chain - heard) @ inputs.unit_weights])
+
+            h = self._norm(f"{name}.norm", h + update + self._linear(f"{name}.reach", 3 * reach))
             attention[order] += alpha.mean(1) / self._layers
         return Ranking(self._mlp("output", h)[:, 0] + prior, own, attention)
 

@@ -18,6 +18,9 @@ MAX_HOPS = 3
 MIN_LIFT = 0.7
 """In log-odds: edges must double a passage's odds, against a typical one's, to earn it a hop."""
 
+_SENDERS = 4
+"""The strongest messages into a passage among which its route is sought."""
+
 
 @dataclass(frozen=True, slots=True)
 class Hop:
@@ -32,39 +35,45 @@ class Routes:
     """Finds, for a passage that owes its rank to the graph, the edges that it owes it to."""
 
     def __init__(self, graph: Subgraph, ranking: Ranking, pages: Ints) -> None:
-        self._graph, self._pages = graph, pages
+        self._graph, self._pages = graph, pages.tolist()
         scores, own = ranking.scores, ranking.own
+        self._scores, own_ranks = scores.tolist(), _page_ranks(own, pages)
+        self._own_ranks = own_ranks.tolist()
         lift = scores - own
-        rose = _page_ranks(scores, pages) < _page_ranks(own, pages)
-        lifted = rose & (lift - np.median(lift) > MIN_LIFT)
+        rose = (_page_ranks(scores, pages) < own_ranks) & (own < 0)
+        lifted = rose & (lift - np.sort(lift)[len(lift) // 2] > MIN_LIFT)
         # A message counts by the attention that it got, and by how good its sender turned out.
         count = 2 * graph.pairs.ends.shape[1]
         source, target = graph.inputs.source[:count], graph.inputs.target[:count]
-        weight = np.log(ranking.attention[:count] + 1e-9) + np.maximum(scores, own)[source] / 2
+        attention = ranking.attention[:count]
+        edges = (lifted[target] & (attention > 0)).nonzero()[0]
+        weight = np.log(attention[edges]) + np.maximum(scores, own)[source[edges]] / 2
+        edges = edges[(-weight).argsort(kind="stable")]
+        edges = edges[places(target[edges]) < _SENDERS]
         self._senders: dict[int, list[tuple[int, int]]] = {}
-        edges = (-weight).argsort(kind="stable")
-        edges = edges[lifted[target[edges]] & (ranking.attention[edges] > 0)]
-        edges = edges[places(target[edges]) < MAX_HOPS]
-        for edge, u, v in zip(
-            *(a.tolist() for a in (edges, source[edges], target[edges])), strict=True
-        ):
+        for edge, u, v in np.stack([edges, source[edges], target[edges]], axis=1).tolist():
             self._senders.setdefault(v, []).append((edge, u))
 
     def to(self, node: int) -> list[Hop]:
         """Give the hops that lead to a node of the graph: none if it stands by itself."""
-        passages, refs = self._graph.passages, self._graph.pairs.refs
-        hops: list[Hop] = []
-        visited = {self._pages[node]}
-        while len(hops) < MAX_HOPS:
-            senders = (s for s in self._senders.get(node, ()) if self._pages[s[1]] not in visited)
-            if (sender := next(senders, None)) is None:
-                break
-            (backwards, pair), source = divmod(sender[0], refs.shape[1]), sender[1]
-            ends = refs[backwards, pair], refs[1 - backwards, pair]
-            hops.append(Hop(int(passages[source]), int(passages[node]), ends))
-            node = source
-            visited.add(self._pages[node])
-        return hops[::-1]
+        return self._back(node, {self._pages[node]}, MAX_HOPS)
+
+    def _back(self, node: int, visited: set[int], room: int) -> list[Hop]:
+        """Follow the strongest message that comes, in the end, from a better match than this."""
+        for edge, sender in self._senders.get(node, ()) if room else ():
+            if self._pages[sender] in visited:
+                continue
+            better = self._own_ranks[sender] < self._own_ranks[node]
+            # A sender that matches better and ends no higher needs no reason of its own.
+            needs_reason = not better or self._scores[sender] > self._scores[node]
+            onward = visited | {self._pages[sender]}
+            before = self._back(sender, onward, room - 1) if needs_reason else []
+            if better or before:
+                passages, refs = self._graph.passages, self._graph.pairs.refs
+                backwards, pair = divmod(edge, refs.shape[1])
+                ends = refs[backwards, pair], refs[1 - backwards, pair]
+                return [*before, Hop(int(passages[sender]), int(passages[node]), ends)]
+        return []
 
 
 def step(index: Snapshot, hop: Hop, passages: Mapping[int, StoredPassage]) -> Step:

@@ -105,7 +105,7 @@ def _map(path: Path) -> tuple[dict[str, str], dict[str, NDArray[Any]]]:
 
 
 def _is_sound(tensors: Mapping[str, NDArray[Any]], has_states: bool) -> bool:
-    """Tell whether the tensors are shaped as the shipped ranker's, with its graph layers or none."""
+    """Tell whether the tensors are shaped as the shipped ranker's, with its layers or none."""
     wanted = _map(SHIPPED)[1]
     if not any(name.startswith(_BLOCKS) for name in tensors):
         wanted = {name: weight for name, weight in wanted.items() if not name.startswith(_BLOCKS)}

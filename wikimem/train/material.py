@@ -55,7 +55,9 @@ def gather(
 ) -> Material:
     """Make questions from the vault, add the user's own, and set some aside."""
     wanted = min(QUESTIONS_A_PAGE * index.page_count, MAX_QUESTIONS)
-    examples = Synthesiser(index, seed).draw(wanted) if index.page_count >= MIN_PAGES else []
+    examples = (
+        Synthesiser(index, encoder, seed).draw(wanted) if index.page_count >= MIN_PAGES else []
+    )
     if len(examples) < MIN_QUESTIONS:
         raise WikimemError(
             f"This vault is too small to learn from: training needs {MIN_PAGES} pages with a few "

@@ -3,21 +3,30 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 
 import numpy as np
 
+from wikimem.encoder.encoding import Encoder
 from wikimem.graph.parts import FIRST_SENTENCE, Parts
 from wikimem.graph.refs import OWN, PAGE, WHOLE
 from wikimem.graph.words import STOP_WORDS, fold, is_unspaced, word_spans, words
 from wikimem.retrieve.evaluation import Labelled
 from wikimem.store.snapshot import Snapshot, StoredPassage
+from wikimem.train.rewording import Thesaurus
 
 MIX = {"title": 10, "keywords": 10, "anchor": 8, "passage": 32, "bridge": 40}
 """The share of each kind of question, in percent."""
 
 MIN_WORDS = 6
 """A passage with fewer words of substance cannot be asked about."""
+
+REWORDED = (0.0, 0.9)
+"""The range of the share of a question's words that are swapped for others."""
+
+_SAMPLE = 1500
+"""Passages read to find the vault's commonest words."""
 
 _ATTEMPTS = 12
 """Draws a question asked for. In a vault without links, most draws of a bridge fail."""
@@ -39,9 +48,14 @@ class Example:
 class Synthesiser:
     """Draws questions of the kinds that people type. Pages, not passages, are equally likely."""
 
-    def __init__(self, index: Snapshot, seed: int) -> None:
-        self._index, self._random = index, Random(seed)
+    def __init__(self, index: Snapshot, encoder: Encoder, seed: int) -> None:
+        self._index, self._encoder, self._random = index, encoder, Random(seed)
         self._pages = [page for page, _, _ in index.titles()]
+
+    @cached_property
+    def _thesaurus(self) -> Thesaurus:
+        sample = (self._any_passage(self._any_page()).plain for _ in range(_SAMPLE))
+        return Thesaurus(self._encoder, (word for text in sample for word in _content(text)))
 
     def draw(self, count: int, kinds: Mapping[str, int] = MIX) -> list[Example]:
         """Make up to `count` distinct questions."""
@@ -147,6 +161,9 @@ class Synthesiser:
         ]
 
     def _with_noise(self, said: list[str]) -> str:
+        """Reword anything from none of the words to nearly all, and add a few stray ones."""
+        share, swap = self._random.uniform(*REWORDED), self._thesaurus.swap
+        said = [swap(w, self._random) if self._random.random() < share else w for w in said]
         for _ in range(self._random.randint(0, 3)):
             for word in self._some(_content(self._any_passage(self._any_page()).plain), 1):
                 said.insert(self._random.randint(0, len(said)), word)

@@ -10,7 +10,7 @@ import torch
 from wikimem.encoder.sketch import quantise
 from wikimem.model.ranker import Ranker
 from wikimem.retrieve import ranker as numpy_ranker
-from wikimem.retrieve.arrays import Floats
+from wikimem.retrieve.arrays import Floats, Scores
 from wikimem.store.checkpoint import Checkpoint, States
 from wikimem.store.layout import Layout
 from wikimem.store.reader import Reader
@@ -23,8 +23,13 @@ from wikimem.train.ranking import BATCH, fit_ranker
 from wikimem.train.stage import Stage, one_cycle
 from wikimem.train.world import World
 
-TUNE_STEPS, TUNE_RATE = 150, 2e-4
-"""Few and small: made-up questions copy their passages, and at length teach that all do."""
+TUNE_STEPS = 100
+TUNE_RATE, OWN_RATE = 4e-5, 6e-4
+"""The rate lies between the two, by the share of the user's own questions.
+
+Made-up questions alone must move the ranker little: at 2e-4 it learned their style, and lost two
+to three points of recall on questions written in full.
+"""
 
 OWN_WEIGHT = 8.0
 """A question that the user wrote counts as this many made-up ones, in tuning and in judging."""
@@ -50,8 +55,10 @@ def work(
     ranker = Ranker.from_weights(current.ranker)
     steps = min(TUNE_STEPS, settings.steps or TUNE_STEPS)
     subject = fingerprint(material.pairs.gold, material.digests, *current.ranker.values())
-    stage = Stage("tune", steps, one_cycle(TUNE_RATE), settings.seed, subject, max_norm=1.0)
     chances = _weights(material.taught)
+    own = float(chances @ [not asked.passages for asked in material.taught])
+    rate = one_cycle(TUNE_RATE + own * (OWN_RATE - TUNE_RATE))
+    stage = Stage("tune", steps, rate, settings.seed, subject, max_norm=1.0)
 
     with closing(Reader(layout)) as reader, reader.snapshot() as index:
         cases: dict[int, Case] = {}
@@ -96,6 +103,6 @@ def _judge(
     return list(world.add_up(torch.tensor(totals, device=world.device)).tolist())
 
 
-def _weights(questions: Sequence[Asked]) -> np.typing.NDArray[np.float64]:
+def _weights(questions: Sequence[Asked]) -> Scores:
     weights = np.array([1.0 if asked.passages else OWN_WEIGHT for asked in questions])
     return np.asarray(weights / float(weights.sum()), np.float64)

@@ -1,0 +1,74 @@
+"""The time to index and to ask, as a multiple of the bare encoder's in the same run.
+
+python -m benchmarks.speed DATA [--no-index] [VAULT...]
+"""
+
+import argparse
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.datasets import indexed, labelled
+from benchmarks.processes import WIKIMEM, Run, floor, in_turns, timed, warm_ask, warm_floor
+from benchmarks.tables import print_table
+from wikimem.graph.parts import Parts
+from wikimem.store.layout import FOLDER, Layout
+from wikimem.store.reader import Reader
+
+
+def row(name: str, ours: Run, bare: Run, target: float) -> list[object]:
+    ratio, memory = f"{ours.seconds / bare.seconds:.2f}", f"{ours.megabytes:.0f}"
+    times = (f"{1000 * run.seconds:,.1f}" for run in (ours, bare))
+    return [name, ratio, target, *times, memory if ours.megabytes else ""]
+
+
+def asking(data: Path, name: str) -> Iterator[list[object]]:
+    vault, questions = indexed(data, name), [q.question for q in labelled(data, name)][:200]
+    ask = WIKIMEM, "ask", "--vault", vault, questions[0]
+    bare, drawn, as_json, helped = in_turns(
+        15,
+        floor(questions[:1]),
+        lambda: timed(*ask),
+        lambda: timed(*ask, "--json"),
+        lambda: timed(WIKIMEM, "--help"),
+    )
+    yield row(f"{name}: cold `ask`", drawn, bare, 1.6)
+    yield row(f"{name}: cold `ask --json`", as_json, bare, 1.6)
+    yield row(f"{name}: `--help`", helped, bare, 0.5)
+    warm = in_turns(3, lambda: warm_ask(vault, questions), warm_floor(questions))
+    yield row(f"{name}: warm `ask`", *warm, 10.0)
+
+
+def indexing(data: Path, name: str) -> list[object]:
+    vault = indexed(data, name)
+    with closing(Reader(Layout(vault))) as reader, reader.snapshot() as index:
+        stored = index.passages(index.alive.nonzero()[0].tolist()).values()
+    texts = list(dict.fromkeys(Parts.of(p.title, p.heading, p.plain).text for p in stored))
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_STATE_HOME"] = scratch
+        copy = shutil.copytree(vault, Path(scratch, name), ignore=shutil.ignore_patterns(FOLDER))
+        bare = floor(texts, threads=len(os.sched_getaffinity(0)))
+        return row(f"{name}: first `index`", timed(WIKIMEM, "index", copy), bare(), 1.4)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("vaults", nargs="*", default=["2wiki", "commonplace-en"])
+    parser.add_argument("--no-index", action="store_true", help="leave out the slow first index")
+    options = parser.parse_intermixed_args()
+
+    def rows() -> Iterator[list[object]]:
+        for name in options.vaults:
+            yield from asking(options.data, name)
+            if not options.no_index:
+                yield indexing(options.data, name)
+
+    print_table(["", "times the floor", "target", "ms", "floor, ms", "peak MB"], rows())
+
+
+if __name__ == "__main__":
+    main()
