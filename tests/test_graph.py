@@ -9,7 +9,8 @@ from support import write_vault
 
 from wikimem import Wiki
 from wikimem.graph.mentions import Mentions
-from wikimem.graph.names import found_names, group_id, name_key, page_names
+from wikimem.graph.names import group_id, name_key
+from wikimem.graph.naming import found_names, page_names
 from wikimem.graph.parts import PARTS, Parts, sentence_starts
 from wikimem.graph.words import terms, topic_terms, words
 from wikimem.retrieve import whole_graph

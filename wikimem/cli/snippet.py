@@ -7,7 +7,7 @@ from itertools import pairwise
 from rich.cells import cell_len
 
 from wikimem.graph.parts import sentence_starts
-from wikimem.graph.words import UNSPACED, fold, is_unspaced, terms, word_spans
+from wikimem.graph.words import fold, is_unspaced, terms, word_spans
 from wikimem.retrieve.answer import Excerpt
 
 Span = tuple[int, int]
@@ -16,9 +16,7 @@ _PROPERTY = re.compile(r"[\w -]{1,30}: .*")
 
 # A line of Chinese may break between any two characters, but punctuation keeps to its word.
 _OPENING, _CLOSING = "（「『《【“", "，。、；：！？）」』》】”"
-_UNBROKEN = re.compile(
-    rf"[{_OPENING}]*(?:[{UNSPACED}]|[^ {UNSPACED}{_OPENING}{_CLOSING}]+)[{_CLOSING},.;:!?)]*|[^ ]"
-)
+_UNBROKEN = re.compile(rf"[{_OPENING}]*(?:字|[^ 字{_OPENING}{_CLOSING}]+)[{_CLOSING},.;:!?)]*|[^ ]")
 
 
 def most_telling(passages: Sequence[Excerpt], wanted: Collection[str]) -> Excerpt:
@@ -33,9 +31,10 @@ def most_telling(passages: Sequence[Excerpt], wanted: Collection[str]) -> Excerp
 def line_breaks(text: str, width: int) -> list[int]:
     """Find where each line after the first starts, for lines of this many cells."""
     breaks = [0]
-    for word in _UNBROKEN.finditer(text):
+    # One character stands for all of its kind, since a class of them is slow to compile.
+    for word in _UNBROKEN.finditer("".join("字" if is_unspaced(c) else c for c in text)):
         # A word that no line could hold, such as a URL, is broken where it stands.
-        whole = cell_len(word[0]) <= width
+        whole = cell_len(text[word.start() : word.end()]) <= width
         for start, end in [word.span()] if whole else pairwise(range(word.start(), word.end() + 1)):
             if cell_len(text[breaks[-1] : end]) > width:
                 breaks.append(start)

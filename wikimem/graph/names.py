@@ -1,28 +1,13 @@
-"""The names of entities: those that a page goes by, and those found in running text."""
+"""How the name of an entity is spelt and numbered."""
 
-import re
-from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from xxhash import xxh3_64_intdigest
 
-from wikimem.graph.words import STOP_WORDS, UNSPACED, is_unspaced, words
+from wikimem.graph.words import STOP_WORDS, is_unspaced, words
 
 MAX_NAME_WORDS = 16
 """Nobody mentions a longer title word for word."""
-
-_BRACKETED = re.compile(r"(.+?)\s*[(（]([^()（）]+)[)）]\s*")
-_HAS_UNSPACED = re.compile(f"[{UNSPACED}]").search
-_HAS_HAN = re.compile("[\u4e00-\u9fff]").search
-_CAPITAL = "A-ZÀ-ÖØ-ÞĀ-ĮŁŚŞŠŹŻŽΑ-ΩА-ЯЁ"
-_LETTER = rf"[^\W_{UNSPACED}]"
-_CAPITALISED = rf"(?:[A-Z]\.|St\.|[{_CAPITAL}]{_LETTER}*(?:[-'’](?!s\b){_LETTER}+)*)"
-_JOINER = r" (?:of the|of|the|de la|de|del|da|di|du|la|le|van der|van|von|der|al|bin|for|&) "
-_SPAN = re.compile(rf"(?<!{_LETTER}){_CAPITALISED}(?:(?:{_JOINER}| ){_CAPITALISED})*")
-_IDENTIFIER = re.compile(r"\b[a-z]{2,}(?:(?:_[a-z0-9]{2,})+|(?:[A-Z][a-z0-9]+)+)\b", re.ASCII)
-_BOOK_TITLE = re.compile("《([^《》]{2,30})》")
-_PROPER_NOUNS = frozenset({"nr", "nrt", "nrfg", "ns", "nt", "nz"})
-"""jieba's tags for people, places, organisations and other proper nouns."""
 
 
 def name_key(name: str) -> str:
@@ -64,54 +49,3 @@ def is_name(key: str) -> bool:
         and not all(word in STOP_WORDS for word in parts)
         and not (len(key) < 4 and key.isdigit())
     )
-
-
-def page_names(path: str, title: str, aliases: Iterable[str]) -> dict[str, str]:
-    """Map the key of each name that a page goes by to its spelling, the title first."""
-    stem = path.rpartition("/")[2].rpartition(".")[0]
-    names: dict[str, str] = {}
-    for name in (title, *aliases, *_short_titles(title), stem):
-        if is_name(key := name_key(name)):
-            names.setdefault(key, name.strip())
-    return names
-
-
-def _short_titles(title: str) -> Iterator[str]:
-    """Yield "Oak" for "Oak (tree)" and "Oak, Kent", and both halves of "Oak (橡树)"."""
-    if bracketed := _BRACKETED.fullmatch(title):
-        title, inner = bracketed.groups()
-        yield title
-        if inner.isupper() or bool(_HAS_UNSPACED(inner)) != bool(_HAS_UNSPACED(title)):
-            yield inner
-    for mark in (", ", ": ", "："):
-        if mark in title:
-            yield title.partition(mark)[0]
-    left, _, right = title.partition("/")
-    if right and bool(_HAS_UNSPACED(left)) != bool(_HAS_UNSPACED(right)):
-        yield from (left, right)
-
-
-def found_names(sentence: str) -> Iterator[tuple[str, bool]]:
-    """Yield what looks like a name in a sentence, and whether it is only part of a longer one."""
-    for match in _SPAN.finditer(sentence):
-        span = match[0]
-        first, _, rest = span.partition(" ")
-        if not match.start():
-            # Any word is capitalised at the start of a sentence.
-            if not rest and (first[1:].islower() or first.lower() in STOP_WORDS):
-                continue
-            if first.lower() in STOP_WORDS:
-                span = rest.lstrip("abcdefghijklmnopqrstuvwxyz& ")
-        yield span, False
-        if len(pieces := re.split(_JOINER, span)) > 1:
-            yield from ((piece, True) for piece in pieces)
-    yield from ((name, False) for name in _IDENTIFIER.findall(sentence))
-    if not sentence.isascii() and _HAS_HAN(sentence):
-        yield from ((name, False) for name in _chinese_names(sentence))
-
-
-def _chinese_names(sentence: str) -> list[str]:
-    import rjieba  # Its dictionary takes a while to load, and most questions never need it.
-
-    tagged = [word for word, tag in rjieba.tag(sentence) if tag in _PROPER_NOUNS]
-    return tagged + _BOOK_TITLE.findall(sentence)

@@ -2,25 +2,26 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from bisect import bisect
+from functools import cache, lru_cache
 
 import Stemmer
 
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003134f"
 """Thai, Lao, kana, Han and Hangul, whose words cannot be told apart by spaces."""
 
-# Indic vowel signs are not word characters to `re`. The tail keeps v2.1, C++ and C# whole.
-# An emoji is a word, since people name and mark notes with them.
-_WORD = re.compile(
-    rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]+|[\u0900-\u0963\u0970-\u0dff])+(?:\.\d+)*(?:\+\+|#(?!\w))?"
-    "|[\u2600-\u27bf\U0001f300-\U0001faff]"
-)
-_ASCII_WORD = re.compile(r"[a-z0-9]+(?:\.\d+)*(?:\+\+|#(?![a-z0-9_]))?")
+_BOUNDS = [
+    bound
+    for first, last in zip(UNSPACED[::3], UNSPACED[2::3], strict=True)
+    for bound in (first, chr(ord(last) + 1))
+]
+_TAIL = r"(?:\.\d+)*(?:\+\+|#(?!\w))?"
+"""Keeps v2.1, C++ and C# whole."""
+
+_ASCII_WORD = re.compile(f"[A-Za-z0-9]+{_TAIL}")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _CAMEL = re.compile(r"\b[A-Za-z][a-z]+(?:[A-Z][a-z]+)+\b")
 _CAMEL_PART = re.compile(r"[A-Za-z][a-z]+")
-
-is_unspaced = re.compile(f"[{UNSPACED}]").match
 
 _STOP_WORDS = """
 a about after all also am an and any are as at be because been before being both but by can could
@@ -35,6 +36,11 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 """Words that say nothing of a topic. They are indexed, for questions that hold nothing else."""
 
 
+def is_unspaced(text: str) -> bool:
+    """Tell whether a text starts with a character of an unspaced script."""
+    return bisect(_BOUNDS, text[:1]) % 2 == 1
+
+
 def fold(text: str) -> str:
     """Drop the differences of case, accent and width that a reader does not count."""
     if text.isascii():
@@ -46,12 +52,14 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """Split into folded words. A run of unspaced script stays one word."""
     folded = fold(text)
-    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
+    return (_ASCII_WORD if folded.isascii() else _any_word()).findall(folded)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Find where the words of a text start and end."""
-    return [match.span() for match in _WORD.finditer(text)]
+    return [
+        match.span() for match in (_ASCII_WORD if text.isascii() else _any_word()).finditer(text)
+    ]
 
 
 @lru_cache(maxsize=1 << 17)
@@ -80,3 +88,11 @@ def topic_terms(text: str) -> list[str]:
     found = list(dict.fromkeys(terms(text)))
     stopped = {stem(word) for word in words(text) if word in STOP_WORDS} | STOP_WORDS
     return [term for term in found if term not in stopped] or found
+
+
+@cache
+def _any_word() -> re.Pattern[str]:
+    """Compile this only when needed: its ranges take as long as answering a question."""
+    # Indic vowel signs are not word characters to `re`. People name and mark notes with emoji.
+    spaced = rf"(?:[^\W_{UNSPACED}]+|[\u0900-\u0963\u0970-\u0dff])+{_TAIL}"
+    return re.compile(f"[{UNSPACED}]+|{spaced}|[\u2600-\u27bf\U0001f300-\U0001faff]")

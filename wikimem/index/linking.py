@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
+from wikimem.graph.builder import RefsBuilder
 from wikimem.graph.mentions import Mentions
-from wikimem.graph.names import page_names
+from wikimem.graph.naming import page_names
 from wikimem.graph.parts import Parts
-from wikimem.graph.refs import RefsBuilder, ResolvedLink
+from wikimem.graph.refs import ResolvedLink
 from wikimem.graph.words import terms
 from wikimem.report import Progress
 from wikimem.store.edges import EdgeSource

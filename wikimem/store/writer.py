@@ -10,7 +10,8 @@ import numpy as np
 
 from wikimem.encoder.sketch import Sketch
 from wikimem.graph.mentions import spellings
-from wikimem.graph.names import entity_id, page_names
+from wikimem.graph.names import entity_id
+from wikimem.graph.naming import page_names
 from wikimem.graph.parts import PARTS, TITLE, Parts
 from wikimem.graph.words import terms
 from wikimem.store.arrays import ROW, Arrays, ArrayWriter
