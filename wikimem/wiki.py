@@ -1,6 +1,7 @@
 """The Python API. The command line and the watcher call nothing else."""
 
 import os
+import shlex
 import threading
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -174,7 +175,7 @@ class Wiki:
             except NoIndexError as error:
                 if not (refresh and self._layout.home.is_dir()):
                     again = " --rebuild" * self._layout.current.exists()
-                    advice = f"Run `wikimem index {self.root}{again}`."
+                    advice = f"Run `wikimem index {shlex.quote(str(self.root))}{again}`."
                     raise WikimemError(f"{error} {advice}") from error
                 self._indexer().repair(error)
             return attempt()

@@ -30,12 +30,17 @@ class Update:
         self._renamed: set[Candidate] = set()
         self._done: set[str] = set()
         self._changed = 0
+        self._embedding = 0
+        """Pages that are read, and wait for their vectors."""
 
     def run(self, changes: Changes, progress: Progress) -> IndexReport:
         """Apply the changes, or as many as the budget allows."""
         with closing(self._embedder.batches(self._drafts(changes, progress))) as batches:
             for drafts, sketches in batches:
                 self._writer.add(drafts, sketches)
+                self._embedding -= len(drafts)
+                progress("Indexing", len(self._done) - self._embedding, len(changes.stamps))
+        progress("Indexing", len(changes.stamps), len(changes.stamps))
         # Removals come last, as answers hide a deleted page even when the budget leaves it in.
         for path in sorted(changes.gone)[: FILES if self._budget else None]:
             if self._drops(path):
@@ -57,8 +62,8 @@ class Update:
         """
         stamps, dialect = changes.stamps, cast(Dialect, self._writer.header.dialect)
         paths = worth_reading(self._root, stamps) if self._budget else sorted(stamps)
-        for done, path in enumerate(paths):
-            progress("Indexing", done, len(paths))
+        for path in paths:
+            progress("Indexing", len(self._done) - self._embedding, len(stamps))
             page = read_page(self._root, path, dialect)
             if isinstance(page, Skipped):
                 if self._drops(path):
@@ -71,8 +76,8 @@ class Update:
                 self._record(path, stamps[path])
                 for warning in page.warnings:
                     log.warning("%s: %s", path, warning)
+                self._embedding += 1
                 yield draft
-        progress("Indexing", len(paths), len(paths))
 
     def _makes_way(self, draft: Draft, old: StoredPage | None) -> bool:
         """Take out the page that a draft replaces, if the budget covers the draft."""

@@ -1,7 +1,9 @@
 """The array types that the stages of retrieval pass, and the segment operations on them."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
@@ -46,3 +48,11 @@ def lookup(keys: Ints, wanted: Ints) -> tuple[Ints, NDArray[np.bool_]]:
         return np.zeros(wanted.shape, np.int64), np.zeros(wanted.shape, bool)
     at = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
     return at, keys[at] == wanted
+
+
+def columns(values: Sequence[ArrayLike], rows: int) -> Floats:
+    """Set arrays [rows], or single numbers, side by side."""
+    table = np.empty((len(values), rows), np.float32)
+    for place, column in enumerate(values):
+        table[place] = column
+    return table.T

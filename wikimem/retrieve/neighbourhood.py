@@ -25,6 +25,12 @@ _A_PAGE, _AN_ENTITY, _A_SOURCE = 2, 8, 24
 """The most passages that one hop takes from one page, through one entity, from one source."""
 
 _CONSIDERED = 400
+"""The best candidates, among which those limits are applied."""
+
+_PROMISE_DECAY = 0.15
+"""How fast a passage's weight as a source falls with its distance from the hop's best."""
+
+_PART_NUMBERS = np.arange(PARTS, dtype=np.uint16)
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,20 +103,17 @@ def _hop(matches: Matches, graph: Adjacency, frontier: _Frontier) -> _Frontier:
     origin = source[ref]
 
     covered = frontier.covered[origin]
-    by_ref = _ref_signals(matches, graph, frontier, source, refs)
-    by_target = np.stack(
-        [
-            own,
-            own * by_ref[_MARKED][ref],
-            own * (frontier.promise == frontier.promise.max())[origin],
-            lexical.weigh(lexical.held[target] & ~covered),
-            matches.cosine[target],
-            matches.bm25[target],
-        ]
+    # The weights, here and below, are rounded from logistic fits to the training questions.
+    promise = (
+        _ref_promise(matches, graph, frontier, source, refs)[ref]
+        + own * (1.2 + 0.1 * (refs["flags"] & MARKED > 0)[ref])
+        + 2.0 * own * (frontier.promise == frontier.promise.max())[origin]
+        + 12.0 * lexical.weigh(lexical.held[target] & ~covered)
+        + 5.0 * matches.cosine[target]
+        - 2.3 * matches.bm25[target]
     )
-    promise = (_REF_WEIGHTS @ by_ref)[ref] + _TARGET_WEIGHTS @ by_target
     # Ties are broken by what does not depend on ids: the target's prior and the entity's name.
-    promise += 1e-3 * matches.prior[target] + 1e-32 * refs["group"][ref]
+    promise += 1e-3 * matches.prior[target] + 1e-31 * refs["group"][ref]
     promise[pages.of[target] == pages.of[frontier.passages][origin]] = -np.inf
 
     best = top(promise, _CONSIDERED)
@@ -122,38 +125,30 @@ def _hop(matches: Matches, graph: Adjacency, frontier: _Frontier) -> _Frontier:
     return _Frontier(target[best], strength, covered[best] | lexical.held[target[best]])
 
 
-def _ref_signals(
+def _ref_promise(
     matches: Matches, graph: Adjacency, frontier: _Frontier, source: Ints, refs: Records
 ) -> Scores:
-    """Give [signals, refs], in the order of `_REF_WEIGHTS`."""
+    """Score each edge out of the frontier, wherever it leads."""
     lexical, flags = matches.lexical, refs["flags"]
     masks = lexical.masks(frontier.passages)
     # The title's words are why the passage was found, and not what leads on from it.
     masks = masks * (masks >> TITLE & 1 == 0)
     by_part = (masks[:, None, :] >> _PART_NUMBERS[:, None] & 1) @ lexical.weights
     in_part = refs["mask"][:, None] >> _PART_NUMBERS & 1
-    return np.stack(
-        [
-            flags & MARKED > 0,
-            frontier.promise[source],
-            graph.rarity(refs["group"]),
-            (by_part[source] * in_part).max(1),
-            flags & WHOLE > 0,
-            flags & LINK > 0,
-            flags & OWN > 0,
-            refs["mask"] == 0,
-            _among(refs["group"], matches.named.groups),
-        ]
+    promise: Scores = (
+        5.5 * frontier.promise[source]
+        + 6.0 * graph.rarity(refs["group"])
+        + 3.0 * (by_part[source] * in_part).max(1)
+        + 0.5 * (flags & MARKED > 0)
+        + 0.7 * (flags & WHOLE > 0)
+        + 0.8 * (flags & LINK > 0)
+        - 0.3 * (flags & OWN > 0)
+        - 1.5 * (refs["mask"] == 0)
+        - 1.3 * _among(refs["group"], matches.named.groups)
     )
+    return promise
 
 
 def _among(values: Ints, few: Ints) -> NDArray[np.bool_]:
     found: NDArray[np.bool_] = (values[:, None] == few).any(1)
     return found
-
-
-_PART_NUMBERS = np.arange(PARTS, dtype=np.uint16)
-_MARKED = 0
-_PROMISE_DECAY = 0.15
-_REF_WEIGHTS = np.array([0.5, 5.5, 6.0, 3.0, 0.7, 0.8, -0.3, -1.5, -1.3])
-_TARGET_WEIGHTS = np.array([1.2, 0.1, 2.0, 12.0, 5.0, -2.3])
