@@ -64,34 +64,34 @@ def lessons(data: Path, source: Source) -> list[Lesson]:
     found, random = [], Random(source.name)
     with closing(Reader(Layout(indexed(data, source.name)))) as reader, reader.snapshot() as index:
         encoder = load_encoder(index.header.encoder, fetch=False)
-        for kind, each in _questions(data, source, index, encoder):
+        for kind, each, meant in _questions(data, source, index, encoder):
             [encoding] = encoder.encode([each.question], "question")
             ways: list[tuple[str, Encoding | None]] = [(kind, encoding)]
             if (draw := random.random()) < NO_ENCODER + NO_WORDS:
                 bare = replace(encoding, tokens=encoding.tokens[:0], spans=[])
                 ways.append((f"{kind}-degraded", None if draw < NO_ENCODER else bare))
             for way, vectors in ways:
-                case = make_case(index, Question.of(each.question, vectors), each.gold)
+                case = make_case(index, Question.of(each.question, vectors), each.gold, meant=meant)
                 found.append(Lesson(source.name, way, each.gold[-1], case))
     return found
 
 
 def _questions(
     data: Path, source: Source, index: Snapshot, encoder: Encoder
-) -> list[tuple[str, Labelled]]:
+) -> list[tuple[str, Labelled, tuple[int, ...]]]:
     paths = [path for _, path, _ in index.titles()]
     files = {
         "public": questions_file(data, source.name),
         "written": WRITTEN / f"{source.name}.jsonl",
     }
     labelled = [
-        (kind, each)
+        (kind, each, ())
         for kind, file in files.items()
         if file.exists()
         for each in read_labelled(_answerable(file, set(paths)), file.name, paths)
     ]
     drawn = Synthesiser(index, encoder, seed=0).draw(source.synthetic)
-    return labelled + [("synthetic", example.labelled) for example in drawn]
+    return labelled + [("synthetic", example.labelled, example.passages) for example in drawn]
 
 
 def _answerable(file: Path, paths: set[str]) -> list[str]:

@@ -17,7 +17,7 @@ from wikimem.store.checkpoint import FORMAT, SHIPPED, Checkpoint, States
 from wikimem.store.layout import Layout
 from wikimem.store.reader import Reader
 from wikimem.train.cases import case_ndcg, make_case
-from wikimem.train.ranking import CALIBRATION_WEIGHT, fit_ranker, ranking_loss
+from wikimem.train.ranking import CALIBRATION_WEIGHT, fit_ranker, passage_loss, ranking_loss
 from wikimem.train.stage import Stage, one_cycle
 from wikimem.train.world import World
 
@@ -71,6 +71,12 @@ def test_each_gold_page_competes_with_the_wrong_pages_only():
     calibration = sum(math.log1p(1 / gold) for gold in golds) + math.log1p(wrong)
     loss = ranking_loss(scores, pages, torch.tensor([2]))
     assert loss.item() == pytest.approx(contest + CALIBRATION_WEIGHT * calibration, abs=1e-5)
+
+
+def test_a_meant_passage_competes_with_those_of_its_own_page_only():
+    scores, pages = torch.tensor([[1.0, 0.0, 5.0]] * 2), torch.tensor([[0, 0, 1]] * 2)
+    meant = torch.tensor([[False, True, False], [False, False, False]])
+    assert passage_loss(scores, pages, meant).tolist() == pytest.approx([math.log1p(math.e), 0])
 
 
 def test_training_learns_what_hybrid_search_gets_wrong(cases):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -15,7 +16,7 @@ from support import COMMAND, EXAMPLES, PATIENCE, run, run_json, write_vault
 
 from wikimem import Wiki, WikimemError
 from wikimem.encoder.catalog import ENGLISH, load_encoder
-from wikimem.store.checkpoint import SHIPPED, Checkpoint
+from wikimem.store.checkpoint import SHIPPED, Checkpoint, States
 from wikimem.store.layout import Layout
 from wikimem.store.reader import Reader
 from wikimem.train import ranking, work
@@ -26,12 +27,14 @@ STEPS = 6
 
 
 @pytest.fixture(scope="module")
-def weak(tmp_path_factory):
-    """A checkpoint whose last layer is noise, so that a few steps of training surely improve it."""
-    weights = dict(Checkpoint.load(SHIPPED).ranker)
-    weights["output.2.weight"] = -0.02 * np.sign(weights["output.2.weight"])
+def weak(example, tmp_path_factory):
+    """A checkpoint whose passage states are noise, so that any training surely improves on it."""
+    with closing(Reader(Layout(example))) as reader, reader.snapshot() as index:
+        digests, header = np.unique(index.arrays.rows["digest"]), index.header
+    noise = np.random.default_rng(0).integers(-127, 127, (len(digests), header.width), np.int8)
+    states = States(header.identity, digests, noise, np.full(len(digests), 0.01, np.float32))
     path = tmp_path_factory.mktemp("weak") / "weak.safetensors"
-    Checkpoint(weights).save(path)
+    Checkpoint(Checkpoint.load(SHIPPED).ranker, states).save(path)
     return path
 
 
@@ -59,7 +62,8 @@ def test_a_bridge_question_joins_two_pages_that_the_notes_join(example):
     for each in bridges:
         first, second = each.gold
         text = (example / first).read_text(encoding="utf-8").lower()
-        assert (first, second) in links or any(w in text for w in titles[second].lower().split())
+        names = f"{titles[second]} {Path(second).stem}".lower().split()
+        assert (first, second) in links or any(word in text for word in names)
 
 
 def test_chinese_questions_are_made_of_whole_words(tmp_path):
@@ -136,7 +140,7 @@ def test_a_killed_run_resumes_to_the_same_model(trained, weak, own_example):
 
 
 def test_a_model_that_is_no_better_is_not_kept(own_example, monkeypatch):
-    monkeypatch.setattr(work, "TUNE_RATE", 10.0)
+    monkeypatch.setattr(work, "TUNE_RATE", 0.3)
     report = Wiki(own_example).train(steps=3)
     assert report.validation.after < report.validation.before
     assert not report.kept

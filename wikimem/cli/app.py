@@ -33,6 +33,7 @@ def main() -> None:
         discard(sys.stdout)
         say(f"error: {_explained(error)}")
         code = 1
+    gc.freeze()  # Or Python would search every object for cycles on its way out.
     sys.exit(code)
 
 

@@ -16,7 +16,7 @@ MAX_HOPS = 3
 """One a layer: no message travels further."""
 
 MIN_LIFT = 0.7
-"""In log-odds: edges must double a passage's odds, against a typical one's, to earn it a hop."""
+"""In log-odds, a doubling. A smaller gain from the edges is not why a page ranks where it does."""
 
 _SENDERS = 4
 """The strongest messages into a passage among which its route is sought."""
@@ -37,11 +37,13 @@ class Routes:
     def __init__(self, graph: Subgraph, ranking: Ranking, pages: Ints) -> None:
         self._graph, self._pages = graph, pages.tolist()
         scores, own = ranking.scores, ranking.own
-        self._scores, own_ranks = scores.tolist(), _page_ranks(own, pages)
-        self._own_ranks = own_ranks.tolist()
+        own_ranks, own_bests = _by_page(own, pages)
+        self._scores, self._own_ranks = scores.tolist(), own_ranks.tolist()
+        # How far a page, by itself, falls short of the rank that it got.
+        shortfall = own_bests[_by_page(scores, pages)[0]] - own_bests[own_ranks]
         lift = scores - own
-        rose = (_page_ranks(scores, pages) < own_ranks) & (own < 0)
-        lifted = rose & (lift - np.sort(lift)[len(lift) // 2] > MIN_LIFT)
+        lift -= np.sort(lift)[len(lift) // 2]
+        lifted = (shortfall > MIN_LIFT) & (lift > MIN_LIFT) & (own < 0)
         # A message counts by the attention that it got, and by how good its sender turned out.
         count = 2 * graph.pairs.ends.shape[1]
         source, target = graph.inputs.source[:count], graph.inputs.target[:count]
@@ -102,10 +104,10 @@ def _label(refs: Refs, ref: np.void) -> str:
     return refs.labels[int((refs.array["group"] == ref["group"]).argmax())]
 
 
-def _page_ranks(scores: Floats, pages: Ints) -> Ints:
-    """Give each node the rank that its page has under these scores."""
+def _by_page(scores: Floats, pages: Ints) -> tuple[Ints, Floats]:
+    """Give the rank of each node's page under these scores, and the score at each rank."""
     order = (-scores).argsort(kind="stable")
     _, first, page = np.unique(pages[order], return_index=True, return_inverse=True)
     ranks = np.empty(len(scores), np.int64)
     ranks[order] = first.argsort().argsort()[page]
-    return ranks
+    return ranks, scores[order[np.sort(first)]]

@@ -24,6 +24,8 @@ class Case:
     """[nodes]: the gold pages are 0 to golds - 1, and other pages have higher numbers."""
     golds: int
     """Those outside the neighbourhood included."""
+    meant: NDArray[np.bool_]
+    """[nodes]: the very passages that the question was made from, if that is known."""
 
     @property
     def teaches(self) -> bool:
@@ -32,7 +34,11 @@ class Case:
 
 
 def make_case(
-    index: Snapshot, question: Question, gold: Sequence[str], states: States | None = None
+    index: Snapshot,
+    question: Question,
+    gold: Sequence[str],
+    states: States | None = None,
+    meant: Sequence[int] = (),
 ) -> Case:
     """Run retrieval up to the ranker, just as `ask` does. `gold` has paths."""
     graph = subgraph(Matches(index, question), states)
@@ -42,7 +48,7 @@ def make_case(
     pages = [numbers.setdefault(page, len(numbers)) for page in held]
     # Edges are most of a case's memory, and thousands of cases are held at once.
     inputs = replace(graph.inputs, edges=graph.inputs.edges.astype(np.float16))
-    return Case(inputs, np.array(pages), max(golds, 1))
+    return Case(inputs, np.array(pages), max(golds, 1), np.isin(graph.passages, meant))
 
 
 def ranked_pages(ranker: Ranker, case: Case) -> list[int]:

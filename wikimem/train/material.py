@@ -63,7 +63,7 @@ def gather(
             f"This vault is too small to learn from: training needs {MIN_PAGES} pages with a few "
             "sentences each.\nThe current model stays, and needs no training."
         )
-    sources = [(e.labelled, tuple(passage.id for passage in e.gold)) for e in examples]
+    sources = [(e.labelled, e.passages) for e in examples]
     taught: list[Asked] = []
     set_aside: list[Asked] = []
     for labelled, passages in [*sources, *((each, ()) for each in own)]:

@@ -19,6 +19,9 @@ BATCH = 16
 OWN_WEIGHT = 0.25
 """The score without edges is trained too: routes compare it with the final one."""
 
+PASSAGE_WEIGHT = 0.4
+"""Page labels alone leave open which passage of a page the reader is shown."""
+
 CALIBRATION_WEIGHT = 0.05
 """Enough to make a score read as the odds that the page is needed."""
 
@@ -38,6 +41,14 @@ def ranking_loss(scores: Tensor, pages: Tensor, golds: Tensor) -> Tensor:
     return (contest * found).sum(1) / found.sum(1).clamp(min=1) + CALIBRATION_WEIGHT * calibration
 
 
+def passage_loss(scores: Tensor, pages: Tensor, meant: Tensor) -> Tensor:
+    """Give each question's loss [B] for not putting a meant passage first within its own page."""
+    question, node = meant.nonzero(as_tuple=True)
+    siblings = torch.where(pages[question] == pages[question, node, None], scores[question], ABSENT)
+    losses = siblings.logsumexp(1) - scores[question, node]
+    return scores.new_zeros(len(scores)).index_add(0, question, losses)
+
+
 def fit_ranker(
     ranker: Ranker,
     batch_of: Callable[[int], Sequence[Case]],
@@ -52,13 +63,13 @@ def fit_ranker(
         if not cases:
             return torch.zeros((), device=world.device)
         batch = Batch.of([case.inputs for case in cases], world.device)
-        pages = np.full(batch.present.shape, -1)
-        for row, case in zip(pages, cases, strict=True):
-            row[: len(case.pages)] = case.pages
+        pages, meant = np.full(batch.present.shape, -1), np.zeros(batch.present.shape, bool)
+        for row, case in enumerate(cases):
+            pages[row, : len(case.pages)], meant[row, : len(case.pages)] = case.pages, case.meant
         labels = world.tensor(pages), world.tensor(np.array([case.golds for case in cases]))
         scores, own = ranker(batch)
-        return (
-            ranking_loss(scores, *labels) + OWN_WEIGHT * ranking_loss(own, *labels)
-        ).sum() / BATCH
+        loss = ranking_loss(scores, *labels) + OWN_WEIGHT * ranking_loss(own, *labels)
+        loss = loss + PASSAGE_WEIGHT * passage_loss(scores, labels[0], world.tensor(meant))
+        return loss.sum() / BATCH
 
     return optimise(stage, ranker.to(world.device).named_parameters(), loss_share, world, folder)

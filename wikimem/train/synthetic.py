@@ -40,6 +40,11 @@ class Example:
     gold: tuple[StoredPassage, ...]
 
     @property
+    def passages(self) -> tuple[int, ...]:
+        """Their ids."""
+        return tuple(passage.id for passage in self.gold)
+
+    @property
     def labelled(self) -> Labelled:
         """The question with its gold pages."""
         return Labelled(self.question, tuple(passage.path for passage in self.gold))
@@ -70,6 +75,7 @@ class Synthesiser:
 
     def _title(self, passage: StoredPassage) -> Example | None:
         """The title as it stands, or half remembered."""
+        passage = self._index.passages([passage.page])[passage.page]
         said = _content(passage.title)
         if not said or not any(word.isalpha() for word in said):
             return None

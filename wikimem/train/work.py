@@ -68,7 +68,7 @@ def work(
             mine = [number for number in drawn if number % world.size == world.rank]
             for number in set(mine) - cases.keys():
                 asked = material.taught[number]
-                cases[number] = make_case(index, asked.question, asked.gold, states)
+                cases[number] = make_case(index, asked.question, asked.gold, states, asked.passages)
             return [cases[number] for number in mine if cases[number].teaches]
 
         losses = fit_ranker(ranker, batch_of, stage, world, layout.training)
