@@ -98,7 +98,7 @@ class Trials:
             if callable(when):
                 wait_until(lambda: when() or not process.is_alive(), 0.001)
             else:
-                time.sleep(when)
+                process.join(when)
         assert process.exitcode in (0, -signal.SIGKILL)
         return self._outcome(run, process.exitcode != 0)
 
