@@ -1,6 +1,6 @@
 """Time the boundary exchange against the paper's baseline, which pickles with all_gather_object.
 
-python -m benchmarks.exchange [--workers 2 | --gpus 8] [--graph FILE]
+python -m benchmarks.exchange [--workers 2 | --gpus 8] [--vault DIR]
 """
 
 import argparse
@@ -87,7 +87,11 @@ def measure(world, graph, pairs, rounds):
 
         return lambda: optimise(stage, objective.model.named_parameters(), loss, world, None, split)
 
+    blocks = [h.index_select(0, rows) for rows in shard.exchange.border]
+    wire = shard.exchange.received, shard.exchange.sent, "bare"
+    bare = lambda: world.all_to_all(*wire), lambda: pickled[0].trade(blocks)
     return shard.figures(), [
+        ("one collective, without gather or scatter", *fastest(world, 50 * rounds, *bare)),
         ("one layer's exchange, there and back", *fastest(world, 50 * rounds, *layer)),
         ("all of a step's exchanges", *fastest(world, 10 * rounds, *map(all_exchanges, (0, 1)))),
         ("a whole step", *fastest(world, rounds, step(fixed), step(pickled))),
@@ -98,20 +102,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--gpus", type=int)
-    parser.add_argument("--graph", help="a file from WikiGraph.save; else one is generated")
+    parser.add_argument("--vault", help="an indexed vault; else a graph is generated")
     parser.add_argument("--passages", type=int, default=15_000, help="of the generated graph")
     parser.add_argument("--rounds", type=int, default=5)
     given = parser.parse_args()
     if (given.gpus or given.workers) < 2:
         parser.error("an exchange takes two ranks or more")
     options = WorldOptions(gpus=given.gpus) if given.gpus else WorldOptions(workers=given.workers)
-    graph, pairs = graph_and_pairs(given.graph, given.passages)
+    graph, pairs = graph_and_pairs(given.vault, given.passages)
     if measured := launch(measure, options, graph, pairs, given.rounds):
         ranks, rows = measured
         print(f"{len(graph.source):,} edges, {len(ranks)} ranks, first rank: {ranks[0]}\n")
         print("| | fixed shape, ms | pickled, ms | ratio |\n|---|---|---|---|")
         for name, ours, theirs in rows:
-            print(f"| {name} | {ours:.1f} | {theirs:.1f} | {theirs / ours:.1f} |")
+            print(f"| {name} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f} |")
 
 
 if __name__ == "__main__":

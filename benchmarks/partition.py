@@ -1,27 +1,32 @@
 """Tabulate the edge cut, ghosts and bytes per step for 2 to 64 parts of a graph. Needs no GPU.
 
-python -m benchmarks.partition [FILE]
+python -m benchmarks.partition [VAULT]
 """
 
 import argparse
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from tests.generated_graph import generated, unit
 from wikimem.model.wiki_encoder import LAYERS, WIDTH
-from wikimem.train.job import Pairs, WikiGraph
+from wikimem.store.layout import Layout
+from wikimem.store.reader import Reader
+from wikimem.train.job import Pairs
+from wikimem.train.material import wiki_graph
 from wikimem.train.partition import boundary, partition
 
 FLOAT_BYTES = 4
 
 
 def graph_and_pairs(path, passages):
-    """Load a graph, or else generate one with 17.5 edges a passage and MiniLM's width."""
+    """Read an indexed vault's graph, or generate one with 17.5 edges a passage."""
     if path is None:
         return generated(passages, passages * 13 // 12, mentions=7, width=384)[:2]
-    graph = WikiGraph.load(Path(path))
+    with closing(Reader(Layout(Path(path).resolve()))) as reader, reader.snapshot() as index:
+        graph, _ = wiki_graph(index)
     gold = np.arange(min(graph.passages, 2000), dtype=np.int32)
     return graph, Pairs(unit(graph.vectors[gold].astype(np.float32)), gold)
 
@@ -56,12 +61,10 @@ def row(graph, parts):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "graph", nargs="?", help="a file from WikiGraph.save; else one is generated"
-    )
+    parser.add_argument("vault", nargs="?", help="an indexed vault; else a graph is generated")
     parser.add_argument("--passages", type=int, default=60_000, help="of the generated graph")
     given = parser.parse_args()
-    graph, _ = graph_and_pairs(given.graph, given.passages)
+    graph, _ = graph_and_pairs(given.vault, given.passages)
     print(
         f"{graph.passages:,} passages, {graph.entities:,} entities, {len(graph.source):,} edges\n"
     )

@@ -1,6 +1,6 @@
 """Measure the peak memory of each rank, above the idle process, against one process's. Linux only.
 
-python -m benchmarks.rank_memory [--workers 4] [--graph FILE]
+python -m benchmarks.rank_memory [--workers 4] [--vault DIR]
 """
 
 import argparse
@@ -37,10 +37,10 @@ def run(size, graph, pairs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=4)
-    parser.add_argument("--graph", help="a file from WikiGraph.save; else one is generated")
+    parser.add_argument("--vault", help="an indexed vault; else a graph is generated")
     parser.add_argument("--passages", type=int, default=60_000, help="of the generated graph")
     given = parser.parse_args()
-    graph, pairs = graph_and_pairs(given.graph, given.passages)
+    graph, pairs = graph_and_pairs(given.vault, given.passages)
     (alone,), expected = run(1, graph, pairs)
     peaks, losses = run(given.workers, graph, pairs)
     print(f"{len(graph.source):,} edges. One process: {alone} MB. Ranks: {peaks.tolist()} MB.")

@@ -12,7 +12,7 @@ from wikimem.model.losses import MARGIN, info_nce, l_topo, l_var
 from wikimem.model.wiki_encoder import corrected, rounded_leaky_relu
 from wikimem.train.batches import Batches
 from wikimem.train.fit import fit_wiki, prepare
-from wikimem.train.job import Pairs, WikiGraph, WikiSettings
+from wikimem.train.job import Pairs, WikiSettings
 from wikimem.train.world import World
 
 GRAPH, COPIED, REWORDED = generated()
@@ -183,8 +183,3 @@ def test_the_seed_and_each_ablation_change_the_run_and_nothing_else_does():
     without = losses(variance_loss=False)
     assert without[:2] == plain[:2]
     assert without[2] < plain[2]
-
-
-def test_a_saved_graph_loads_as_it_was(tmp_path):
-    GRAPH.save(tmp_path / "graph")
-    np.testing.assert_equal(vars(WikiGraph.load(tmp_path / "graph")), vars(GRAPH))

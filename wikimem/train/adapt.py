@@ -18,6 +18,7 @@ from wikimem.store.reader import Reader
 from wikimem.train.job import RankFigures, WikiSettings, WorldOptions
 from wikimem.train.launch import check_options, is_leader, launch
 from wikimem.train.material import gather
+from wikimem.train.resume import clear_states, has_states
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +98,7 @@ def _claim(layout: Layout, lock: FileLock, resume: bool) -> None:
     except Timeout:
         raise WikimemError("This vault is being trained already. Wait for that run.") from None
     if not resume:
-        shutil.rmtree(layout.training, ignore_errors=True)
-    elif not any(layout.training.glob("*.safetensors")):
+        clear_states(layout.training)
+    elif not has_states(layout.training):
         log.info("There is no stopped run to resume. Starting a new one.")
     layout.training.mkdir(exist_ok=True)

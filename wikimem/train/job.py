@@ -1,13 +1,11 @@
 """What a training job is given and what it gives back, as plain arrays. No torch."""
 
-from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
 
 
 @dataclass(frozen=True)
@@ -39,17 +37,6 @@ class WikiGraph:
     def nodes(self) -> int:
         """The number of passages and entities."""
         return self.passages + self.entities
-
-    def save(self, path: Path) -> None:
-        """Write the graph as safetensors."""
-        arrays = {f.name: np.asarray(getattr(self, f.name), order="C") for f in fields(self)}
-        save_file(arrays, path)
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        """Read what `save` wrote."""
-        saved: dict[str, Any] = {k: v if v.ndim else int(v) for k, v in load_file(path).items()}
-        return cls(**saved)
 
 
 @dataclass(frozen=True)
