@@ -60,9 +60,13 @@ def trained(vault: Path, variant: str) -> Path:
 
 
 def trained_row(data: Path, variant: str) -> list[object]:
-    found = [recalls(data, name, "wfm", trained(indexed(data, name), variant)) for name in REAL]
-    together = fmean(each for vault in found for each in vault)
-    return [variant, *[""] * len(MULTI_HOP), *map(fmean, found), together]
+    """The Chinese vault is the slowest to fit, so the wiki encoder's variants leave it out."""
+    settings = VARIANTS[variant]
+    names = [n for n in REAL if (settings.variance_loss and settings.warm_start) or "-zh" not in n]
+    found = {n: recalls(data, n, "wfm", trained(indexed(data, n), variant)) for n in names}
+    together = fmean(sum(found.values(), [])) if len(found) == len(REAL) else ""  # noqa: RUF017
+    figures = (fmean(found[name]) if name in found else "" for name in (*MULTI_HOP, *REAL))
+    return [variant, *figures, together]
 
 
 def without_graph_layers(data: Path) -> Path:

@@ -19,7 +19,7 @@ _LAUNCHER = """
 import os, sys, time
 began = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(time.perf_counter() - began, usage.ru_maxrss, file=sys.stderr)
+print(time.perf_counter() - began, usage.ru_maxrss, usage.ru_utime + usage.ru_stime, file=sys.stderr)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
@@ -31,13 +31,14 @@ class Run:
     output: str
 
 
-def timed(*command: object, stdin: str = "") -> Run:
+def timed(*command: object, stdin: str = "", cpu: bool = False) -> Run:
+    """Run a command, and give the time on the clock, or with `cpu` that on the processors."""
     launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
     done = subprocess.run(launcher, input=stdin, capture_output=True, encoding="utf-8")
     if done.returncode:
         raise RuntimeError(done.stderr)
-    seconds, kilobytes = done.stderr.split()[-2:]
-    return Run(float(seconds), int(kilobytes) / 1024, done.stdout)
+    seconds, kilobytes, busy = done.stderr.split()[-3:]
+    return Run(float(busy if cpu else seconds), int(kilobytes) / 1024, done.stdout)
 
 
 def in_turns(rounds: int, *rivals: Callable[[], Run]) -> list[Run]:

@@ -24,8 +24,9 @@ SAVES = 15
 
 
 def first_index(vault: Path) -> Run:
+    """The two runs are too long to take turns, and CPU time feels the machine's noise less."""
     shutil.rmtree(Layout(vault).home, ignore_errors=True)
-    return timed(sys.executable, "-m", "benchmarks.generated", vault)
+    return timed(sys.executable, "-m", "benchmarks.generated", vault, cpu=True)
 
 
 def save_to_found(vault: Path, writer: Writer) -> list[float]:
@@ -67,7 +68,7 @@ def main(small: int = 10_000, large: int = 100_000) -> None:
         return Run(warm_ask(vault, questions[vault]).seconds, peak, "")
 
     measures = {
-        "first `index`": (1, first_index, 12.0),
+        "first `index`, CPU time": (1, first_index, 12.0),
         "warm `ask`": (2, batch, 3.0),
         "cold `ask --no-refresh`": (9, lambda vault: cold(vault, "--no-refresh"), 2.0),
         "cold `ask`": (3, cold, ""),

@@ -31,18 +31,20 @@ class Source:
 
     name: str
     synthetic: int
+    short: int = 0
+    """Titles and keywords besides, since people type those most."""
 
 
 SOURCES = (
     Source("hotpotqa-train", 150),
     Source("2wiki-train", 100),
     Source("musique-train", 100),
-    Source("cmrc2018-train", 50),
-    Source("dendron-docs", 250),
-    Source("foam-docs", 100),
-    Source("playbook-en", 250),
-    Source("rustc-guide-en", 250),
-    Source("llmwiki-ai-zh", 400),
+    Source("cmrc2018-train", 50, 150),
+    Source("dendron-docs", 250, 200),
+    Source("foam-docs", 100, 80),
+    Source("playbook-en", 250, 150),
+    Source("rustc-guide-en", 250, 150),
+    Source("llmwiki-ai-zh", 400, 300),
     Source("llmwiki-tax-de", 150),
 )
 
@@ -90,7 +92,8 @@ def _questions(
         if file.exists()
         for each in read_labelled(_answerable(file, set(paths)), file.name, paths)
     ]
-    drawn = Synthesiser(index, encoder, seed=0).draw(source.synthetic)
+    maker = Synthesiser(index, encoder, seed=0)
+    drawn = maker.draw(source.synthetic) + maker.draw(source.short, {"title": 1, "keywords": 4})
     return labelled + [("synthetic", example.labelled, example.passages) for example in drawn]
 
 

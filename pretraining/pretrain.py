@@ -25,7 +25,7 @@ from wikimem.train.ranking import BATCH, fit_ranker
 from wikimem.train.stage import Stage, one_cycle
 from wikimem.train.world import World
 
-STEPS, RATE, WEIGHT_DECAY = 3000, 5e-3, 0.1
+STEPS, RATE, WEIGHT_DECAY = 3400, 5e-3, 0.1
 
 UNSEEN_VAULTS = ("dendron-docs", "playbook-en")
 """Validation holds these out whole, to stand for a stranger's vault."""
@@ -34,9 +34,7 @@ UNSEEN_VAULTS = ("dendron-docs", "playbook-en")
 def weight(lesson: Lesson) -> float:
     """Say how often a lesson is drawn, against a public question's 1."""
     if lesson.kind.startswith("synthetic"):
-        return 0.4
-    if lesson.vault == "cmrc2018-train":
-        return 0.3  # Every method gets nearly all of these right.
+        return 0.5
     if lesson.vault == "musique-train" and lesson.kind.startswith("public"):
         return 2.5  # Our only long chains that were not written from the passages' own words.
     return 1.3 if lesson.kind.startswith("written") else 1.0

@@ -44,6 +44,7 @@ def result_for(wiki, question, path, **options):
 
 
 def test_bm25_follows_the_textbook_formula(tmp_path):
+    # No title holds a term of the question, so the title's extra weight plays no part.
     texts = {"p": "oak oak elm", "q": "oak ash ash ash yew fir", "r": "elm", "s": "fir yew"}
     with indexed(tmp_path, {f"{name}.md": text for name, text in texts.items()}) as wiki:
         found = {r.title: r.score for r in wiki.ask("oak elm", method="bm25").results}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from wikimem.graph.parts import TITLE
 from wikimem.graph.words import is_unspaced
 from wikimem.retrieve.arrays import Ints, Scores, lookup, run_starts
 from wikimem.store.schema import POSTING
@@ -34,9 +35,9 @@ def saturation(count: NDArray[np.number], relative_length: NDArray[np.floating])
 
 
 class Lexical:
-    """One question's terms against the whole index."""
+    """One question's terms against the whole index. A term in a title gets extra occurrences."""
 
-    def __init__(self, index: Snapshot, terms: Sequence[str]) -> None:
+    def __init__(self, index: Snapshot, terms: Sequence[str], title_bonus: int) -> None:
         postings = index.postings(terms)
         known = [term for term in terms if term in postings]
         self.terms = sorted(known, key=lambda term: len(postings[term]))[:MAX_TERMS]
@@ -47,6 +48,7 @@ class Lexical:
         holding = np.array([len(postings[term]) for term in self.terms], np.int64)
         term = np.arange(len(holding)).repeat(holding)
         passage, count = entries["passage"].astype(np.int64), entries["count"].astype(np.float32)
+        count += title_bonus * (entries["mask"] >> TITLE & 1)
         lone = [len(term) == 1 and bool(is_unspaced(term)) for term in self.terms]
         stress = np.where(lone, _LONE_CHARACTER, 1.0)
 

@@ -12,7 +12,8 @@ from wikimem.retrieve.lexical import Lexical
 from wikimem.retrieve.question import Question
 from wikimem.store.snapshot import Snapshot
 
-_PAGE_WEIGHT = 0.5
+_PAGE_WEIGHT, _NAMED_BONUS = 0.5, 0.5
+_BEST_PRIOR = 2 + _PAGE_WEIGHT + _NAMED_BONUS
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +34,9 @@ class Named:
 class Matches:
     """Flat scores. `bm25`, `cosine` and `page_bm25` are scaled so that the best is 1."""
 
-    def __init__(self, index: Snapshot, question: Question) -> None:
+    def __init__(self, index: Snapshot, question: Question, title_bonus: int = 0) -> None:
         self.index, self.question = index, question
-        self.lexical = Lexical(index, question.terms)
+        self.lexical = Lexical(index, question.terms, title_bonus)
         self.dense = Dense(index, question.vector)
         self.best_bm25 = max(float(self.lexical.passages.max()), 1e-9)
         self.best_cosine = max(float(self.dense.passages.max()), 1e-9)
@@ -52,8 +53,8 @@ class Matches:
 
     @cached_property
     def hybrid(self) -> Scores:
-        """[passages]: the mean of the two."""
-        return (self.bm25 + self.cosine) / 2
+        """[passages]: all that can be told without the graph, from 0 to 1."""
+        return self.prior / _BEST_PRIOR
 
     @cached_property
     def page_bm25(self) -> Scores:
@@ -89,7 +90,7 @@ class Matches:
         """[passages]: the score that picks the seeds. No two are equal, and the dead have -1."""
         named, pages = self.named, self.index.pages
         bonus = np.zeros(len(pages.first))
-        sure = np.minimum(2 * named.share + 0.3 * named.capitalised * named.whole, 0.5)
+        sure = np.minimum(2 * named.share + 0.3 * named.capitalised * named.whole, _NAMED_BONUS)
         for owners, strength in zip(named.owners, sure * (1 + named.whole) / 2, strict=True):
             if len(owners):
                 np.maximum.at(bonus, pages.of[owners], strength)

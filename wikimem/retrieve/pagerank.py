@@ -47,9 +47,9 @@ class PageRank:
         entities = np.zeros(len(graph.entities))
         entities[there] = (named.share * (0.2 + named.whole) / named.pages)[at[there]]
         hybrid = matches.hybrid[graph.passages]
-        best = top(matches.ranked(matches.hybrid)[graph.passages], PASSAGE_SEEDS)
+        best = top(hybrid, PASSAGE_SEEDS)
         passages = np.zeros(len(hybrid))
-        passages[best] = np.maximum(hybrid[best], 0) ** 8
+        passages[best] = (hybrid[best] > 1e-6) * hybrid[best] ** 8
         return np.concatenate(
             [
                 PASSAGE_SHARE * passages / max(passages.sum(), 1e-12),

@@ -17,6 +17,9 @@ from wikimem.store.snapshot import Snapshot
 
 PASSAGES_A_PAGE = 3
 
+TITLE_BONUS = 2
+"""For the baselines, a title's words count thrice. The model has the title as an input."""
+
 _NO_MATCH = 1e-6
 """A score that only breaks a tie."""
 
@@ -42,9 +45,9 @@ class Searcher:
         """Find the k best pages."""
         if not index.passage_count or not question.terms:
             return []
-        matches = Matches(index, question)
         if method == "wfm":
-            return self._by_model(matches, k)
+            return self._by_model(Matches(index, question), k)
+        matches = Matches(index, question, TITLE_BONUS)
         if method == "ppr":
             return _flat(matches, self._pagerank(index)(matches), k)
         if method == "hybrid":
