@@ -25,7 +25,7 @@ def page_id(path: str) -> int:
     return entity_id(f"/{path}")
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 18)
 def group_id(key: str) -> int:
     """Give the number that a name shares with its synonyms.
 

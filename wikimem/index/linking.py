@@ -48,7 +48,7 @@ def naming(writer: Writer, pages: Collection[Candidate]) -> set[int]:
 class _Linker:
     def __init__(self, writer: Writer, passages: Sequence[int]) -> None:
         self._edges = writer.edges
-        self._candidates = lru_cache(maxsize=1 << 14)(writer.edges.candidates)
+        self._candidates = lru_cache(maxsize=1 << 17)(writer.edges.candidates)
         held = None
         if len(passages) <= _CHUNK:
             sources = writer.edges.sources(passages)

@@ -1,5 +1,6 @@
 """The array types that the stages of retrieval pass, and the segment operations on them."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -38,7 +39,10 @@ def top(scores: Scores, count: int) -> Ints:
     """Give the indices of the highest scores, the best first."""
     if len(scores) <= count:
         return (-scores).argsort()
-    best = scores.argpartition(-count)[-count:]
+    # The best of a sample set a bar that all of the best reach, and few others.
+    sample = scores[:: math.isqrt(len(scores) // count)]
+    over = (scores >= np.partition(sample, -count)[-count]).nonzero()[0]
+    best: Ints = over[scores[over].argpartition(-count)[-count:]]
     return best[(-scores[best]).argsort()]
 
 

@@ -95,7 +95,9 @@ class Matches:
             if len(owners):
                 np.maximum.at(bonus, pages.of[owners], strength)
         bonus += _PAGE_WEIGHT * self.page_bm25
-        return self.ranked(self.bm25 + self.cosine + bonus.repeat(pages.size))
+        prior = self.bm25 + self.cosine
+        prior += bonus.take(pages.of)
+        return self.ranked(prior)
 
     def ranked(self, scores: Scores) -> Scores:
         """Make scores [passages] fit to sort by: break their ties, and sink the dead."""

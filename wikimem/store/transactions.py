@@ -31,10 +31,11 @@ def rebuilding(layout: Layout, header: Header) -> Iterator[Writer]:
     try:
         folder.mkdir()
         with closing(connect(folder / DATABASE, "mode=rwc")) as db:
-            # Nobody reads this database yet, so it needs no log until it is done.
+            # Nobody reads this database yet, so it needs no log until it is done. Edges arrive in
+            # no order, so the page cache may grow to hold those of a large vault.
             db.executescript(
                 f"""PRAGMA journal_mode = OFF; PRAGMA synchronous = FULL;
-                    PRAGMA cache_size = -65536; BEGIN; {TABLES}"""
+                    PRAGMA cache_size = -400000; BEGIN; {TABLES}"""
             )
             db.execute("INSERT INTO meta VALUES (?, ?)", (header.dump(), b""))
             writer = Writer(db, folder, header)

@@ -73,7 +73,7 @@ def file_title(path: str) -> str:
     return unquote(_NOTE_SUFFIX.sub("", posixpath.basename(path)).replace("___", "/"))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 17)
 def _offered(path: str, title: str, aliases: tuple[str, ...]) -> frozenset[_Handle]:
     stem = _fold(_NOTE_SUFFIX.sub("", path))
     folder, name = posixpath.split(stem)
