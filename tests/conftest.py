@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 from support import EXAMPLES
@@ -10,6 +11,9 @@ from wikimem import Wiki
 
 # The encoders are downloaded once a machine, not once a test.
 KEPT = ("WIKIMEM_CACHE", "WIKIMEM_TEST_")
+
+# A background job ignores Ctrl-C and passes that on, so the commands under test would never see it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def isolate(patch, home):
