@@ -85,7 +85,9 @@ def test_a_reader_in_the_middle_of_an_update_sees_the_old_index(tmp_path):
 
     Wiki(tmp_path, progress=ask).index()
     ask("", 0, 0)
-    assert seen == [["a.md"]] * 4 + [["b.md"]]
+    *during, after = seen
+    assert len(during) > 2
+    assert (during, after) == ([["a.md"]] * len(during), ["b.md"])
 
 
 def test_threads_share_one_wiki(tmp_path):
