@@ -171,7 +171,9 @@ def test_a_chinese_name_leads_to_its_page_without_spaces_or_links(tmp_path):
         "水泵保养.md": "水泵每年要更换一次密封圈。",
     }
     with indexed(tmp_path, files) as wiki:
-        found = result_for(wiki, "白鹭水泵的设计者出生在哪里？", "林小满.md", k=2)
+        question = "白鹭水泵的设计者出生在哪里？"
+        found = result_for(wiki, question, "林小满.md", k=3)
+        assert "林小满" not in [r.title for r in wiki.ask(question, k=3, method="hybrid").results]
     assert [(step.via, step.entity) for step in found.route] == [
         ("match", None),
         ("mention", "林小满"),
