@@ -19,7 +19,8 @@ _LAUNCHER = """
 import os, sys, time
 began = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(time.perf_counter() - began, usage.ru_maxrss, usage.ru_utime + usage.ru_stime, file=sys.stderr)
+busy = usage.ru_utime + usage.ru_stime
+print(time.perf_counter() - began, usage.ru_maxrss, busy, file=sys.stderr)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 

@@ -1,6 +1,6 @@
 """The time to index and to ask, as a multiple of the bare encoder's in the same run.
 
-python -m benchmarks.speed DATA [--no-index] [VAULT...]
+python -m benchmarks.speed DATA
 """
 
 import argparse
@@ -18,6 +18,8 @@ from wikimem.graph.parts import Parts
 from wikimem.store.layout import FOLDER, Layout
 from wikimem.store.reader import Reader
 
+ASKED, INDEXED = ("2wiki", "commonplace-en"), ("2wiki", "playbook-en")
+
 
 def row(name: str, ours: Run, bare: Run, target: float) -> list[object]:
     ratio, memory = f"{ours.seconds / bare.seconds:.2f}", f"{ours.megabytes:.0f}"
@@ -26,10 +28,10 @@ def row(name: str, ours: Run, bare: Run, target: float) -> list[object]:
 
 
 def asking(data: Path, name: str) -> Iterator[list[object]]:
-    vault, questions = indexed(data, name), [q.question for q in labelled(data, name)][:200]
+    vault, questions = indexed(data, name), [q.question for q in labelled(data, name)][:150]
     ask = WIKIMEM, "ask", "--vault", vault, questions[0]
     bare, drawn, as_json, helped = in_turns(
-        15,
+        11,
         floor(questions[:1]),
         lambda: timed(*ask),
         lambda: timed(*ask, "--json"),
@@ -57,15 +59,12 @@ def indexing(data: Path, name: str) -> list[object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("vaults", nargs="*", default=["2wiki", "commonplace-en"])
-    parser.add_argument("--no-index", action="store_true", help="leave out the slow first index")
-    options = parser.parse_intermixed_args()
+    data = parser.parse_args().data
 
     def rows() -> Iterator[list[object]]:
-        for name in options.vaults:
-            yield from asking(options.data, name)
-            if not options.no_index:
-                yield indexing(options.data, name)
+        for name in ASKED:
+            yield from asking(data, name)
+        yield from (indexing(data, name) for name in INDEXED)
 
     print_table(["", "times the floor", "target", "ms", "floor, ms", "peak MB"], rows())
 

@@ -19,6 +19,7 @@ _TAIL = r"(?:\.\d+)*(?:\+\+|#(?!\w))?"
 """Keeps v2.1, C++ and C# whole."""
 
 _ASCII_WORD = re.compile(f"[A-Za-z0-9]+{_TAIL}")
+_SPACED_WORD = re.compile(rf"[^\W_]+{_TAIL}")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _CAMEL = re.compile(r"\b[A-Za-z][a-z]+(?:[A-Z][a-z]+)+\b")
 _CAMEL_PART = re.compile(r"[A-Za-z][a-z]+")
@@ -52,14 +53,12 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """Split into folded words. A run of unspaced script stays one word."""
     folded = fold(text)
-    return (_ASCII_WORD if folded.isascii() else _any_word()).findall(folded)
+    return _word_pattern(folded).findall(folded)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Find where the words of a text start and end."""
-    return [
-        match.span() for match in (_ASCII_WORD if text.isascii() else _any_word()).finditer(text)
-    ]
+    return [match.span() for match in _word_pattern(text).finditer(text)]
 
 
 @lru_cache(maxsize=1 << 17)
@@ -88,6 +87,14 @@ def topic_terms(text: str) -> list[str]:
     found = list(dict.fromkeys(terms(text)))
     stopped = {stem(word) for word in words(text) if word in STOP_WORDS} | STOP_WORDS
     return [term for term in found if term not in stopped] or found
+
+
+def _word_pattern(text: str) -> re.Pattern[str]:
+    """Pick the cheapest pattern that finds the same words as `_any_word` in this text."""
+    if text.isascii():
+        return _ASCII_WORD
+    european = all(char < "\u0900" or "\u2000" <= char < "\u2600" for char in set(text))
+    return _SPACED_WORD if european else _any_word()
 
 
 @cache

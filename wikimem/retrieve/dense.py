@@ -5,13 +5,14 @@ import simsimd
 from numpy.typing import NDArray
 
 from wikimem.encoder.sketch import quantise, sign_bits
-from wikimem.retrieve.arrays import Floats, Ints, Scores
+from wikimem.retrieve.arrays import Floats, Ints, Scores, top
 from wikimem.store.snapshot import Snapshot
 
 EXACT_UP_TO = 20_000
 """Passages. Beyond it, sign bits give each a rough cosine and a shortlist gets the exact one."""
 
 SHORTLIST = 4000
+"""The nearest by sign bits. A quarter as many of the best by BM25 join them."""
 
 
 def cosines(vector: NDArray[np.int8], vectors: NDArray[np.int8]) -> Floats:
@@ -37,10 +38,10 @@ def sign_cosines(distances: NDArray[np.number], width: int) -> Floats:
 class Dense:
     """One question's vector against the whole index. Without a vector, every cosine is 0."""
 
-    def __init__(self, index: Snapshot, vector: Floats | None) -> None:
+    def __init__(self, index: Snapshot, vector: Floats | None, bm25: Scores) -> None:
         self._vectors = index.arrays.vectors
         self.vector = None if vector is None else quantise(vector)
-        self.passages: Scores = self._all(index).astype(np.float64)
+        self.passages: Scores = self._all(index, bm25).astype(np.float64)
         """[passages], 0 for the dead."""
         if index.passage_count < len(index.alive):
             self.passages *= index.alive
@@ -51,7 +52,7 @@ class Dense:
             return np.zeros(len(passages), np.float32)
         return cosines(self.vector, self._vectors.take(passages, axis=0))
 
-    def _all(self, index: Snapshot) -> Floats:
+    def _all(self, index: Snapshot, bm25: Scores) -> Floats:
         if self.vector is None:
             return np.zeros(len(index.alive), np.float32)
         if index.passage_count <= EXACT_UP_TO:
@@ -61,7 +62,8 @@ class Dense:
         distances[~index.alive] = width
         # A cut by distance keeps ties together, so that ids never decide who is on the list.
         cut = np.bincount(distances).cumsum().searchsorted(SHORTLIST)
-        shortlist = np.flatnonzero(distances <= cut)
+        bar = max(bm25[top(bm25, SHORTLIST // 4)[-1]], 1e-9)
+        shortlist = np.flatnonzero((distances <= cut) | (bm25 >= bar))
         rough = sign_cosines(np.arange(width + 1), width)[distances]
         rough[shortlist] = self.exact(shortlist)
         return np.asarray(rough, np.float32)

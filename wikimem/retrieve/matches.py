@@ -37,7 +37,7 @@ class Matches:
     def __init__(self, index: Snapshot, question: Question, title_bonus: int = 0) -> None:
         self.index, self.question = index, question
         self.lexical = Lexical(index, question.terms, title_bonus)
-        self.dense = Dense(index, question.vector)
+        self.dense = Dense(index, question.vector, self.lexical.passages)
         self.best_bm25 = max(float(self.lexical.passages.max()), 1e-9)
         self.best_cosine = max(float(self.dense.passages.max()), 1e-9)
 

@@ -25,7 +25,7 @@ def matching(
     if states is not None and matches.question.vector is not None:
         digests = index.arrays.rows["digest"][passages]
         state = cosine + states.shifts(digests, matches.question.vector) / best
-    sibling_cosines = matches.cosine[siblings]
+    sibling_cosines = matches.dense.exact(siblings) / best
     page_cosine = np.maximum.reduceat(sibling_cosines, starts)
     page_bm25 = np.maximum.reduceat(matches.bm25[siblings], starts)
     by_part = cover.part_cosines / max(float(cover.part_cosines.max()), 0.1)
@@ -47,7 +47,7 @@ def matching(
         page_cosine,
         np.add.reduceat(sibling_cosines, starts) / size,
         np.log1p(np.add.reduceat(np.maximum(sibling_cosines, 0) ** 8, starts)),
-        matches.cosine[first],
+        sibling_cosines[starts],
         by_part[:, TITLE],
         by_part[:, FIRST_SENTENCE:].max(1),
         rest[0],
