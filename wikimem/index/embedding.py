@@ -1,6 +1,5 @@
 """Embeds the passages of drafts on every core, while the caller reads and stores others."""
 
-import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from wikimem.encoder.encoding import Encoder
 from wikimem.encoder.sketch import Sketch, sketch
 from wikimem.graph.parts import Parts
+from wikimem.index.cores import cores
 from wikimem.store.pending import Pending
 from wikimem.store.snapshot import Snapshot
 from wikimem.store.writer import Draft
@@ -44,7 +44,7 @@ class Embedder:
         self, drafts: Iterable[Draft]
     ) -> Generator[tuple[Sequence[Draft], dict[int, Sketch]], None, None]:
         """Yield batches of drafts with their sketches by digest, working one batch ahead."""
-        pool = ThreadPoolExecutor(_cores())
+        pool = ThreadPoolExecutor(cores())
         try:
             running = None
             for group in _groups(drafts):
@@ -103,8 +103,3 @@ def _groups(drafts: Iterable[Draft]) -> Iterator[list[Draft]]:
             group, size = [], 0
     if group:
         yield group
-
-
-def _cores() -> int:
-    """Count the cores that this process may use, which in a container can be few."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

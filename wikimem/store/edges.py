@@ -12,10 +12,8 @@ from typing import Literal
 import numpy as np
 
 from wikimem.graph.refs import LINK, OWN, PAGE, REF, Refs, ResolvedLink
-from wikimem.store.schema import HUB
+from wikimem.store.schema import AMONG, HUB
 from wikimem.vault.resolve import Candidate
-
-_AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +42,7 @@ class EdgeWriter:
         """Read those of these passages that are alive."""
         query = f"""SELECT passages.id, page, path, title, aliases, heading, plain, links,
                     passages.tags FROM passages JOIN pages ON pages.id = page
-                    WHERE passages.id {_AMONG}"""
+                    WHERE passages.id {AMONG}"""
         return [
             EdgeSource(
                 row, page, _candidate(*names), heading, plain, *map(json.loads, (links, tags))
@@ -59,14 +57,14 @@ class EdgeWriter:
 
     def linking(self, keys: Iterable[str]) -> list[int]:
         """List the passages, dead or alive, that hold a link with one of these keys."""
-        query = f"SELECT passage FROM link_keys WHERE key {_AMONG}"
+        query = f"SELECT passage FROM link_keys WHERE key {AMONG}"
         return [row for (row,) in self._among(query, list(keys))]
 
     def names(self, terms: Iterable[str] | None) -> list[str]:
         """List the keys of the pages' names that a text with these terms may hold, or all."""
         if terms is None:
             return [key for (key,) in self._db.execute("SELECT key FROM names")]
-        query = f"SELECT key FROM names WHERE term {_AMONG}"
+        query = f"SELECT key FROM names WHERE term {AMONG}"
         return [key for (key,) in self._among(query, list(terms))]
 
     def remove(self, first: int, last: int) -> None:
@@ -103,7 +101,7 @@ class EdgeWriter:
     def flush(self) -> None:
         """Sum up the entities and pages whose edges changed."""
         touched = sorted(self._entities)
-        self._db.execute(f"DELETE FROM entities WHERE id {_AMONG}", (json.dumps(touched),))
+        self._db.execute(f"DELETE FROM entities WHERE id {AMONG}", (json.dumps(touched),))
         self._db.executemany("INSERT INTO entities VALUES (?, ?, ?, ?)", self._summaries(touched))
         for page in sorted(self._pages):
             self._gather_links(page)
@@ -111,7 +109,7 @@ class EdgeWriter:
         self._pages.clear()
 
     def _summaries(self, entities: Sequence[int]) -> Iterator[tuple[int, int, bytes, bytes]]:
-        query = f"""SELECT entity, passage, page, own FROM members WHERE entity {_AMONG}
+        query = f"""SELECT entity, passage, page, own FROM members WHERE entity {AMONG}
                     ORDER BY entity, passage"""
         for entity, group in groupby(self._among(query, entities), itemgetter(0)):
             rows = list(group)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from wikimem.encoder.sketch import Sketch
-from wikimem.store.schema import VERSION, connect, is_damage, is_intact
+from wikimem.store.schema import AMONG, VERSION, connect, is_damage, is_intact
 
 _TABLE = """CREATE TABLE IF NOT EXISTS sketches (
     maker TEXT, digest INT, vector BLOB, bits BLOB, parts BLOB, UNIQUE (maker, digest))"""
@@ -29,8 +29,8 @@ class Pending:
         """Find what an earlier run embedded."""
         if not self.resumed:
             return {}
-        query = """SELECT digest, vector, bits, parts FROM sketches
-                   WHERE maker = ? AND digest IN (SELECT value FROM json_each(?))"""
+        query = f"""SELECT digest, vector, bits, parts FROM sketches
+                   WHERE maker = ? AND digest {AMONG}"""
         with closing(connect(self._path, "mode=rw")) as db:
             rows = db.execute(query, (self._maker, json.dumps(digests))).fetchall()
         return {digest: _sketch(*blobs) for digest, *blobs in rows}

@@ -16,6 +16,9 @@ DATABASE = "index.sqlite"
 
 DAMAGED = "The index is damaged."
 
+AMONG = "IN (SELECT value FROM json_each(?))"
+"""Tests a column against a list of any length, bound as one JSON array."""
+
 POSTING = np.dtype([("passage", "<u4"), ("mask", "<u2"), ("count", "<u2")])
 POSTINGS_BLOCK = 1 << 14
 """Passages a row of postings. An edit rewrites one row a term, whatever the size of the vault."""

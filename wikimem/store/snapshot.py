@@ -15,12 +15,11 @@ from wikimem.encoder.sketch import Sketch
 from wikimem.graph.names import page_id
 from wikimem.graph.refs import REF, Refs
 from wikimem.store.arrays import Arrays
-from wikimem.store.schema import DAMAGED, POSTING, Header, NoIndexError, is_intact
+from wikimem.store.schema import AMONG, DAMAGED, POSTING, Header, NoIndexError, is_intact
 from wikimem.vault.page import Skipped
 
 Ids = NDArray[np.int64]
 
-_AMONG = "IN (SELECT value FROM json_each(?))"
 _LINKS_OF = "pages JOIN links ON passage BETWEEN id AND id + size - 1 WHERE id = ?"
 
 
@@ -135,7 +134,7 @@ class Snapshot:
 
     def page_ids(self, paths: Sequence[str]) -> list[int]:
         """Give the ids of those of these paths that are pages."""
-        return [row for (row,) in self._among(f"SELECT id FROM pages WHERE path {_AMONG}", paths)]
+        return [row for (row,) in self._among(f"SELECT id FROM pages WHERE path {AMONG}", paths)]
 
     def entity_count(self) -> int:
         """Count the entities, taking synonyms as one."""
@@ -163,7 +162,7 @@ class Snapshot:
         """Give the text of every passage of these pages, in order."""
         query = f"""SELECT plain FROM pages JOIN passages
                     ON passages.id BETWEEN pages.id AND pages.id + size - 1
-                    WHERE path {_AMONG} ORDER BY path, passages.id"""
+                    WHERE path {AMONG} ORDER BY path, passages.id"""
         return [plain for (plain,) in self._among(query, paths)]
 
     def sketches(self, digests: Sequence[int]) -> dict[int, Sketch]:
@@ -171,7 +170,7 @@ class Snapshot:
 
         Dead passages count, so a move in two steps, an undo or a change of branch embeds nothing.
         """
-        rows = self._among(f"SELECT digest, id FROM passages WHERE digest {_AMONG}", digests)
+        rows = self._among(f"SELECT digest, id FROM passages WHERE digest {AMONG}", digests)
         rows += ((digest, self._dead[digest]) for digest in digests if digest in self._dead)
         vectors = self.arrays.vectors
         return {d: self.arrays.sketch(row) for d, row in rows if vectors[row].any()}
@@ -184,7 +183,7 @@ class Snapshot:
     def postings(self, terms: Sequence[str]) -> dict[str, NDArray[np.void]]:
         """Give each term's live passages, in order, as POSTING entries."""
         blocks: dict[str, list[bytes]] = {}
-        query = f"SELECT term, entries FROM postings WHERE term {_AMONG} ORDER BY term, block"
+        query = f"SELECT term, entries FROM postings WHERE term {AMONG} ORDER BY term, block"
         for term, entries in self._among(query, terms):
             blocks.setdefault(term, []).append(entries)
         found = {term: np.frombuffer(b"".join(blobs), POSTING) for term, blobs in blocks.items()}
@@ -196,17 +195,17 @@ class Snapshot:
     def passages(self, ids: Sequence[int]) -> dict[int, StoredPassage]:
         """Read passages, with the path and title of their pages."""
         query = f"""SELECT passages.id, page, path, title, heading, first_line, last_line, text,
-                    plain FROM passages JOIN pages ON pages.id = page WHERE passages.id {_AMONG}"""
+                    plain FROM passages JOIN pages ON pages.id = page WHERE passages.id {AMONG}"""
         return {row[0]: StoredPassage(*row) for row in self._among(query, ids)}
 
     def refs(self, passages: Sequence[int]) -> dict[int, bytes]:
         """Give the packed REF array of each passage."""
-        query = f"SELECT passage, array FROM refs WHERE passage {_AMONG}"
+        query = f"SELECT passage, array FROM refs WHERE passage {AMONG}"
         return dict(self._among(query, passages))
 
     def labelled_refs(self, passages: Sequence[int]) -> dict[int, Refs]:
         """Give the edges of each passage with their spellings."""
-        query = f"SELECT passage, array, labels FROM refs WHERE passage {_AMONG}"
+        query = f"SELECT passage, array, labels FROM refs WHERE passage {AMONG}"
         return {
             passage: Refs(np.frombuffer(array, REF), labels.split("\n"))
             for passage, array, labels in self._among(query, passages)
@@ -214,7 +213,7 @@ class Snapshot:
 
     def page_links(self, pages: Sequence[int]) -> dict[int, bytes]:
         """Give the links of each page that has any, as a packed REF array with empty masks."""
-        return dict(self._among(f"SELECT page, array FROM page_links WHERE page {_AMONG}", pages))
+        return dict(self._among(f"SELECT page, array FROM page_links WHERE page {AMONG}", pages))
 
     def relation(self, page: int, target: str) -> str:
         """Say how a page links to a path, preferring a named relation."""
@@ -229,7 +228,7 @@ class Snapshot:
 
     def entities(self, groups: Sequence[int]) -> list[tuple[int, int, bytes, bytes]]:
         """Give (id, pages that hold it, own pages, other passages), the last two packed as u4."""
-        query = f"SELECT id, pages, owners, passages FROM entities WHERE id {_AMONG} ORDER BY id"
+        query = f"SELECT id, pages, owners, passages FROM entities WHERE id {AMONG} ORDER BY id"
         return self._among(query, groups)
 
     def _among(self, query: str, values: Sequence[int] | Sequence[str]) -> list[Any]:

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from wikimem.errors import WikimemError
+from wikimem.index.cores import cores
 from wikimem.report import Progress, silent
 from wikimem.train.job import WorldOptions
-from wikimem.train.processes import Job, cores, run_processes
+from wikimem.train.processes import Job, run_processes
 
 if TYPE_CHECKING:
     from wikimem.train.world import World

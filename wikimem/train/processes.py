@@ -21,6 +21,7 @@ from typing import IO, Any, Literal
 import numpy as np
 
 from wikimem.errors import WikimemError
+from wikimem.index.cores import cores
 from wikimem.report import Progress, log
 
 MAPPED_BYTES = 1 << 16
@@ -46,11 +47,6 @@ class Report:
     rank: int
     kind: Literal["progress", "log", "done", "refused", "crashed", "lost", "exited"]
     content: Any = None
-
-
-def cores() -> int:
-    """Count the cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def run_processes(job: Job, progress: Progress) -> Any:
