@@ -3,9 +3,7 @@
 import json
 import shutil
 import socket
-import subprocess
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,7 +15,6 @@ from huggingface_hub import snapshot_download
 from wikimem.encoder.catalog import ENGLISH, EncoderUnavailableError, load_encoder
 from wikimem.errors import WikimemError
 
-OLLAMA = Path(__file__).parents[1] / "build/ollama/bin/ollama"
 KEY = "sk-secret-0123456789"
 
 
@@ -36,27 +33,13 @@ def own_settings(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def ollama_url(tmp_path_factory):
-    if not OLLAMA.exists():
-        pytest.skip("Ollama is not installed: run scripts/ollama.sh")
-    home = tmp_path_factory.mktemp("ollama")
+def ollama_url(ollama_server, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("minilm") / "model"
     patterns = ["*.json", "*.txt", "model.safetensors"]
     source = Path(snapshot_download(f"sentence-transformers/{ENGLISH}", allow_patterns=patterns))
-    copy_for_ollama(source, home / "model")
-
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        host, port = free.getsockname()
-    environment = {"HOME": str(home), "OLLAMA_HOST": f"{host}:{port}", "OLLAMA_NO_CLOUD": "1"}
-    with subprocess.Popen(
-        [OLLAMA, "serve"], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as server:
-        try:
-            wait_for(host, port)
-            create = [OLLAMA, "create", "minilm"]
-            subprocess.run(create, cwd=home / "model", env=environment, check=True, timeout=120)
-            yield f"http://{host}:{port}/v1"
-        finally:
-            server.terminate()
+    copy_for_ollama(source, folder)
+    ollama_server.create("minilm", folder)
+    return ollama_server.url
 
 
 def copy_for_ollama(source, folder):
@@ -70,15 +53,6 @@ def copy_for_ollama(source, folder):
     (folder / "modules.json").write_text(modules.replace("1_Pooling", "."))
     # Its threads spin while they wait, which is very slow on a busy machine.
     (folder / "Modelfile").write_text("FROM .\nPARAMETER num_thread 1\n")
-
-
-def wait_for(host, port):
-    for _ in range(300):
-        with socket.socket() as client:
-            if client.connect_ex((host, port)) == 0:
-                return
-        time.sleep(0.1)
-    pytest.fail("Ollama did not start")
 
 
 @pytest.fixture

@@ -3,13 +3,14 @@
 import openai
 
 from wikimem.config import Endpoint
+from wikimem.llm.replies import one_line
 
 # A local server may have to load its model before it answers, but it accepts a connection at once.
-_TIMEOUT = openai.Timeout(120, connect=3)
+CONNECT_SECONDS = 3
+_TIMEOUT = openai.Timeout(120, connect=CONNECT_SECONDS)
 _RETRIES = 2
 # Left without a key, the library would send OPENAI_API_KEY to whatever server this is.
 _NO_KEY = "no-key-was-set"
-_LONGEST_REASON = 200
 
 
 def connect(endpoint: Endpoint) -> openai.OpenAI:
@@ -40,5 +41,4 @@ def describe(error: openai.APIError, endpoint: Endpoint) -> str:
         return f"{endpoint.address} refused the key (HTTP {error.status_code})."
     body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
     reason = str(body or "no reason").replace(endpoint.key or _NO_KEY, "***")
-    reason = "".join(filter(str.isprintable, " ".join(reason.split())))[:_LONGEST_REASON]
-    return f"{endpoint.address} answered HTTP {error.status_code}: {reason.rstrip('.')}."
+    return f"{endpoint.address} answered HTTP {error.status_code}: {one_line(reason)}."

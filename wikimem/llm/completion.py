@@ -1,0 +1,86 @@
+"""One request for a chat completion, within a time limit. Importing this imports `openai`."""
+
+import threading
+from concurrent.futures import Future
+from typing import Any
+
+import openai
+
+from wikimem.config import Endpoint
+from wikimem.llm.client import CONNECT_SECONDS, connect, describe, is_passing
+from wikimem.llm.errors import BusyError, LlmError
+
+# These make replies repeatable and well formed, but some servers and reasoning models refuse them.
+_WISHES: dict[str, Any] = {"temperature": 0, "response_format": {"type": "json_object"}}
+# Local servers are given a word such as "ollama" for a key, and an answer may well hold that word.
+_SHORTEST_SECRET = 12
+
+
+class Completions:
+    """The chat API of one endpoint."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._client = connect(endpoint).with_options(max_retries=0)
+        self._wishes = _WISHES
+
+    def complete(self, system: str, user: str, seconds: float) -> str:
+        """Give the model's text, which is empty if it wrote none."""
+        # The library's timeout starts again with every byte, and busy servers send blank lines.
+        reply: Future[str] = Future()
+
+        def fetch() -> None:
+            try:
+                reply.set_result(self._fetch(system, user, seconds))
+            except Exception as error:
+                reply.set_exception(error)
+
+        threading.Thread(target=fetch, daemon=True).start()
+        try:
+            text = reply.result(seconds)
+        except (TimeoutError, openai.APITimeoutError):
+            raise BusyError(
+                f"The LLM at {self._endpoint.address} did not answer in time. "
+                "Check the server, or allow it more seconds with WIKIMEM_LLM_TIMEOUT."
+            ) from None
+        except openai.APIError as error:
+            raise self._explained(error) from None
+        key = self._endpoint.key
+        return text.replace(key, "***") if len(key) >= _SHORTEST_SECRET else text
+
+    def _fetch(self, system: str, user: str, seconds: float) -> str:
+        wishes = self._wishes
+        try:
+            completion = self._client.chat.completions.create(
+                model=self._endpoint.model,
+                messages=[{"role": "system", "content": system}, {"role": "user", "content": user}],
+                timeout=openai.Timeout(seconds, connect=CONNECT_SECONDS),
+                **wishes,
+            )
+            content = completion.choices[0].message.content or ""
+            if isinstance(content, str):
+                return content
+            return "".join(part["text"] for part in content if part["type"] == "text")
+        except (openai.BadRequestError, openai.UnprocessableEntityError):
+            if not wishes:
+                raise
+            self._wishes = {}
+            return self._fetch(system, user, seconds)
+        except (AttributeError, LookupError, TypeError, ValueError):  # The client checks no reply.
+            raise BusyError(
+                f"{self._endpoint.address} did not answer as an LLM does. "
+                "Check that WIKIMEM_LLM_URL ends in /v1."
+            ) from None
+
+    def _explained(self, error: openai.APIError) -> LlmError:
+        cause = describe(error, self._endpoint)
+        if not is_passing(error):
+            return LlmError(
+                f"{cause} Check WIKIMEM_LLM_URL, WIKIMEM_LLM_MODEL and WIKIMEM_LLM_KEY."
+            )
+        headers = error.response.headers if isinstance(error, openai.APIStatusError) else None
+        wait = headers.get("Retry-After", "") if headers else ""
+        return BusyError(
+            f"{cause} Start the LLM's server or try later, or check WIKIMEM_LLM_URL.",
+            float(wait) if wait.isdecimal() else 0,
+        )
