@@ -1,0 +1,1 @@
+"""What an LLM does with the notes: cited answers, and triples for the graph."""

@@ -1,0 +1,88 @@
+"""One call of the loop: the model reads the evidence, then answers or names what is missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wikimem.answer.citations import cite
+from wikimem.answer.evidence import Shown, quotation
+from wikimem.answer.written import Evidence
+from wikimem.llm.chat import Chat
+from wikimem.llm.replies import Reply
+
+_ANSWER = """Answer the question from the evidence, which is passages of the user's notes.
+Where dated passages disagree, the latest holds. Reply with these fields:
+"answer": a short, direct answer in the language of the question, with the id of the supporting \
+passage in square brackets after each claim. Say only what the evidence says. \
+If it does not answer the question, give null.
+"citations": the ids of the passages that you used, or that hold a part of the answer."""
+_SEARCH = """
+"final": true if the answer is complete, false if a fact is missing.
+"search": if a fact is missing, a short query that would find it in the notes, using the names \
+that the evidence has revealed, and unlike those in "searched". Otherwise null."""
+_OPEN = """
+"own_knowledge": what you know yourself that answers the question or completes the answer, in \
+the language of the question and with no ids. Otherwise null."""
+
+# The names that we ask for come first. Models drift to the others.
+_ANSWER_FIELDS = ("answer", "final_answer")
+_CITATION_FIELDS = ("citations", "citation", "sources", "evidence")
+_SEARCH_FIELDS = ("search", "query", "next_query", "follow_up", "missing")
+_NOTHING = frozenset({"", "null", "none", "n/a", "unknown", "无", "未知"})
+_LONGEST_QUERY = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Reflection:
+    """The model's reply, checked. There is an `answer` only if some passage is `cited`."""
+
+    answer: str | None
+    cited: tuple[Evidence, ...]
+    own_knowledge: str | None
+    search: str | None
+    """The next query, unless the model is done."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reflector:
+    """Puts one question to a model, with more evidence each time."""
+
+    chat: Chat
+    question: str
+    is_open: bool
+
+    def reflect(self, shown: Shown, searched: Sequence[str], may_search: bool) -> Reflection:
+        """Ask once. A reply that cannot be used is asked for again."""
+        instruction = _ANSWER + _SEARCH * may_search + _OPEN * self.is_open
+        evidence = [quotation(name, each) for name, each in shown.items()]
+        data = {"evidence": evidence, "searched": searched, "question": self.question}
+        return self.chat.ask(instruction, data, lambda reply: self._read(reply, shown, may_search))
+
+    def _read(self, reply: Reply, shown: Shown, may_search: bool) -> Reflection:
+        reply = {name.lower(): value for name, value in reply.items()}
+        if not reply.keys() & {*_ANSWER_FIELDS, *_SEARCH_FIELDS, "own_knowledge"}:
+            raise ValueError('it has no "answer"')
+        listed = [reply.get(name) for name in _CITATION_FIELDS]
+        answer, cited = cite(_text(reply, _ANSWER_FIELDS), listed, shown)
+        search = " ".join(_text(reply, _SEARCH_FIELDS).split())[:_LONGEST_QUERY] * may_search
+        known, _ = cite(_text(reply, ["own_knowledge"]) * self.is_open, None, {})
+        if answer and not cited:
+            if not (search or self.is_open):
+                raise ValueError('its "answer" cites none of the evidence, and is not null')
+            answer, known = "", (known or answer) * self.is_open
+        if answer and str(reply.get("final")).lower() != "false":
+            search = ""
+        return Reflection(answer or None, cited, known or None, search or None)
+
+
+def _text(reply: Reply, names: Sequence[str]) -> str:
+    return next(filter(None, (_spelt(reply.get(name)) for name in names)), "")
+
+
+def _spelt(value: object) -> str:
+    """Give a field as text: it may come as a number, a list, or a word for nothing."""
+    if isinstance(value, dict):
+        return _text(value, ("text", *_ANSWER_FIELDS, *_SEARCH_FIELDS))
+    if isinstance(value, list):
+        return ", ".join(filter(None, map(_spelt, value)))
+    text = str(value).strip()
+    return "" if text.lower().rstrip(".。") in _NOTHING else text
