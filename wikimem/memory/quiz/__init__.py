@@ -1,0 +1,1 @@
+"""Turns a statement into questions that it answers, with no LLM."""
