@@ -15,7 +15,7 @@ $(error Name the folder of data sets, as in `make $(MAKECMDGOALS) DATA=path/to/d
 endif
 endif
 
-.PHONY: demo test lint pretrain benchmarks
+.PHONY: demo test lint ollama llm router pretrain benchmarks
 
 demo: $(VENV)/base.stamp
 	$(BIN)/wikimem index examples/vault
@@ -28,6 +28,15 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+ollama: $(VENV)/base.stamp
+	PYTHON=$(BIN)/python sh scripts/ollama.sh
+
+llm: $(VENV)/base.stamp
+	PYTHON=$(BIN)/python sh scripts/ollama.sh serve
+
+router: $(VENV)/train.stamp
+	$(BIN)/python -m pretraining.router
 
 pretrain: $(VENV)/train.stamp
 	$(BIN)/python -m pretraining.pretrain $(DATA)
@@ -48,5 +57,5 @@ $(VENV)/train.stamp: $(VENV)/base.stamp
 # pip reads dependency groups from 25.1 on.
 $(VENV)/dev.stamp: $(VENV)/train.stamp
 	$(INSTALL) "pip>=25.1"
-	$(INSTALL) --group dev
+	$(INSTALL) --editable ".[internalize]" --group dev
 	@touch $@

@@ -15,8 +15,9 @@ from benchmarks.datasets import indexed, labelled
 from benchmarks.processes import WIKIMEM, Run, floor, in_turns, timed, warm_ask, warm_floor
 from benchmarks.tables import print_table
 from wikimem.graph.parts import Parts
-from wikimem.store.layout import FOLDER, Layout
+from wikimem.store.layout import Layout
 from wikimem.store.reader import Reader
+from wikimem.vault.settings import HOME
 
 ASKED, INDEXED = ("2wiki", "commonplace-en"), ("2wiki", "playbook-en")
 
@@ -51,7 +52,7 @@ def indexing(data: Path, name: str) -> list[object]:
     texts = list(dict.fromkeys(Parts.of(p.title, p.heading, p.plain).text for p in stored))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["XDG_STATE_HOME"] = scratch
-        copy = shutil.copytree(vault, Path(scratch, name), ignore=shutil.ignore_patterns(FOLDER))
+        copy = shutil.copytree(vault, Path(scratch, name), ignore=shutil.ignore_patterns(HOME))
         bare = floor(texts, threads=len(os.sched_getaffinity(0)))
         return row(f"{name}: first `index`", timed(WIKIMEM, "index", copy), bare(), 1.4)
 

@@ -9,6 +9,8 @@ from support import EXAMPLES
 
 from wikimem import Wiki
 
+pytest_plugins = ["llm_server", "ollama_server"]
+
 # The encoders are downloaded once a machine, not once a test.
 KEPT = ("WIKIMEM_CACHE", "WIKIMEM_TEST_")
 

@@ -16,6 +16,7 @@ from wikimem.graph.words import terms, topic_terms, words
 from wikimem.retrieve import whole_graph
 from wikimem.store.layout import Layout
 from wikimem.store.reader import Reader
+from wikimem.vault.resolve import Candidate
 
 
 @pytest.mark.parametrize(
@@ -79,11 +80,11 @@ def test_names_are_found_with_or_without_capitals(sentence, names):
     [("Oak (tree)", "oak"), ("Geely (吉利汽车)", "吉利汽车"), ("Elevator/电梯效应", "电梯效应")],
 )
 def test_a_page_also_goes_by_the_short_forms_of_its_title(title, name):
-    assert name in page_names("n-17.md", title, ())
+    assert name in page_names(Candidate("n-17.md", title, ()))
 
 
 def test_a_kind_in_brackets_is_no_name_of_the_page():
-    assert "tree" not in page_names("n-17.md", "Oak (tree)", ())
+    assert "tree" not in page_names(Candidate("n-17.md", "Oak (tree)", ()))
 
 
 @pytest.mark.parametrize(

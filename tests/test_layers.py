@@ -9,6 +9,7 @@ from support import ROOT, run
 LAYERS = [
     "errors",
     "report",
+    "dates",
     "config",
     "llm",
     "vault",
@@ -17,10 +18,16 @@ LAYERS = [
     "store",
     "index",
     "retrieve",
+    "engine",
+    "explore",
+    "answer",
+    "memory",
     "model",
     "train",
+    "adapter",
     "wiki",
     "__init__",
+    "server",
     "cli",
     "__main__",
 ]
@@ -63,7 +70,13 @@ def test_imports_point_up_the_list():
 
 
 @pytest.mark.parametrize(
-    ("library", "users"), [("torch", {"model", "train"}), ("typer", {"cli"}), ("rich", {"cli"})]
+    ("library", "users"),
+    [
+        ("torch", {"model", "train", "adapter"}),
+        ("typer", {"cli"}),
+        ("rich", {"cli"}),
+        ("mcp", {"server"}),
+    ],
 )
 def test_a_library_stays_in_its_layers(library, users):
     files = [f for f in SOURCES if any(name.split(".")[0] == library for name in imports(f))]

@@ -1,38 +1,36 @@
-"""The Python API. The command line and the watcher call nothing else."""
+"""The Python API. The command line and the MCP server call nothing else."""
 
 import os
-import shlex
 import threading
-import unicodedata
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
-from xxhash import xxh32_hexdigest
-
+from wikimem.dates import When, period
+from wikimem.engine import Engine, Query
 from wikimem.errors import WikimemError
 from wikimem.index.changes import IndexReport, compare
-from wikimem.index.encoders import Encoders
-from wikimem.index.freshness import catch_up
+from wikimem.memory import asking
 from wikimem.report import Progress, silent
 from wikimem.retrieve.answer import Answer, Method
-from wikimem.retrieve.models import Models
-from wikimem.retrieve.question import Question, check_length
-from wikimem.retrieve.search import results
+from wikimem.retrieve.filters import Filters, Several
 from wikimem.store.checkpoint import Checkpoint
-from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
-from wikimem.store.schema import NoIndexError
 from wikimem.store.snapshot import Snapshot
 from wikimem.vault.discovery import scan_paths
 
 if TYPE_CHECKING:
-    from wikimem.index.indexer import Indexer
+    from wikimem.adapter.internalize import InternalizeReport
+    from wikimem.answer.extraction import ExtractReport
+    from wikimem.answer.written import WrittenAnswer
+    from wikimem.explore.doctor import Checkup
+    from wikimem.explore.links import PageLinks
+    from wikimem.explore.reading import PageText
+    from wikimem.memory.api import Memory
     from wikimem.retrieve.evaluation import Evaluation, Labelled
     from wikimem.store.overview import Graph, Status
     from wikimem.train.adapt import TrainReport
 
-_T = TypeVar("_T")
 _Path = str | os.PathLike[str]
 
 
@@ -48,14 +46,24 @@ class Wiki:
     ) -> None:
         self.root = Path(os.path.realpath(Path(folder).expanduser()))
         scan_paths(self.root, ())  # Refuses a missing folder, or a file.
-        self._layout, self._progress = Layout(self.root), progress
-        self._reader, self._encoders = Reader(self._layout), Encoders()
-        self._models = Models(self._layout, None if checkpoint is None else Path(checkpoint))
-        self._lock = threading.RLock()
+        self._engine = Engine(self.root, None if checkpoint is None else Path(checkpoint), progress)
+
+    @cached_property
+    def memory(self) -> "Memory":
+        """What writes: facts, conversations, feedback and experience."""
+        from wikimem.memory.api import Memory
+
+        return Memory(self._engine)
 
     def index(self, *, encoder: str | None = None, rebuild: bool = False) -> IndexReport:
         """Bring the index up to date. The vault keeps an `encoder` once it is named."""
-        return self._indexer().index(encoder=encoder, rebuild=rebuild)
+        return self._engine.indexer().index(encoder=encoder, rebuild=rebuild)
+
+    def extract(self) -> "ExtractReport":
+        """Have the LLM add typed triples to the graph. No passage is sent to it twice."""
+        from wikimem.answer.extraction import extract
+
+        return extract(self._engine)
 
     def watch(
         self, updated: Callable[[IndexReport], None], *, stop: threading.Event | None = None
@@ -63,44 +71,104 @@ class Wiki:
         """Keep the index current until `stop` is set, and report each update."""
         from wikimem.index.watcher import watch
 
-        watch(self._indexer(), updated, stop or threading.Event())
+        watch(self._engine.indexer(), updated, stop or threading.Event())
 
     def ask(
-        self, question: str, *, k: int = 5, method: Method = "wfm", refresh: bool = True
+        self,
+        question: str,
+        *,
+        k: int = 5,
+        method: Method = "wfm",
+        refresh: bool = True,
+        path: Several = (),
+        tag: Several = (),
+        where: Several = (),
+        since: When | None = None,
+        until: When | None = None,
+        as_of: When | None = None,
+        archived: bool = False,
+        episode: str | None = None,
     ) -> Answer:
         """Rank the k best pages. With `refresh`, changed notes are indexed first."""
-        check_length(question)
-        if k < 1 or method not in get_args(Method):
-            raise WikimemError(f"Give a k of 1 or more, and a method out of {get_args(Method)}.")
+        filters = Filters.of(path, tag, where, since, until)
+        query = Query(
+            question, k, method, filters, None if as_of is None else period(as_of), archived
+        )
+        answer = asking.ask(self._engine, query, refresh=refresh)
+        asking.record(self._engine, answer, episode)
+        return answer
 
-        def answer(index: Snapshot, gone: Collection[str]) -> Answer:
-            searcher = self._models.searcher(index.header.identity)
-            asked = self._question(index, question, method)
-            found = results(index, searcher.search(index, asked, k + len(gone), method))
-            kept = tuple(result for result in found if result.path not in gone)[:k]
-            return Answer(xxh32_hexdigest(question.encode(errors="replace")), question, kept)
+    def answer(
+        self,
+        question: str,
+        *,
+        rounds: int = 4,
+        own_knowledge: bool = False,
+        remember: bool = False,
+        on_round: Callable[[int, str], None] = lambda number, query: None,
+        **options: Any,
+    ) -> "WrittenAnswer":
+        """Have the LLM write a cited answer, in at most `rounds` searches with `ask`'s options."""
+        from wikimem.answer.loop import answer
 
-        return self._read(answer, refresh)
+        if rounds < 1:
+            raise WikimemError("Give 1 or more rounds.")
+        first = self.ask(question, **options)
+
+        def search(query: str) -> Answer:
+            return self.ask(query, **options | {"refresh": False})
+
+        written = answer(first, search, rounds=rounds, open=own_knowledge, on_round=on_round)
+        if not remember:
+            return written
+        from wikimem.memory.conclusions import conclude
+
+        return conclude(self.memory._shelf, written)
+
+    def read(self, page: str, *, lines: tuple[int, int] | None = None) -> "PageText":
+        """Give an indexed page, or its lines from the first to the last. It reads no other file."""
+        from wikimem.explore.reading import read
+
+        return read(self._engine, page, lines)
+
+    def links(self, page: str) -> "PageLinks":
+        """List a page's links and backlinks."""
+        from wikimem.explore.links import links
+
+        return links(self._engine, page)
+
+    def doctor(self) -> "Checkup":
+        """Find what is wrong with the notes or the index, and say what to do about it."""
+        from wikimem.explore.doctor import doctor
+
+        return doctor(self._engine)
 
     def status(self) -> "Status":
         """Describe the index, and change nothing."""
         from wikimem.store.overview import Status
 
-        def describe(index: Snapshot, _: object) -> Status:
+        def describe(index: Snapshot) -> Status:
             header = index.header
             sizes = index.page_count, index.passage_count, index.entity_count(), index.link_count()
-            encoder, model = header.encoder, self._models.path(header.identity)
+            encoder, model = header.encoder, self._engine.models.path(header.identity)
             stale = len(compare(index, self.root, None, embed=False)[1])
             named = encoder if header.width else None
             return Status(str(self.root), *sizes, stale, named, str(model))
 
-        return self._read(describe, refresh=False)
+        return self._engine.read(describe, refresh=False)
 
     def graph(self) -> "Graph":
         """List the pages and the links written between them."""
         from wikimem.store.overview import Graph
 
-        return self._read(lambda index, _: Graph.read(index), refresh=True)
+        return self._engine.read(Graph.read, refresh=True)
+
+    def export(self, form: Literal["json", "graphml", "html"], *, ask: str | None = None) -> str:
+        """Spell the graph as a file's text, perhaps with the routes of a question."""
+        from wikimem.explore.export import export
+
+        answer = None if ask is None else asking.ask(self._engine, Query(ask), refresh=True)
+        return export(self._engine, form, answer)
 
     def evaluate(
         self, questions: _Path, methods: Iterable[Method] = get_args(Method)
@@ -112,9 +180,10 @@ class Wiki:
         for method in methods:
             rankings = []
             for each in labelled:
-                answer = self.ask(each.question, k=max(CUTS), method=method, refresh=False)
+                query = Query(each.question, max(CUTS), method)
+                answer = asking.ask(self._engine, query, refresh=False)
                 rankings.append([result.path for result in answer.results])
-                self._progress(f"Asking by {method}", len(rankings), len(labelled))
+                self._engine.progress(f"Asking by {method}", len(rankings), len(labelled))
             figures.append(evaluate(method, labelled, rankings))
         return figures
 
@@ -137,18 +206,24 @@ class Wiki:
 
         plan = Plan(WikiSettings(seed, steps), WorldOptions(workers, gpus), resume)
         check_plan(plan)
-        self._read(lambda *_: None, refresh=True)
+        engine = self._engine
+        engine.read(lambda _: None, refresh=True)  # Refuses a folder that was never indexed.
         self.index()
         own = [] if questions is None else self._labelled(questions)
-        header = self._read(lambda index, _: index.header, refresh=False)
-        encoder = self._encoders.require(header.encoder, fetch=False)
-        current = Checkpoint.load(self._models.path(header.identity))
-        return adapt(self._layout, encoder, current, own, plan, self._progress)
+        header = engine.read(lambda index: index.header, refresh=False)
+        encoder = engine.encoders.require(header.encoder, fetch=False)
+        current = Checkpoint.load(engine.models.path(header.identity))
+        return adapt(engine.layout, encoder, current, own, plan, engine.progress)
+
+    def internalize(self, model: str, *, epochs: int | None = None) -> "InternalizeReport":
+        """Train stable facts into a LoRA adapter of a local language model."""
+        from wikimem.adapter.internalize import internalize
+
+        return internalize(self._engine, model, epochs=epochs)
 
     def close(self) -> None:
         """Let go of the index's files."""
-        with self._lock:
-            self._reader.close()
+        self._engine.close()
 
     def __enter__(self) -> Self:
         return self
@@ -156,42 +231,9 @@ class Wiki:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _indexer(self) -> "Indexer":
-        from wikimem.index.indexer import Indexer
-
-        return Indexer(self._layout, self._encoders, self._progress)
-
-    def _read(self, use: Callable[[Snapshot, Collection[str]], _T], refresh: bool) -> _T:
-        """Call `use` with the index, and the deleted pages that are still in it."""
-
-        def attempt() -> _T:
-            gone = catch_up(self._reader, self._encoders, self._progress) if refresh else ()
-            with self._reader.snapshot() as index:
-                return use(index, gone)
-
-        with self._lock:
-            try:
-                return attempt()
-            except NoIndexError as error:
-                if not (refresh and self._layout.home.is_dir()):
-                    again = " --rebuild" * self._layout.current.exists()
-                    advice = f"Run `wikimem index {shlex.quote(str(self.root))}{again}`."
-                    raise WikimemError(f"{error} {advice}") from error
-                self._indexer().repair(error)
-            return attempt()
-
-    def _question(self, index: Snapshot, text: str, method: Method) -> Question:
-        text = unicodedata.normalize("NFKC", text)  # The encoder knows no full-width letters.
-        if method == "bm25" or not text:
-            return Question.of(text, None)
-        encoding = self._encoders.encode_question(index.header, text)
-        if encoding is None and method == "dense":
-            raise WikimemError("Dense search needs the encoder. Get it, or use --method bm25.")
-        return Question.of(text, encoding)
-
     def _labelled(self, questions: _Path) -> Sequence["Labelled"]:
         from wikimem.retrieve.evaluation import read_labelled
         from wikimem.vault.lines import read_lines
 
-        paths = self._read(lambda index, _: [row[1] for row in index.titles()], refresh=True)
+        paths = self._engine.read(lambda index: [row[1] for row in index.titles()], refresh=True)
         return read_labelled(read_lines(questions), os.fspath(questions), paths)

@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import repeat
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeGuard
 
 import typer
 
-from wikimem.cli.console import as_json, say, show
-from wikimem.cli.options import CheckpointFile, Json, MethodName, Vault, opened
+from wikimem.cli.console import as_json, one_line, say, show
+from wikimem.cli.options import CheckpointFile, Json, MethodName, Vault, opened, written_vault
 from wikimem.cli.usage import joined
 from wikimem.errors import WikimemError
 
 if TYPE_CHECKING:
+    from wikimem.answer.written import WrittenAnswer
     from wikimem.retrieve.answer import Answer, Result
     from wikimem.wiki import Wiki
 
@@ -39,6 +41,47 @@ def ask(
             help="wfm, the graph model (default), or a baseline: hybrid, bm25, dense or ppr.",
         ),
     ] = MethodName.WFM,
+    path: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="GLOB", help="Only pages at such a path. Repeat it for any of several."
+        ),
+    ] = None,
+    tag: Annotated[
+        list[str] | None,
+        typer.Option(metavar="T", help="Only pages with this tag. Repeat it for all of several."),
+    ] = None,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only pages with this property.")
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="D", help="Only what is dated then or later.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="D", help="Only what is dated then or earlier.")
+    ] = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="D", help="Search the memories that held on that day.")
+    ] = None,
+    archived: Annotated[
+        bool, typer.Option("--archived", help="Also search replaced and faded memories.")
+    ] = False,
+    answer: Annotated[
+        bool, typer.Option("--answer", help="Have your LLM write an answer that cites its pages.")
+    ] = False,
+    rounds: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="With --answer: the most searches. Default: 4."),
+    ] = None,
+    own_knowledge: Annotated[
+        bool, typer.Option("--open", help="With --answer: let the LLM add what it knows.")
+    ] = False,
+    remember: Annotated[
+        bool, typer.Option("--remember", help="With --answer: keep it, with its evidence.")
+    ] = False,
+    episode: Annotated[
+        str | None, typer.Option(metavar="E", help="Name a run, for `feedback --episode E`.")
+    ] = None,
     batch: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="One question a line (- is stdin), answered as JSON."),
@@ -54,52 +97,74 @@ def ask(
 
     \b
     wikimem ask "Where was the designer of the Heron pump born?"
+    wikimem ask "pump faults" --tag field-report --since 2026-03
     """
     text = joined(question)
     if bool(text.strip()) == (batch is not None):
         raise typer.BadParameter("Give either a question or --batch FILE.")
-    with opened(vault, checkpoint) as wiki:
+    if not answer and (rounds or own_knowledge or remember):
+        raise typer.BadParameter("--rounds, --open and --remember go with --answer.")
+    options: dict[str, Any] = {"k": k, "method": method.value, "episode": episode}
+    options |= {"path": path or (), "tag": tag or (), "where": where or ()}
+    options |= {"since": since, "until": until, "as_of": as_of, "archived": archived}
+    if answer:
+        from wikimem.cli.answering import show_round
 
-        def answer(text: str, refresh: bool) -> "Answer":
-            return wiki.ask(text, k=k, method=method.value, refresh=refresh)
-
-        if batch is not None:
-            from wikimem.vault.lines import read_lines
-
-            _answer_each(read_lines(batch), answer, repeat(False) if no_refresh else _looks(wiki))
+        options |= {"own_knowledge": own_knowledge, "remember": remember, "on_round": show_round}
+        options |= {"rounds": rounds} if rounds else {}
+    with opened(written_vault(vault) if remember else vault, checkpoint) as wiki:
+        reply = partial(wiki.answer if answer else wiki.ask, **options)
+        if batch is None:
+            _print(reply(text, refresh=not no_refresh), wiki, json)
             return
-        found = answer(text, not no_refresh)
+        from wikimem.vault.lines import read_lines
+
+        _answer_each(read_lines(batch), reply, repeat(False) if no_refresh else looks(wiki))
+
+
+def _print(answer: "Answer", wiki: "Wiki", json: bool) -> None:
+    if answer.rewritten is not None:
+        say(f"Searched for: {one_line(answer.rewritten)}")
     if json:
-        show(as_json(_fields(found)))
-    elif found.results:
+        show(as_json(answer_fields(answer)))
+    elif _is_written(answer):
+        from wikimem.cli.answering import print_written
+
+        print_written(answer)
+    elif answer.results:
         from wikimem.cli.render import print_answer
 
-        print_answer(found)
+        print_answer(answer)
     else:
         say("No page matches. Try other words.")
+    if _is_written(answer) and answer.error:
+        say(f"error: {answer.error}")
+        raise typer.Exit(1)
 
 
 def _answer_each(
-    questions: Iterable[str], answer: Callable[[str, bool], "Answer"], looks: Iterator[bool]
+    questions: Iterable[str], reply: Callable[..., "Answer"], looks: Iterator[bool]
 ) -> None:
     """Print one line for every line read, a blank or overlong one included."""
     from wikimem.retrieve.question import check_length
 
-    refused = False
+    failed = False
     for number, question in enumerate(questions, 1):
         try:
             check_length(question)
         except WikimemError as error:
-            say(f"error: line {number}: {error}")
-            show(as_json({"id": None, "question": question, "results": (), "error": str(error)}))
-            refused = True
+            fields = {"id": None, "question": question, "results": (), "error": str(error)}
         else:
-            show(as_json(_fields(answer(question, next(looks)))))
-    if refused:
+            fields = answer_fields(reply(question, refresh=next(looks)))
+        if fields.get("error"):
+            say(f"error: line {number}: {fields['error']}")
+            failed = True
+        show(as_json(fields))
+    if failed:
         raise typer.Exit(1)
 
 
-def _looks(wiki: "Wiki") -> Iterator[bool]:
+def looks(wiki: "Wiki") -> Iterator[bool]:
     """Say, for each question of a batch, whether to look for changed notes first."""
     yield True
     if (pages := wiki.status().pages) <= _FEW_PAGES:
@@ -111,17 +176,27 @@ def _looks(wiki: "Wiki") -> Iterator[bool]:
             yield False
 
 
-def _fields(answer: "Answer") -> dict[str, object]:
+def answer_fields(answer: "Answer") -> dict[str, object]:
+    """Give the JSON of an answer, which leaves out the fields that do not apply."""
     results = [_result_fields(result) for result in answer.results]
-    return {"id": answer.id, "question": answer.question, "results": results}
+    fields = _present(answer, "id", "question", "rewritten") | {"results": results}
+    if _is_written(answer):
+        from wikimem.cli.answering import written_fields
+
+        fields |= written_fields(answer)
+    return fields
 
 
 def _result_fields(result: "Result") -> dict[str, object]:
-    passages = [
-        {"heading": p.heading, "lines": p.lines, "text": p.text, "score": p.score}
-        for p in result.passages
-    ]
-    names = ("path", "title", "via", "entity", "relation")
-    route = [{n: v for n in names if (v := getattr(step, n)) is not None} for step in result.route]
-    page = {"path": result.path, "title": result.title, "score": result.score}
-    return page | {"passages": passages, "route": route}
+    names = "heading", "lines", "text", "score", "id", "date", "archived"
+    passages = [_present(passage, *names) for passage in result.passages]
+    route = [_present(step, "path", "title", "via", "entity", "relation") for step in result.route]
+    return _present(result, "path", "title", "score") | {"passages": passages, "route": route}
+
+
+def _present(record: object, *names: str) -> dict[str, object]:
+    return {name: value for name in names if (value := getattr(record, name)) is not None}
+
+
+def _is_written(answer: "Answer") -> TypeGuard["WrittenAnswer"]:
+    return hasattr(answer, "citations")

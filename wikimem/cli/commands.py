@@ -1,28 +1,64 @@
 """The list of commands."""
 
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from wikimem.cli import asking, indexing, training
 from wikimem.cli.console import say, show
 from wikimem.cli.usage import Command, TextCommand, complaint
 
-# Rich's help pages take longer to import than a question takes to answer.
-app = typer.Typer(
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    add_completion=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.command(cls=Command)(indexing.index)
-app.command(cls=TextCommand)(asking.ask)
-app.command(cls=Command)(indexing.watch)
-app.command(cls=Command)(indexing.status)
-app.command(cls=Command)(indexing.graph)
-app.command("eval", cls=Command)(training.evaluate)
-app.command(cls=Command)(training.train)
+# Each command's module and function. A module is imported only when its command is run.
+COMMANDS = {
+    "index": "indexing.index",
+    "ask": "asking.ask",
+    "read": "exploring.read",
+    "links": "exploring.links",
+    "watch": "indexing.watch",
+    "status": "indexing.status",
+    "graph": "exploring.graph",
+    "doctor": "exploring.doctor",
+    "mcp": "serving.mcp",
+    "eval": "training.evaluate",
+    "train": "training.train",
+    "remember": "remembering.remember",
+    "memories": "remembering.memories",
+    "forget": "remembering.forget",
+    "restore": "remembering.restore",
+    "log": "conversing.log",
+    "context": "conversing.context",
+    "consolidate": "consolidating.consolidate",
+    "profile": "consolidating.profile",
+    "feedback": "learning.feedback",
+    "experience add": "experiencing.add",
+    "experience recall": "experiencing.recall",
+    "internalize": "internalizing.internalize",
+}
+_TAKING_TEXT = {"ask", "remember", "log", "context", "experience recall"}
+_GROUPS = {"experience": "Share what agents learned from their tasks."}
+
+
+def program(first_word: str | None = None) -> typer.Typer:
+    """Build the program: whole, or only as far as a command that starts with this word needs."""
+    # Rich's help pages take longer to import than a question takes to answer.
+    app = typer.Typer(
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(epilog="`wikimem COMMAND --help` describes a command.")(_wikimem)
+    groups = {"": app}
+    for name in [name for name in COMMANDS if name.split()[0] == first_word] or COMMANDS:
+        group, _, last = name.rpartition(" ")
+        if group not in groups:
+            groups[group] = typer.Typer(rich_markup_mode=None, help=_GROUPS[group])
+            app.add_typer(groups[group], name=group)
+        module, function = COMMANDS[name].split(".")
+        command = getattr(import_module(f"wikimem.cli.{module}"), function)
+        groups[group].command(last, cls=TextCommand if name in _TAKING_TEXT else Command)(command)
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -33,7 +69,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog="`wikimem COMMAND --help` describes a command.")
 def _wikimem(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
@@ -51,12 +86,12 @@ def run() -> int:
     """Run the command that the arguments name, and give its exit code."""
     try:
         # Unlike calling the app, this leaves Ctrl-C and a closed pipe to the caller.
-        program = typer.main.get_command(app)
-        with program.make_context("wikimem", sys.argv[1:]) as context:
+        command = typer.main.get_command(program(next(iter(sys.argv[1:]), None)))
+        with command.make_context("wikimem", sys.argv[1:]) as context:
             if not sys.argv[1:]:
                 say(context.get_help())
                 return 2
-            program.invoke(context)
+            command.invoke(context)
     except typer.Exit as early:
         return early.exit_code
     except typer.TyperException as error:

@@ -3,15 +3,12 @@
 import signal
 import time
 from dataclasses import asdict
-from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from wikimem.cli.console import as_json, count, one_line, say, show
 from wikimem.cli.options import Json, Vault, current_vault, opened, remember_vault
-from wikimem.errors import WikimemError
 
 if TYPE_CHECKING:
     from wikimem.index.changes import IndexReport
@@ -24,12 +21,6 @@ Folder = Annotated[
         help="The folder of notes. Default: $WIKIMEM_VAULT, else the vault you are in.",
     ),
 ]
-
-
-class GraphFormat(StrEnum):
-    """The values of --format."""
-
-    JSON = "json"
 
 
 def index(
@@ -118,33 +109,6 @@ def status(vault: Vault = None, json: Json = False) -> None:
     fields["encoder"] = fields["encoder"] or "none yet: keywords and links only"
     for name, value in fields.items():
         show(f"{name:<12}" + (f"{value:,}" if isinstance(value, int) else one_line(value)))
-
-
-def graph(
-    form: Annotated[
-        GraphFormat, typer.Option("--format", metavar="FORMAT", help="json, the default.")
-    ] = GraphFormat.JSON,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write here, not to stdout."),
-    ] = None,
-    vault: Vault = None,
-    json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
-) -> None:
-    """Export the pages and the links between them.
-
-    \b
-    wikimem graph --format json -o graph.json
-    """
-    with opened(vault) as wiki:
-        text = as_json(asdict(wiki.graph()))
-    if output is None or str(output) == "-":
-        show(text)
-        return
-    try:
-        output.write_text(f"{text}\n", encoding="utf-8")
-    except OSError as error:
-        raise WikimemError(f"Cannot write {output}: {error.strerror}. Check the path.") from error
 
 
 def _folder(named: str | None) -> str:

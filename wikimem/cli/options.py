@@ -12,7 +12,8 @@ import typer
 from wikimem.cli.console import one_line, say
 from wikimem.cli.progress import progress_bar
 from wikimem.errors import WikimemError
-from wikimem.store.layout import FOLDER, write_atomically
+from wikimem.store.layout import write_atomically
+from wikimem.vault.settings import HOME
 
 if TYPE_CHECKING:
     from wikimem.wiki import Wiki
@@ -23,6 +24,12 @@ Vault = Annotated[
         metavar="DIR",
         help="The vault. Default: $WIKIMEM_VAULT, else the one you are in, else the one "
         "indexed last.",
+    ),
+]
+WrittenVault = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DIR", help="The vault. Default: $WIKIMEM_VAULT, else the one you are in."
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
@@ -44,11 +51,26 @@ class MethodName(StrEnum):
 @contextmanager
 def opened(vault: str | None, checkpoint: str | None = None) -> Iterator["Wiki"]:
     """Open the vault that is named, or else the one that the user means."""
-    folder = vault or current_vault() or _last_vault()
+    folder = chosen_vault(vault)
     from wikimem.wiki import Wiki
 
     with progress_bar() as progress, Wiki(folder, checkpoint=checkpoint, progress=progress) as wiki:
         yield wiki
+
+
+def chosen_vault(vault: str | None) -> str:
+    """Give the vault to read."""
+    return vault or current_vault() or _last_vault()
+
+
+def written_vault(vault: str | None) -> str:
+    """Give the vault to write to. The one indexed last may not be the one that is meant."""
+    if (folder := vault or current_vault()) is None:
+        raise WikimemError(
+            "No vault is named, and this folder is in none.\n"
+            "Give --vault DIR or set WIKIMEM_VAULT: this command does not guess."
+        )
+    return folder
 
 
 def current_vault() -> str | None:
@@ -59,7 +81,7 @@ def current_vault() -> str | None:
         here = Path.cwd()
     except FileNotFoundError:  # The shell stands in a folder that was deleted.
         return None
-    return next((str(up) for up in (here, *here.parents) if (up / FOLDER).is_dir()), None)
+    return next((str(up) for up in (here, *here.parents) if (up / HOME).is_dir()), None)
 
 
 def remember_vault(root: Path) -> None:

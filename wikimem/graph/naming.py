@@ -1,10 +1,11 @@
 """Where names come from: those that a page goes by, and those found in running text."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from wikimem.graph.names import is_name, name_key
 from wikimem.graph.words import STOP_WORDS, UNSPACED
+from wikimem.vault.resolve import Candidate
 
 _BRACKETED = re.compile(r"(.+?)\s*[(（]([^()（）]+)[)）]\s*")
 _HAS_UNSPACED = re.compile(f"[{UNSPACED}]").search
@@ -20,11 +21,13 @@ _PROPER_NOUNS = frozenset({"nr", "nrt", "nrfg", "ns", "nt", "nz"})
 """jieba's tags for people, places, organisations and other proper nouns."""
 
 
-def page_names(path: str, title: str, aliases: Iterable[str]) -> dict[str, str]:
+def page_names(page: Candidate) -> dict[str, str]:
     """Map the key of each name that a page goes by to its spelling, the title first."""
-    stem = path.rpartition("/")[2].rpartition(".")[0]
+    if page.kind not in ("", "facts"):
+        return {}  # A note that says "profile" does not mean wikimem's page of that name.
+    stem = page.path.rpartition("/")[2].rpartition(".")[0]
     names: dict[str, str] = {}
-    for name in (title, *aliases, *_short_titles(title), stem):
+    for name in (page.title, *page.aliases, *_short_titles(page.title), stem):
         if is_name(key := name_key(name)):
             names.setdefault(key, name.strip())
     return names

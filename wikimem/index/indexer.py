@@ -18,10 +18,11 @@ from wikimem.store.layout import Layout
 from wikimem.store.pending import Pending
 from wikimem.store.reader import Reader
 from wikimem.store.schema import Header, NoIndexError
-from wikimem.store.settings import Settings, read_settings, write_settings
+from wikimem.store.settings import save_encoder
 from wikimem.store.snapshot import Snapshot
 from wikimem.store.transactions import rebuilding, updating
 from wikimem.vault.discovery import Scan, scan, scan_paths
+from wikimem.vault.settings import read_settings
 
 MIN_DEAD = 200
 """The index is compacted when dead passages outnumber both the live ones and this."""
@@ -51,7 +52,7 @@ class Indexer:
             self.encoders.require(encoder := canonical(encoder), fetch=True)
         with turn(self.layout, wait=True) as reader:
             if encoder is not None:
-                write_settings(self.layout, Settings(encoder))
+                save_encoder(self.layout, encoder)
             try:
                 report = self._start_over(fetch=True) if rebuild else self._update(reader, paths)
             except NoIndexError as error:
@@ -158,8 +159,8 @@ class Indexer:
         return replace(report, skipped=found.skipped)
 
     def _chosen(self) -> str | None:
-        name = read_settings(self.layout).encoder
-        return None if name is None else canonical(name)
+        name = read_settings(self.layout.root).encoder
+        return canonical(name) if name else None
 
     def _has_outgrown_english(self, index: Snapshot) -> bool:
         return self._chosen() is None and has_outgrown_english(index)

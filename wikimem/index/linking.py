@@ -57,7 +57,7 @@ class _Linker:
 
     def link(self, source: EdgeSource) -> None:
         page, refs, links = source.names, RefsBuilder(), []
-        refs.describe(page.path, page_names(page.path, page.title, page.aliases))
+        refs.describe(page.path, page_names(page))
         for name, style, relation, part in source.links:
             link = Link(name, style, relation, "", 0)
             near = {each for key in link_keys(link, page.path) for each in self._candidates(key)}

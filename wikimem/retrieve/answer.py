@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Method = Literal["wfm", "hybrid", "bm25", "dense", "ppr"]
-Via = Literal["match", "link", "backlink", "mention", "synonym"]
+Via = Literal["match", "link", "backlink", "mention", "synonym", "learned"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +31,11 @@ class Excerpt:
     plain: str
     """The same without markup."""
     score: float
+    id: str | None = None
+    """This and the next two are set only for an entry of a memory page."""
+    date: str | None = None
+    archived: str | None = None
+    """Why it is in the archive, if it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,3 +56,5 @@ class Answer:
     id: str
     question: str
     results: tuple[Result, ...]
+    rewritten: str | None = None
+    """What was searched for instead, after a repair of the spelling or for a follow-up."""

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Scores = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 Records = NDArray[np.void]
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wikimem.graph.words import terms
-from wikimem.retrieve.arrays import Ints, Scores
+from wikimem.retrieve.arrays import Ints, Mask, Scores
 from wikimem.retrieve.dense import Dense
 from wikimem.retrieve.lexical import Lexical
 from wikimem.retrieve.question import Question
@@ -34,8 +34,13 @@ class Named:
 class Matches:
     """Flat scores. `bm25`, `cosine` and `page_bm25` are scaled so that the best is 1."""
 
-    def __init__(self, index: Snapshot, question: Question, title_bonus: int = 0) -> None:
+    def __init__(
+        self, index: Snapshot, question: Question, title_bonus: int = 0, allowed: Mask | None = None
+    ) -> None:
         self.index, self.question = index, question
+        self.is_filtered = allowed is not None
+        self.allowed = index.alive if allowed is None else allowed
+        """[passages]: those that may be results. Routes pass through the others too."""
         self.lexical = Lexical(index, question.terms, title_bonus)
         self.dense = Dense(index, question.vector, self.lexical.passages)
         self.best_bm25 = max(float(self.lexical.passages.max()), 1e-9)

@@ -30,6 +30,9 @@ _CONSIDERED = 400
 _PROMISE_DECAY = 0.15
 """How fast a passage's weight as a source falls with its distance from the hop's best."""
 
+_ALLOWED_BONUS = 3.0
+"""Under a filter, a hop prefers what could be a result to what could only lead to one."""
+
 _PART_NUMBERS = np.arange(PARTS, dtype=np.uint16)
 
 
@@ -57,7 +60,7 @@ def neighbourhood(matches: Matches, graph: Adjacency) -> Neighbourhood:
     seeds = _seeds(matches)
     starts = seeds[places(matches.index.pages.of[seeds].astype(np.int64)) < 2][: HOPS[0][0]]
     frontier = _Frontier(starts, prior[starts] / prior[seeds[0]], matches.lexical.held[starts])
-    nodes, sources = seeds, starts
+    nodes, sources = _with_allowed(matches, seeds), starts
     next_sizes = [size for size, _ in HOPS[1:]] + [_LAST_FRONTIER]
     for (_, additions), next_size in zip(HOPS, next_sizes, strict=True):
         reached = _hop(matches, graph, frontier)
@@ -85,6 +88,16 @@ def _seeds(matches: Matches) -> Ints:
     alike = alike[matches.index.alive[alike]]
     alike = alike[places(matches.index.pages.of[alike].astype(np.int64)) == 0][:SEEDS_BY_SENSE]
     return np.concatenate([seeds, alike[~_among(alike, seeds)]])
+
+
+def _with_allowed(matches: Matches, seeds: Ints) -> Ints:
+    """Add the best passages that a filter lets through, however far down they stand."""
+    if not matches.is_filtered:
+        return seeds
+    rows = np.flatnonzero(matches.allowed)
+    best = rows[top(matches.prior[rows], _CONSIDERED)]
+    best = best[places(matches.index.pages.of[best].astype(np.int64)) < _A_PAGE][:SEEDS]
+    return np.concatenate([seeds, best[~_among(best, seeds)]])
 
 
 def _hop(matches: Matches, graph: Adjacency, frontier: _Frontier) -> _Frontier:
@@ -115,6 +128,9 @@ def _hop(matches: Matches, graph: Adjacency, frontier: _Frontier) -> _Frontier:
     # Ties are broken by what does not depend on ids: the target's prior and the entity's name.
     promise += 1e-3 * matches.prior[target] + 1e-31 * refs["group"][ref]
     promise[pages.of[target] == pages.of[frontier.passages][origin]] = -np.inf
+    promise[~matches.index.alive[target]] = -np.inf
+    if matches.is_filtered:
+        promise += _ALLOWED_BONUS * matches.allowed[target]
 
     best = top(promise, _CONSIDERED)
     best = best[np.isfinite(promise[best]) & (places(target[best]) == 0)]

@@ -1,27 +1,33 @@
 """From a question to ranked pages, by the graph model or by a baseline."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from wikimem.retrieve.answer import Excerpt, Method, Result, Step
-from wikimem.retrieve.arrays import Ints, Scores, places, ranges, top
+from wikimem.retrieve.arrays import Ints, Mask, Scores, places, ranges, top
+from wikimem.retrieve.candidates import Candidates, Stage
 from wikimem.retrieve.inputs import subgraph
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Question
 from wikimem.retrieve.ranker import Ranker
 from wikimem.retrieve.routes import Hop, Routes, step
 from wikimem.store.checkpoint import Checkpoint
-from wikimem.store.snapshot import Snapshot
+from wikimem.store.entries import StoredEntry, entries
+from wikimem.store.snapshot import Snapshot, StoredPassage
 
-PASSAGES_A_PAGE = 3
+PASSAGES_A_PAGE, ENTRIES_A_PAGE = 3, 12
+"""The entries of a memory page are a sentence each, so more of them are worth returning."""
 
 TITLE_BONUS = 2
 """For the baselines, a title's words count thrice. The model has the title as an input."""
 
 _NO_MATCH = 1e-6
 """A score that only breaks a tie."""
+
+_SEEN = -1
+"""The score of a page that has been ranked already."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,37 +47,58 @@ class Searcher:
         self._ranker = Ranker(checkpoint.ranker)
         self._walk: tuple[Snapshot, Callable[[Matches], Scores]] | None = None
 
-    def search(self, index: Snapshot, question: Question, k: int, method: Method) -> list[Found]:
-        """Find the k best pages."""
+    def search(
+        self,
+        index: Snapshot,
+        question: Question,
+        k: int,
+        method: Method,
+        allowed: Mask | None = None,
+        stages: Sequence[Stage] = (),
+    ) -> list[Found]:
+        """Find the k best pages, among those with an `allowed` passage."""
         if not index.passage_count or not question.terms:
             return []
         if method == "wfm":
-            return self._by_model(Matches(index, question), k)
-        matches = Matches(index, question, TITLE_BONUS)
+            return self._by_model(Matches(index, question, allowed=allowed), k, stages)
+        matches = Matches(index, question, TITLE_BONUS, allowed)
         if method == "ppr":
             return _flat(matches, self._pagerank(index)(matches), k)
         if method == "hybrid":
             return _flat(matches, matches.hybrid, k)
         return _flat(matches, matches.bm25 if method == "bm25" else matches.dense.passages, k)
 
-    def _by_model(self, matches: Matches, k: int) -> list[Found]:
+    def _by_model(self, matches: Matches, k: int, stages: Sequence[Stage]) -> list[Found]:
         if matches.prior.max() < _NO_MATCH:
-            return []
-        graph = subgraph(matches, self.states)
-        ranking = self._ranker(graph.inputs)
-        pages = matches.index.pages.of[graph.passages].astype(np.int64)
-        chances = 1 / (1 + np.exp(-ranking.scores.astype(np.float64)))
-        routes = Routes(graph, ranking, pages)
+            return _flat(matches, matches.hybrid, k)
+        candidates = self._candidates(matches)
+        for stage in stages:
+            candidates = stage(matches, candidates)
+        kept = matches.allowed[candidates.passages]
+        passages, odds = candidates.passages[kept], candidates.odds[kept]
+        chances = 1 / (1 + np.exp(-odds))
         found = [
-            Found(graph.passages[nodes].tolist(), chances[nodes].tolist(), routes.to(nodes[0]))
-            for nodes in _by_page((-ranking.scores).argsort(kind="stable"), pages, k)
+            Found(passages[at].tolist(), chances[at].tolist(), candidates.route(passages[at[0]]))
+            for at in _by_page(matches.index, passages, (-odds).argsort(kind="stable"), k)
         ]
         if len(found) < k:
             # Pages that the ranker never saw follow all that it did, in the order of the prior.
-            unseen = ~np.isin(matches.index.pages.of, pages)
-            rest = _flat(matches, matches.prior * unseen / matches.prior.max(), k - len(found))
-            found += (Found(f.passages, [s * chances.min() for s in f.scores]) for f in rest)
+            of = matches.index.pages.of
+            prior = np.where(np.isin(of, of[passages]), _SEEN, matches.prior / matches.prior.max())
+            rest, last = _flat(matches, prior, k - len(found)), chances.min(initial=1)
+            found += (Found(f.passages, [score * last for score in f.scores]) for f in rest)
         return found
+
+    def _candidates(self, matches: Matches) -> Candidates:
+        graph = subgraph(matches, self.states)
+        ranking = self._ranker(graph.inputs)
+        routes = Routes(graph, ranking, matches.index.pages.of[graph.passages].astype(np.int64))
+        nodes = {passage: node for node, passage in enumerate(graph.passages.tolist())}
+
+        def route(passage: int) -> Sequence[Hop]:
+            return routes.to(nodes[passage]) if passage in nodes else ()
+
+        return Candidates(graph.passages, ranking.scores.astype(np.float64), route)
 
     def _pagerank(self, index: Snapshot) -> Callable[[Matches], Scores]:
         from wikimem.retrieve.pagerank import PageRank
@@ -85,15 +112,13 @@ class Searcher:
 def results(index: Snapshot, found: Sequence[Found]) -> tuple[Result, ...]:
     """Read the text and the names that a user sees."""
     ids = [row for page in found for row in (*page.passages, *(hop.source for hop in page.hops))]
-    stored = index.passages(ids)
+    stored, in_memory = index.passages(ids), entries(index, ids)
 
     def result(page: Found) -> Result:
         scores = [float(f"{score:.4g}") for score in page.scores]
         passages = [stored[row] for row in page.passages]
-        excerpts = tuple(
-            Excerpt(p.heading, (p.first_line, p.last_line), p.text, p.plain, score)
-            for p, score in zip(passages, scores, strict=True)
-        )
+        scored = zip(passages, scores, strict=True)
+        excerpts = tuple(_excerpt(p, in_memory.get(p.id), score) for p, score in scored)
         start = stored[page.hops[0].source] if page.hops else passages[0]
         route = Step(start.path, start.title, "match"), *(step(index, h, stored) for h in page.hops)
         return Result(passages[0].path, passages[0].title, scores[0], excerpts, route)
@@ -101,21 +126,36 @@ def results(index: Snapshot, found: Sequence[Found]) -> tuple[Result, ...]:
     return tuple(map(result, found))
 
 
+def _excerpt(passage: StoredPassage, entry: StoredEntry | None, score: float) -> Excerpt:
+    lines = passage.first_line, passage.last_line
+    about = () if entry is None else (entry.id or None, entry.date or None, entry.archived or None)
+    return Excerpt(passage.heading, lines, passage.text, passage.plain, score, *about)
+
+
 def _flat(matches: Matches, scores: Scores, k: int) -> list[Found]:
-    """Rank pages by their best passage."""
+    """Rank pages by their best passage. What passes a filter counts, even if no word matches."""
     table, ranked = matches.index.pages, matches.ranked(scores)
+    if matches.is_filtered:
+        least = matches.ranked(np.maximum(scores, 2 * _NO_MATCH))
+        ranked = np.where(matches.allowed & (scores > _SEEN), least, -1)
     pages = top(np.maximum.reduceat(ranked, table.first), k)
     rows = ranges(table.first[pages], table.size[pages])
     rows = rows[ranked[rows] > _NO_MATCH]
-    groups = _by_page((-ranked[rows]).argsort(), table.of[rows].astype(np.int64), k)
+    groups = _by_page(matches.index, rows, (-ranked[rows]).argsort(), k)
     return [Found(rows[group].tolist(), scores[rows[group]].tolist()) for group in groups]
 
 
-def _by_page(order: Ints, pages: Ints, k: int) -> Iterator[list[int]]:
-    """Group items, given best first, by page. Yield the best few of each of the first k pages."""
-    order = order[places(pages[order]) < PASSAGES_A_PAGE]
+def _by_page(index: Snapshot, passages: Ints, order: Ints, k: int) -> list[list[int]]:
+    """Group places in `passages`, given best first, by page: the best few of the first k pages."""
+    pages = index.pages.of[passages[order]].astype(np.int64)
+    few = places(pages) < ENTRIES_A_PAGE
     groups: dict[int, list[int]] = {}
-    for item, page in zip(order.tolist(), pages[order].tolist(), strict=True):
+    for item, page in zip(order[few].tolist(), pages[few].tolist(), strict=True):
         if len(groups) < k or page in groups:
             groups.setdefault(page, []).append(item)
-    return iter(groups.values())
+    best = [int(passages[group[0]]) for group in groups.values()]
+    in_memory = entries(index, best)
+    return [
+        group if row in in_memory else group[:PASSAGES_A_PAGE]
+        for row, group in zip(best, groups.values(), strict=True)
+    ]

@@ -40,7 +40,7 @@ class EdgeWriter:
 
     def sources(self, passages: Sequence[int]) -> list[EdgeSource]:
         """Read those of these passages that are alive."""
-        query = f"""SELECT passages.id, page, path, title, aliases, heading, plain, links,
+        query = f"""SELECT passages.id, page, path, title, aliases, kind, heading, plain, links,
                     passages.tags FROM passages JOIN pages ON pages.id = page
                     WHERE passages.id {AMONG}"""
         return [
@@ -52,7 +52,8 @@ class EdgeWriter:
 
     def candidates(self, key: str) -> list[Candidate]:
         """List the pages that a link with this key may lead to."""
-        query = "SELECT path, title, aliases FROM page_keys JOIN pages ON id = page WHERE key = ?"
+        query = """SELECT path, title, aliases, kind FROM page_keys JOIN pages ON id = page
+                   WHERE key = ?"""
         return [_candidate(*row) for row in self._db.execute(query, (key,))]
 
     def linking(self, keys: Iterable[str]) -> list[int]:
@@ -133,5 +134,5 @@ class EdgeWriter:
         return self._db.execute(query, (json.dumps(values),))
 
 
-def _candidate(path: str, title: str, aliases: str) -> Candidate:
-    return Candidate(path, title, tuple(json.loads(aliases)))
+def _candidate(path: str, title: str, aliases: str, kind: str) -> Candidate:
+    return Candidate(path, title, tuple(json.loads(aliases)), kind)

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wikimem.errors import WikimemError
+from wikimem.vault import settings
 
-FOLDER = ".wikimem"
+DRAFT = ".wikimem.tmp"
+"""Ends the name of a file that is being written, or whose writer was killed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,17 +21,27 @@ class Layout:
     @property
     def home(self) -> Path:
         """The folder that marks a vault."""
-        return self.root / FOLDER
+        return self.root / settings.HOME
 
     @property
     def settings(self) -> Path:
         """The vault's settings."""
-        return self.home / "config.toml"
+        return self.root / settings.FILE
 
     @property
     def checkpoint(self) -> Path:
         """The model that `train` fitted to this vault."""
         return self.home / "model.safetensors"
+
+    @property
+    def journal(self) -> Path:
+        """The folder of what was asked, and what was learned from it."""
+        return self.home / "journal"
+
+    @property
+    def unfinished(self) -> Path:
+        """A change to several memory pages, from its start until the last of them is written."""
+        return self.home / "unfinished.json"
 
     @property
     def cache(self) -> Path:
@@ -61,6 +73,11 @@ class Layout:
         """Held by the one process that writes the index."""
         return self.cache / "write.lock"
 
+    @property
+    def memory_lock(self) -> Path:
+        """Held by the one process that writes memory."""
+        return self.cache / "memory.lock"
+
     def indexes(self) -> list[Path]:
         """List the folders of indexes: the current one, and any that is unfinished or replaced."""
         return list(self.cache.glob("index-*"))
@@ -70,11 +87,7 @@ class Layout:
 
         A vault may be a stranger's, whose symbolic links would aim our writes at any file.
         """
-        for folder in (self.home, self.cache):
-            if folder.is_symlink():
-                raise WikimemError(
-                    f"{folder} is a symbolic link, and wikimem writes through none. Remove it."
-                )
+        refuse_links(self.root, self.cache)
         self.cache.mkdir(parents=True, exist_ok=True)
         for parent, folders, files in os.walk(self.cache):
             for name in (*folders, *files):
@@ -82,6 +95,15 @@ class Layout:
                     path.unlink(missing_ok=True)
         if not (ignore := self.cache / ".gitignore").exists():
             write_atomically(ignore, b"*\n")
+
+
+def refuse_links(root: Path, path: Path) -> None:
+    """Fail if the way from a vault's root to a path leads through a symbolic link."""
+    for depth in range(len(root.parts), len(path.parts)):
+        if (part := Path(*path.parts[: depth + 1])).is_symlink():
+            raise WikimemError(
+                f"{part} is a symbolic link, and wikimem writes through none. Remove it."
+            )
 
 
 def sync_folder(folder: Path) -> None:
@@ -96,7 +118,7 @@ def sync_folder(folder: Path) -> None:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace a file so that a reader, or a crash, finds all of the old or all of the new."""
-    draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}.tmp")
+    draft = path.with_name(f".{os.urandom(4).hex()}{DRAFT}")
     try:
         with draft.open("xb") as file:
             file.write(data)

@@ -33,7 +33,7 @@ CREATE TABLE meta (header TEXT, alive BLOB);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, skipped TEXT) WITHOUT ROWID;
 CREATE TABLE pages (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, title TEXT, size INT, fingerprint INT,
-    embedded INT, aliases TEXT, tags TEXT, properties TEXT
+    embedded INT, aliases TEXT, tags TEXT, properties TEXT, kind TEXT
 );
 CREATE INDEX unembedded ON pages (path) WHERE NOT embedded;
 CREATE TABLE passages (
@@ -41,6 +41,12 @@ CREATE TABLE passages (
     text TEXT, plain TEXT, links TEXT, tags TEXT
 );
 CREATE INDEX digests ON passages (digest);
+-- The passages of memory pages: see `entries.py`.
+CREATE TABLE entries (
+    passage INTEGER PRIMARY KEY, id TEXT, kind TEXT, archived TEXT, date TEXT, until TEXT,
+    speaker TEXT, fields TEXT
+);
+CREATE INDEX entry_ids ON entries (id);
 CREATE TABLE postings (term TEXT, block INT, entries BLOB, UNIQUE (term, block));
 
 -- What a link can call a page, and which links to resolve again when such a page comes or goes.

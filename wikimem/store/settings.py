@@ -1,41 +1,18 @@
-"""The vault's own settings. Vaults get cloned from strangers, so none names a server or code."""
+"""Saves the one setting that wikimem changes itself."""
 
 import json
-import tomllib
-from dataclasses import dataclass
+import re
 
-from wikimem.errors import WikimemError
 from wikimem.store.layout import Layout, write_atomically
+from wikimem.vault.settings import VERSION, read_settings
 
-VERSION = 1
-
-
-@dataclass(frozen=True, slots=True)
-class Settings:
-    """What `.wikimem/config.toml` holds."""
-
-    encoder: str | None = None
-    """The encoder that the user chose. Without one, wikimem picks by the language of the notes."""
+_ENCODER_LINE = re.compile(r"^[ \t]*encoder[ \t]*=.*\n?", re.MULTILINE)
 
 
-def read_settings(layout: Layout) -> Settings:
-    """Read the settings, or give the defaults if there are none."""
-    try:
-        values = tomllib.loads(layout.settings.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        return Settings()
-    except ValueError as error:
-        raise WikimemError(f"{layout.settings} is not valid TOML: {error}. Correct it.") from error
-    if values.get("version", VERSION) != VERSION:
-        raise WikimemError(f"{layout.settings} has a newer format than this one. Upgrade wikimem.")
-    if not isinstance(encoder := values.get("encoder"), str | None):
-        raise WikimemError(f"In {layout.settings}, `encoder` must be a name in quotes.")
-    return Settings(encoder)
-
-
-def write_settings(layout: Layout, settings: Settings) -> None:
-    """Save the settings."""
-    lines = [f"version = {VERSION}"]
-    if settings.encoder is not None:
-        lines.append(f"encoder = {json.dumps(settings.encoder, ensure_ascii=False)}")
-    write_atomically(layout.settings, "".join(f"{line}\n" for line in lines).encode())
+def save_encoder(layout: Layout, name: str) -> None:
+    """Name the vault's encoder, and keep the user's other settings and comments."""
+    read_settings(layout.root)
+    file = layout.settings
+    text = file.read_text(encoding="utf-8-sig") if file.exists() else f"version = {VERSION}\n"
+    line = f"encoder = {json.dumps(name, ensure_ascii=False)}\n"
+    write_atomically(file, (line + _ENCODER_LINE.sub("", text)).encode())

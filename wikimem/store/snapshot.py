@@ -90,7 +90,7 @@ class Snapshot:
     @cached_property
     def page_count(self) -> int:
         """The number of live pages."""
-        return int(np.count_nonzero(self.alive[self.pages.first]))
+        return int(np.count_nonzero(np.logical_or.reduceat(self.alive, self.pages.first)))
 
     @cached_property
     def lengths(self) -> Lengths:
@@ -134,7 +134,9 @@ class Snapshot:
 
     def page_ids(self, paths: Sequence[str]) -> list[int]:
         """Give the ids of those of these paths that are pages."""
-        return [row for (row,) in self._among(f"SELECT id FROM pages WHERE path {AMONG}", paths)]
+        return [
+            row for (row,) in self.select(f"SELECT id FROM pages WHERE path {AMONG}", list(paths))
+        ]
 
     def entity_count(self) -> int:
         """Count the entities, taking synonyms as one."""
@@ -163,14 +165,14 @@ class Snapshot:
         query = f"""SELECT plain FROM pages JOIN passages
                     ON passages.id BETWEEN pages.id AND pages.id + size - 1
                     WHERE path {AMONG} ORDER BY path, passages.id"""
-        return [plain for (plain,) in self._among(query, paths)]
+        return [plain for (plain,) in self.select(query, list(paths))]
 
     def sketches(self, digests: Sequence[int]) -> dict[int, Sketch]:
         """Find the vectors of texts that are embedded already.
 
         Dead passages count, so a move in two steps, an undo or a change of branch embeds nothing.
         """
-        rows = self._among(f"SELECT digest, id FROM passages WHERE digest {AMONG}", digests)
+        rows = self.select(f"SELECT digest, id FROM passages WHERE digest {AMONG}", list(digests))
         rows += ((digest, self._dead[digest]) for digest in digests if digest in self._dead)
         vectors = self.arrays.vectors
         return {d: self.arrays.sketch(row) for d, row in rows if vectors[row].any()}
@@ -184,7 +186,7 @@ class Snapshot:
         """Give each term's live passages, in order, as POSTING entries."""
         blocks: dict[str, list[bytes]] = {}
         query = f"SELECT term, entries FROM postings WHERE term {AMONG} ORDER BY term, block"
-        for term, entries in self._among(query, terms):
+        for term, entries in self.select(query, list(terms)):
             blocks.setdefault(term, []).append(entries)
         found = {term: np.frombuffer(b"".join(blobs), POSTING) for term, blobs in blocks.items()}
         if self.passage_count == len(self.alive):
@@ -196,24 +198,26 @@ class Snapshot:
         """Read passages, with the path and title of their pages."""
         query = f"""SELECT passages.id, page, path, title, heading, first_line, last_line, text,
                     plain FROM passages JOIN pages ON pages.id = page WHERE passages.id {AMONG}"""
-        return {row[0]: StoredPassage(*row) for row in self._among(query, ids)}
+        return {row[0]: StoredPassage(*row) for row in self.select(query, list(ids))}
 
     def refs(self, passages: Sequence[int]) -> dict[int, bytes]:
         """Give the packed REF array of each passage."""
         query = f"SELECT passage, array FROM refs WHERE passage {AMONG}"
-        return dict(self._among(query, passages))
+        return dict(self.select(query, list(passages)))
 
     def labelled_refs(self, passages: Sequence[int]) -> dict[int, Refs]:
         """Give the edges of each passage with their spellings."""
         query = f"SELECT passage, array, labels FROM refs WHERE passage {AMONG}"
         return {
             passage: Refs(np.frombuffer(array, REF), labels.split("\n"))
-            for passage, array, labels in self._among(query, passages)
+            for passage, array, labels in self.select(query, list(passages))
         }
 
     def page_links(self, pages: Sequence[int]) -> dict[int, bytes]:
         """Give the links of each page that has any, as a packed REF array with empty masks."""
-        return dict(self._among(f"SELECT page, array FROM page_links WHERE page {AMONG}", pages))
+        return dict(
+            self.select(f"SELECT page, array FROM page_links WHERE page {AMONG}", list(pages))
+        )
 
     def relation(self, page: int, target: str) -> str:
         """Say how a page links to a path, preferring a named relation."""
@@ -229,7 +233,15 @@ class Snapshot:
     def entities(self, groups: Sequence[int]) -> list[tuple[int, int, bytes, bytes]]:
         """Give (id, pages that hold it, own pages, other passages), the last two packed as u4."""
         query = f"SELECT id, pages, owners, passages FROM entities WHERE id {AMONG} ORDER BY id"
-        return self._among(query, groups)
+        return self.select(query, list(groups))
 
-    def _among(self, query: str, values: Sequence[int] | Sequence[str]) -> list[Any]:
-        return self._db.execute(query, (json.dumps(values),)).fetchall()
+    def select(self, query: str, *values: object) -> list[Any]:
+        """Run a query of another module of the store. A list is bound for `AMONG`."""
+        bound = [json.dumps(value) if isinstance(value, list) else value for value in values]
+        return self._db.execute(query, bound).fetchall()
+
+    def hiding(self, passages: Ids) -> "Snapshot":
+        """Give a view in which these passages are as good as dead."""
+        alive = self.alive.copy()
+        alive[passages] = False
+        return Snapshot(self._db, self.folder, self.header, np.packbits(alive).tobytes())

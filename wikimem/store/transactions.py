@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from wikimem.store.health import seal
-from wikimem.store.layout import Layout, sync_folder, write_atomically
+from wikimem.store.layout import DRAFT, Layout, sync_folder, write_atomically
 from wikimem.store.schema import DATABASE, TABLES, Header, connect
 from wikimem.store.writer import Writer
 
@@ -69,5 +69,5 @@ def _remove_unused(layout: Layout) -> None:
     for folder in layout.indexes():
         if os.fsencode(folder.name) != current:
             shutil.rmtree(folder, ignore_errors=True)
-    for draft in layout.cache.glob(f"{layout.current.name}.*.tmp"):
+    for draft in layout.cache.glob(f".*{DRAFT}"):
         draft.unlink()

@@ -16,6 +16,7 @@ from wikimem.graph.parts import PARTS, TITLE, Parts
 from wikimem.graph.words import terms
 from wikimem.store.arrays import ROW, Arrays, ArrayWriter
 from wikimem.store.edges import EdgeWriter
+from wikimem.store.entries import entry_rows
 from wikimem.store.postings import PostingsWriter
 from wikimem.store.schema import Header
 from wikimem.vault.page import Page
@@ -47,7 +48,9 @@ class Draft:
     @property
     def names(self) -> Candidate:
         """What links and mentions can call the page."""
-        return Candidate(self.page.path, self.page.title, self.page.aliases)
+        page = self.page
+        kind = "archive" if page.archived else page.kind
+        return Candidate(page.path, page.title, page.aliases, kind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,10 +94,11 @@ class Writer:
 
     def page(self, path: str) -> StoredPage | None:
         """Look a page up."""
-        query = "SELECT id, size, fingerprint, embedded, title, aliases FROM pages WHERE path = ?"
+        query = """SELECT id, size, fingerprint, embedded, title, aliases, kind FROM pages
+                   WHERE path = ?"""
         if (row := self._db.execute(query, (path,)).fetchone()) is None:
             return None
-        names = Candidate(path, row[4], tuple(json.loads(row[5])))
+        names = Candidate(path, row[4], tuple(json.loads(row[5])), row[6])
         return StoredPage(row[0], row[1], row[2], bool(row[3]), names)
 
     def stamp(self, path: str, stamp: str | None, skipped: str | None = None) -> None:
@@ -110,6 +114,7 @@ class Writer:
         self.edges.remove(*span)
         self._db.execute("DELETE FROM pages WHERE id = ?", (page.id,))
         self._db.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", span)
+        self._db.execute("DELETE FROM entries WHERE passage BETWEEN ? AND ?", span)
         keys, names = _lookups(page.names, page.id)
         self._db.executemany("DELETE FROM page_keys WHERE key = ? AND page = ?", keys)
         self._db.executemany("DELETE FROM names WHERE term = ? AND key = ? AND page = ?", names)
@@ -141,11 +146,13 @@ class Writer:
 
     def _add_page(self, draft: Draft, first: int, embedded: bool) -> None:
         page = draft.page
+        head = first, page.path, page.title, len(draft.parts), draft.fingerprint, embedded
         lists = map(_json, (page.aliases, page.tags, dict(page.properties)))
-        self._db.execute(
-            "INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (first, page.path, page.title, len(draft.parts), draft.fingerprint, embedded, *lists),
-        )
+        row = *head, *lists, draft.names.kind
+        self._db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        if page.kind:
+            query = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+            self._db.executemany(query, entry_rows(page, first))
         keys, names = _lookups(draft.names, first)
         self._db.executemany("INSERT INTO page_keys VALUES (?, ?)", keys)
         self._db.executemany("INSERT INTO names VALUES (?, ?, ?)", names)
@@ -173,8 +180,7 @@ class Writer:
 
 def mention_keys(page: Candidate) -> set[str]:
     """Give all the keys by which running text names a page."""
-    names = page_names(page.path, page.title, page.aliases)
-    return {spelling for key in names for spelling in spellings(key)}
+    return {spelling for key in page_names(page) for spelling in spellings(key)}
 
 
 def _lookups(page: Candidate, row: int) -> tuple[list[tuple[str, int]], list[tuple[str, str, int]]]:

@@ -1,22 +1,28 @@
 """Finding the notes of a vault. This runs before every question, so it costs one stat a note."""
 
-# ruff: noqa: PTH112, PTH113
+# ruff: noqa: PTH112, PTH113, PTH123
 # A Path object per file would double the time of a scan.
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from wikimem.errors import WikimemError
-from wikimem.vault.ignore import IGNORE_FILES, NOTE_SUFFIXES, Rules
+from wikimem.vault.ignore import IGNORE_FILES, NOTE_SUFFIXES, NOTHING, Rules
 from wikimem.vault.limits import MAX_FILE_BYTES, oversize
 from wikimem.vault.page import Skipped
+from wikimem.vault.settings import read_settings
 
 Dialect = Literal["obsidian", "logseq", "dendron"]
 """Whose conventions a vault follows. Foam and plain Markdown read as Obsidian does."""
+
+_OURS = re.compile(rb"(?:\xef\xbb\xbf)?---\s*?\n(?:(?!---).*\n)*?wikimem:")
+_HEAD_BYTES = 4096
 
 _NOT_UNICODE = "its name is not valid Unicode; rename it"
 _FOLDER = "a folder, not a note; any notes in it are indexed"
@@ -136,13 +142,29 @@ class _Walk:
                 if not entry.is_file(follow_symlinks=False):
                     if self._is_to_enter(entry, path, rules):
                         folders.append((f"{path}/", rules))
+                    elif entry.is_dir(follow_symlinks=False) and self._nears_memory(path):
+                        folders.append((f"{path}/", NOTHING))
                 elif name.lower().endswith(NOTE_SUFFIXES) and not (
-                    rules.for_notes and rules.exclude_note(path)
+                    rules.exclude_note(path) and not self._is_memory(path)
                 ):
                     self._take_file(path, entry.stat())
             except OSError as error:
                 self._fail(path, error)
         return folders
+
+    @cached_property
+    def _memory(self) -> str:
+        return f"{read_settings(self.root).memory_folder}/"
+
+    def _nears_memory(self, folder: str) -> bool:
+        return self._memory.startswith(f"{folder}/") or folder.startswith(self._memory)
+
+    def _is_memory(self, path: str) -> bool:
+        """wikimem's own pages are indexed even where they are ignored. The user's are not."""
+        if not path.startswith(self._memory):
+            return False
+        with open(f"{self.root}/{path}", "rb", buffering=0) as file:
+            return _OURS.match(file.read(_HEAD_BYTES)) is not None
 
     def _is_to_enter(self, entry: os.DirEntry[str], path: str, rules: Rules) -> bool:
         """Deal with anything but a regular file, and tell whether it is a folder to enter."""

@@ -31,9 +31,12 @@ class Rules:
 
     for_folders: _Specs = ()
     for_notes: _Specs = ()
+    excludes_all: bool = False
 
     def within(self, root: Path, folder: str) -> "Rules":
         """Add the ignore files of ``folder``, which is empty or ends in a slash."""
+        if self.excludes_all:
+            return self
         lines: list[str] = []
         for name in IGNORE_FILES:
             file = root / folder / name
@@ -48,11 +51,16 @@ class Rules:
 
     def exclude_folder(self, path: str) -> bool:
         """Tell whether a folder is left out, given that its parent is not."""
-        return f"/{path}".endswith(_TOOL_FOLDERS) or _excluded(path, self.for_folders)
+        is_a_tools = f"/{path}".endswith(_TOOL_FOLDERS)
+        return self.excludes_all or is_a_tools or _excluded(path, self.for_folders)
 
     def exclude_note(self, path: str) -> bool:
         """Tell whether a note is left out, given that its folder is not."""
-        return _excluded(path, self.for_notes)
+        return _excluded(path, self.for_notes) if self.for_notes else self.excludes_all
+
+
+NOTHING = Rules(excludes_all=True)
+"""In force inside a folder that is left out."""
 
 
 def _may_name_a_note(pattern: str) -> bool:

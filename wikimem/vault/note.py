@@ -15,9 +15,11 @@ from wikimem.vault import properties
 from wikimem.vault.blobs import without_blobs
 from wikimem.vault.blocks import Block, Body
 from wikimem.vault.discovery import Dialect
-from wikimem.vault.frontmatter import read_front_matter
+from wikimem.vault.entry_passages import entry_passages
+from wikimem.vault.frontmatter import FrontMatter, read_front_matter
 from wikimem.vault.inline import printable
 from wikimem.vault.limits import overlong, oversize
+from wikimem.vault.memory_page import MemoryPage, NewerPageError
 from wikimem.vault.page import Page, Passage, Skipped
 from wikimem.vault.passages import Source, passages
 from wikimem.vault.resolve import file_title
@@ -54,6 +56,8 @@ def read_page(root: Path, path: str, dialect: Dialect) -> Page | Skipped:
         return Skipped(path, reason)
     try:
         page = _page(path, text, dialect)
+    except NewerPageError:
+        return Skipped(path, "a memory page in a newer format; upgrade wikimem")
     except Exception as error:  # Whatever one note does to the parser, the others get indexed.
         return Skipped(path, f"could not be parsed ({type(error).__name__}); please report this")
     if note.encoding.startswith("utf"):
@@ -105,16 +109,11 @@ def _page(path: str, text: str, dialect: Dialect) -> Page:
         text = _STRETCH.sub(lambda stretch: unicodedata.normalize("NFC", stretch[0]), text)
     matter = read_front_matter(text, text.split("\n"))
     found = matter.properties
-    body = Body(text, "dendron" if properties.is_dendron(found) else dialect)
-    blocks = body.blocks(matter.body_line)
-    # Logseq names a page by its file, so a heading under its properties is only the first section.
-    heading = "" if dialect == "logseq" and found else _leading_heading(blocks)
-    title = properties.title_of(found) or heading or _name(path)
-    source = Source(text, body.starts)
-    pieces = (
-        *passages(properties.searchable(found, title, body), title, source),
-        *passages(blocks, title, source),
-    )
+    if memory := MemoryPage.of(path, text, matter):
+        title = properties.title_of(found) or _name(path)
+        pieces = tuple(entry_passages(memory, title))
+    else:
+        title, pieces = _title_and_passages(path, text, matter, dialect)
     values = defaultdict(list)
     for item in found:
         if item.key and item.value:
@@ -128,6 +127,24 @@ def _page(path: str, text: str, dialect: Dialect) -> Page:
         properties={key: tuple(texts) for key, texts in values.items()},
         passages=tuple(piece for piece in pieces if piece.plain) or pieces[:1] or (_EMPTY,),
         warnings=(matter.problem,) if matter.problem else (),
+        kind=memory.kind if memory else "",
+        archived=memory is not None and memory.archived,
+    )
+
+
+def _title_and_passages(
+    path: str, text: str, matter: FrontMatter, dialect: Dialect
+) -> tuple[str, tuple[Passage, ...]]:
+    found = matter.properties
+    body = Body(text, "dendron" if properties.is_dendron(found) else dialect)
+    blocks = body.blocks(matter.body_line)
+    # Logseq names a page by its file, so a heading under its properties is only the first section.
+    heading = "" if dialect == "logseq" and found else _leading_heading(blocks)
+    title = properties.title_of(found) or heading or _name(path)
+    source = Source(text, body.starts)
+    return title, (
+        *passages(properties.searchable(found, title, body), title, source),
+        *passages(blocks, title, source),
     )
 
 

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from wikimem.vault.entries import Entry
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,8 @@ class Passage:
     """What a reader sees, without markup, one block a line. This is searched and embedded."""
     links: tuple[Link, ...] = ()
     tags: tuple[str, ...] = ()
+    entry: "Entry | None" = None
+    """On a memory page, the fact, turn or step that it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +54,9 @@ class Page:
     """Its front matter and page properties, with every value as text."""
     passages: tuple[Passage, ...]
     warnings: tuple[str, ...] = ()
+    kind: str = ""
+    """Of a memory page, and empty for the user's own."""
+    archived: bool = False
 
 
 @dataclass(frozen=True, slots=True)

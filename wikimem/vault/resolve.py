@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from typing import Literal
 from urllib.parse import unquote
 
@@ -35,6 +36,8 @@ class Candidate:
     path: str
     title: str
     aliases: tuple[str, ...]
+    kind: str = ""
+    """Of a memory page, or ``archive``. Empty for the user's own."""
 
 
 def page_keys(path: str, title: str, aliases: Iterable[str]) -> set[str]:
@@ -49,11 +52,8 @@ def link_keys(link: Link, source_path: str) -> set[str]:
 
 def resolve(link: Link, source_path: str, candidates: Iterable[Candidate]) -> str | None:
     """Return the path that a link leads to, which may be its own page's."""
-    pages = [
-        (page.path, _offered(page.path, page.title, tuple(page.aliases))) for page in candidates
-    ]
-    if not pages:
-        return None
+    if len(matches := matching(link, source_path, candidates)) < 2:
+        return next(iter(matches), None)
     folder = posixpath.dirname(source_path)
     spelling = _NOTE_SUFFIX.sub("", posixpath.basename(link.target))
 
@@ -62,10 +62,17 @@ def resolve(link: Link, source_path: str, candidates: Iterable[Candidate]) -> st
         exact = _NOTE_SUFFIX.sub("", name) == spelling
         return parent != folder, not exact, path.count("/"), name != "index.md", path
 
-    for handle in _wanted(link, source_path):
-        if matches := [path for path, offered in pages if handle in offered]:
-            return matches[0] if len(matches) == 1 else min(matches, key=preference)
-    return None
+    return min(matches, key=preference)
+
+
+def matching(link: Link, source_path: str, candidates: Iterable[Candidate]) -> list[str]:
+    """Return the paths of all the pages that fit a link best. The user's come before memory's."""
+    pages = [(page, _offered(page.path, page.title, tuple(page.aliases))) for page in candidates]
+    wanted = _wanted(link, source_path) if pages else []
+    for in_memory, handle in product((False, True), wanted):
+        if fit := [p.path for p, has in pages if bool(p.kind) == in_memory and handle in has]:
+            return fit
+    return []
 
 
 def file_title(path: str) -> str:

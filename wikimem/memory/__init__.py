@@ -1,0 +1,1 @@
+"""What an agent keeps: facts, conversations, experience, and what is learned from use."""

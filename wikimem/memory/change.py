@@ -1,0 +1,159 @@
+"""Edits to memory pages, held back until all of them can be written.
+
+Only the lines of the entry concerned are touched, so whatever else a person wrote stays.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import takewhile
+from pathlib import Path
+from typing import Literal
+
+from wikimem.errors import WikimemError
+from wikimem.memory.places import Place, one_line
+from wikimem.vault.entries import Entry, rewritten, written
+from wikimem.vault.ignore import NOTE_SUFFIXES
+from wikimem.vault.memory_page import Kind, MemoryPage
+from wikimem.vault.note import Note, read_note
+
+Reason = Literal["replaced", "merged", "faded", "forgotten"]
+
+PAGE_ENTRIES, PAGE_CHARACTERS = 100, 100_000
+"""A full page is continued on another, since each write indexes its whole page again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """A page's text before and after. None is no file."""
+
+    path: str
+    before: str | None
+    after: str | None
+
+
+def text_on_disk(root: Path, path: str) -> str | None:
+    """Read a page, or give None if there is no file or none that wikimem would read."""
+    note = None if (root / path).is_symlink() else read_note(root, path)
+    return note.text if isinstance(note, Note) else None
+
+
+class Change:
+    """The memory pages as they will be. Each is read from the disk when it is first needed."""
+
+    def __init__(self, root: Path, folder: str) -> None:
+        self.root, self.folder = root, folder
+        self._read: dict[str, str | None] = {}
+        self._pages: dict[str, MemoryPage | None] = {}
+        self._touched: set[str] = set()
+
+    def page(self, path: str) -> MemoryPage | None:
+        """Give a page, if it is there and is wikimem's."""
+        if path not in self._pages:
+            text = self._read[path] = text_on_disk(self.root, path)
+            self._pages[path] = None if text is None else MemoryPage.of(path, text)
+        return self._pages[path]
+
+    def pages(self, *kinds: Kind, archived: bool | None = False) -> list[MemoryPage]:
+        """List the pages of some kinds, or of all. With `archived` None, the archive's too."""
+        found = filter(None, map(self.page, sorted({*self._on_disk(), *self._pages})))
+        wanted = (page for page in found if not kinds or page.kind in kinds)
+        return [page for page in wanted if archived in (None, page.archived)]
+
+    def find(self, entry_id: str) -> tuple[MemoryPage, Entry]:
+        """Look an entry up by its id, wherever it is."""
+        wanted = entry_id.strip().removeprefix("^")
+        for page in self.pages(archived=None):
+            for entry in page.entries:
+                if entry.id == wanted:
+                    return page, entry
+        raise WikimemError(f"No memory has the id {wanted!r}. `wikimem memories` lists the ids.")
+
+    def add(self, place: Place, entries: Sequence[Entry]) -> str:
+        """Put entries at the end of a place, each under its `heading` if any. Give the path."""
+        taken = list(takewhile(self._exists, place.paths(self.folder)))
+        last = next((p for p in map(self.page, reversed(taken)) if p and _is_at(p, place)), None)
+        if last is None or len(last.entries) >= PAGE_ENTRIES or len(last.text) > PAGE_CHARACTERS:
+            return self.create(place, entries)
+        heading = last.entries[-1].heading if last.entries else ""
+        lines = last.text.rstrip("\n").split("\n")
+        if not last.entries or last.entries[-1].lines[1] != len(lines):
+            lines += ["```"] * (sum(line.startswith("```") for line in lines) % 2) + [""]
+        self._set(last.path, [*lines, *_listed(entries, heading), ""])
+        return last.path
+
+    def create(self, place: Place, entries: Sequence[Entry]) -> str:
+        """Start a new page under the first free name of a place, and give its path."""
+        path = next(path for path in place.paths(self.folder) if not self._exists(path))
+        self.page(path)
+        self._set(path, [*place.front_matter(), *_listed(entries, ""), ""])
+        return path
+
+    def put(self, path: str, entry: Entry) -> None:
+        """Change the entry that has this one's id."""
+        page, old = self._holding(path, entry.id)
+        first, last = old.lines
+        new = rewritten(page.lines[first - 1 : last], old, entry)
+        self._set(path, [*page.lines[: first - 1], *new, *page.lines[last:]])
+
+    def remove(self, path: str, entry_id: str) -> None:
+        """Take an entry out, and its page too if nothing else is written there."""
+        page, old = self._holding(path, entry_id)
+        self._set(path, [*page.lines[: old.lines[0] - 1], *page.lines[old.lines[1] :]])
+        if (left := self.page(path)) and not left.entries and not "".join(left.prose()).strip():
+            self._pages[path] = None
+
+    def archive(self, path: str, entry: Entry, reason: Reason, on: datetime) -> str:
+        """Move an entry to the archive, with any fields that it has gained. Give its new path."""
+        page, _ = self._holding(path, entry.id)
+        self.remove(path, entry.id)
+        return self.add(replace(Place.of(page), archived=True), [marked(entry, reason, on)])
+
+    def edits(self) -> list[Edit]:
+        """List what differs from the pages as they were read."""
+        pages = ((path, self._pages[path]) for path in sorted(self._touched))
+        edits = (Edit(path, self._read[path], page.text if page else None) for path, page in pages)
+        return [edit for edit in edits if edit.before != edit.after]
+
+    def _holding(self, path: str, entry_id: str) -> tuple[MemoryPage, Entry]:
+        page = self.page(path)
+        entry = next((e for e in page.entries if e.id == entry_id), None) if page else None
+        if page is None or entry is None:
+            raise WikimemError(f"{path} was edited just now, so nothing was written. Try again.")
+        return page, entry
+
+    def _set(self, path: str, lines: Sequence[str]) -> None:
+        self._touched.add(path)
+        self._pages[path] = MemoryPage.of(path, "\n".join(lines))
+
+    def _exists(self, path: str) -> bool:
+        if path in self._touched:
+            return self._pages[path] is not None
+        return os.path.lexists(f"{self.root}/{path}")
+
+    def _on_disk(self) -> Iterator[str]:
+        for parent, folders, files in os.walk(self.root / self.folder):
+            folders[:] = (name for name in folders if name[0] != ".")
+            folder = Path(parent).relative_to(self.root).as_posix()
+            notes = (n for n in files if n[0] != "." and n.lower().endswith(NOTE_SUFFIXES))
+            yield from (f"{folder}/{name}" for name in notes)
+
+
+def marked(entry: Entry, reason: Reason, on: datetime) -> Entry:
+    """Give an entry the date and the reason with which it stands in the archive."""
+    return entry.with_fields(archived=on.date().isoformat(), reason=reason)
+
+
+def _is_at(page: MemoryPage, place: Place) -> bool:
+    """Two titles may give one file name, and then each has pages of its own."""
+    same_title = page.get("title").casefold() in ("", one_line(place.title).casefold())
+    return same_title and (page.kind, page.archived) == (place.kind, place.archived)
+
+
+def _listed(entries: Sequence[Entry], heading: str) -> Iterator[str]:
+    for entry in entries:
+        if entry.heading and entry.heading != heading:
+            heading = entry.heading
+            yield from ("", f"## {heading}", "")
+        yield from written(entry)

@@ -1,0 +1,1 @@
+"""Conversations: what `log` writes, and how turns are found again."""

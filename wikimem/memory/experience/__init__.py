@@ -1,0 +1,1 @@
+"""Experience that agents share: insights, tasks and their steps."""

@@ -1,0 +1,1 @@
+"""Facts: what `remember` writes, and how they are listed, forgotten and restored."""

@@ -1,0 +1,1 @@
+"""The slow pass over memory that `consolidate` makes."""

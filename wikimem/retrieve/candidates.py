@@ -1,0 +1,34 @@
+"""Scored passages, between the ranker and the cut to k. What memory knows adjusts them here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wikimem.retrieve.arrays import Ints, Scores
+from wikimem.retrieve.matches import Matches
+from wikimem.retrieve.routes import Hop
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates:
+    """Passages, each once and in no order, with the log-odds that each is what was asked for."""
+
+    passages: Ints
+    odds: Scores
+    route: Callable[[int], Sequence[Hop]]
+    """The hops that lead to a passage: none for one that stands by itself, or was added later."""
+
+    def shifted(self, by: Scores) -> "Candidates":
+        """Add to the log-odds of each."""
+        return replace(self, odds=self.odds + by)
+
+    def with_odds(self, passages: Ints, odds: Scores) -> "Candidates":
+        """Set the log-odds of some passages, and add those of them that are new."""
+        kept = ~np.isin(self.passages, passages)
+        both = np.concatenate([self.passages[kept], passages])
+        return replace(self, passages=both, odds=np.concatenate([self.odds[kept], odds]))
+
+
+Stage = Callable[[Matches, Candidates], Candidates]
+"""It may add any live passage. Filters are applied afterwards."""

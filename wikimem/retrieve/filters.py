@@ -1,0 +1,154 @@
+"""Which passages a question may see, and which of those may be among its results."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from wikimem.dates import Period, When, period, spell
+from wikimem.errors import WikimemError
+from wikimem.retrieve.arrays import Mask
+from wikimem.store import entries
+from wikimem.store.snapshot import Snapshot
+
+Several = str | Iterable[str]
+_Properties = Mapping[str, Sequence[str]]
+
+_DATE_KEYS = (
+    "date", "updated", "modified", "date modified", "lastmod", "created", "date created",
+    "published", "日期",
+)  # fmt: skip
+"""In order of preference."""
+_DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.年]?([01]\d)[-_.月]?([0-3]\d)(?!\d)[^/]*$")
+_MILLISECONDS = re.compile(r"\d{13}")
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    """A page passes with any of the `paths`, all of the `tags` and all of `where`."""
+
+    paths: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    where: tuple[tuple[str, str], ...] = ()
+    since: Period | None = None
+    until: Period | None = None
+
+    @classmethod
+    def of(
+        cls, path: Several, tag: Several, where: Several, since: When | None, until: When | None
+    ) -> "Filters":
+        """Check filters as a user gives them."""
+        pairs = [condition.partition("=") for condition in _each(where)]
+        if wrong := [key for key, sign, _ in pairs if not (sign and key.strip())]:
+            raise WikimemError(f"{wrong[0]!r} is not a condition. Write it like status=done.")
+        start, end = (None if when is None else period(when) for when in (since, until))
+        if start and end and start.start >= end.end:
+            raise WikimemError(f"Nothing is since {since} and until {until}. Swap the two dates.")
+        tags = tuple(_fold(name).removeprefix("#").rstrip("/") for name in _each(tag))
+        conditions = tuple((_fold(key), _value(value)) for key, _, value in pairs)
+        return cls(_each(path), tags, conditions, start, end)
+
+
+def allowed(index: Snapshot, root: Path, filters: Filters) -> Mask:
+    """Give [passages]: those that pass. An entry goes by its own date and tags, not its page's."""
+    mask, is_under = np.zeros(len(index.alive), bool), _path_test(root, filters.paths)
+    is_dated = filters.since or filters.until
+    query = "SELECT id, size, path, tags, properties, stamp FROM pages JOIN files USING (path)"
+    for first, size, path, tags, stored, stamp in index.select(query):
+        if not (is_under(path) and _is_tagged(filters.tags, tags)):
+            continue
+        properties = _folded(stored) if filters.where or is_dated else {}
+        if all(value in map(_value, properties.get(key, ())) for key, value in filters.where):
+            mask[first : first + size] = not is_dated or _is_within(
+                filters, _page_date(path, properties, stamp), "wikimem" in properties
+            )
+    if is_dated or filters.tags:
+        _narrow_to_entries(index, filters, mask)
+    return mask & index.alive
+
+
+def visible(index: Snapshot, as_of: Period | None, archived: bool) -> Snapshot:
+    """Hide the archive or, for a day, the entries that did not hold then. No route passes them."""
+    if as_of is not None:
+        hidden = entries.not_holding(index, spell(as_of.end), archived)
+    else:
+        hidden = [] if archived else entries.archived(index)
+    return index.hiding(np.array(hidden, np.int64)) if hidden else index
+
+
+def _narrow_to_entries(index: Snapshot, filters: Filters, mask: Mask) -> None:
+    query = """SELECT passage, date, passages.tags, path, properties, stamp FROM entries
+               JOIN passages ON passages.id = passage JOIN pages ON pages.id = page
+               JOIN files USING (path)"""
+    for row, date, tags, path, stored, stamp in index.select(query):
+        if mask[row]:
+            own = json.dumps([*json.loads(tags), *_folded(stored).get("tags", ())])
+            at = period(date) if date else _page_date(path, _folded(stored), stamp)
+            mask[row] = _is_tagged(filters.tags, own) and _is_within(filters, at, False)
+
+
+def _path_test(root: Path, globs: Sequence[str]) -> Callable[[str], bool]:
+    """Patterns are those of .gitignore. A path that is spelt out matches too, brackets and all."""
+    if not globs:
+        return lambda _: True
+    from pathspec import GitIgnoreSpec
+
+    spelt = [_fold(glob.removeprefix(f"{root}/").removeprefix("./")) for glob in globs]
+    literal = tuple(f"{glob.strip('/')}/" for glob in spelt)
+    if all(glob.startswith("!") for glob in spelt):
+        spelt.insert(0, "*")
+    try:
+        spec = GitIgnoreSpec.from_lines(["*" if g == "." else g for g in spelt], backend="simple")
+    except (ValueError, re.error) as error:
+        raise WikimemError(f"{error}. Write a path like projects/ or '**/2026-*.md'.") from None
+    return lambda path: f"{_fold(path)}/".startswith(literal) or spec.match_file(_fold(path))
+
+
+def _is_tagged(wanted: Sequence[str], stored: str) -> bool:
+    """As in Obsidian, a tag takes in those nested under it."""
+    tags = [f"{_fold(tag)}/" for tag in json.loads(stored)] if wanted else []
+    return all(any(tag.startswith(f"{name}/") for tag in tags) for name in wanted)
+
+
+def _is_within(filters: Filters, at: Period, is_deferred: bool) -> bool:
+    too_early = filters.since is not None and at.end <= filters.since.start
+    too_late = filters.until is not None and at.start >= filters.until.end
+    return is_deferred or not (too_early or too_late)
+
+
+def _page_date(path: str, properties: _Properties, stamp: str) -> Period:
+    """Take the first that can be read: a property, the file's name, or when it was last saved."""
+    written = [value for key in _DATE_KEYS for value in properties.get(key, ())]
+    if found := _DATE_IN_NAME.search(path):
+        # A daily note is about its day, whenever it was last touched.
+        written.insert(len(properties.get("date", ())), "-".join(found.groups()))
+    for value in written:
+        with suppress(WikimemError):
+            is_stamp = _MILLISECONDS.fullmatch(value)
+            return period(
+                datetime.fromtimestamp(int(value) / 1e3) if is_stamp else value.strip("[]")
+            )
+    return period(datetime.fromtimestamp(int(stamp.split(".")[1] if stamp else 0) // 10**9))
+
+
+def _folded(properties: str) -> _Properties:
+    return {_fold(key): values for key, values in json.loads(properties).items()}
+
+
+def _value(text: str) -> str:
+    """A property that links to a page equals that page's name."""
+    return _fold(text).removeprefix("[[").removesuffix("]]").partition("|")[0]
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip()).casefold()
+
+
+def _each(values: Several) -> tuple[str, ...]:
+    return tuple(filter(None, [values] if isinstance(values, str) else values))

@@ -1,0 +1,150 @@
+"""The format of memory pages: front matter that says whose they are, then one bullet an entry.
+
+    - 2026-03-01 13:56: **Speaker:** The text, with [[links]]. ^3f9a1c07
+        - key:: value
+
+Only the text is required, so that a bullet which a person types is an entry too.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from xxhash import xxh32_hexdigest
+
+from wikimem.dates import spell
+
+FORMAT = 1
+"""Of the pages, in their front matter as `wikimem-format`."""
+
+_PUNCTUATION = r"[!-/:-@\[-`{-~]"
+_CODE = r"(?<!`)(?P<ticks>`+)(?!`)(?:(?!<br>).)+?(?<!`)(?P=ticks)(?!`)"
+# Escaped is only what would hide text, or load a file when the page is shown.
+_TO_ESCAPE = re.compile(
+    rf"{_CODE}|(?P<sign>\\(?={_PUNCTUATION}|$)|<(?=[A-Za-z!/?])|(?<=%)%|%(?=%)|!(?=\[))"
+)
+_ESCAPED = re.compile(rf"{_CODE}|\\(?P<sign>{_PUNCTUATION})|(?P<break><br>)")
+# At the start, these would be read as a date, a speaker, a heading, a list, a task or a fence.
+_OPENING = re.compile(r"\d+(?=-\d\d-\d\d|[.)](?: |$))|(?=[-#>*+=~_]|\[.\] )")
+_BULLET = re.compile(r"(?:[-*+]|\d{1,3}[.)])[ \t]+(?=\S)")
+_DATE = re.compile(r"(\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?)(?::? +|： *)(?=\S)", re.ASCII)
+_SPEAKER = re.compile(r"\*\*((?:\\.|[^*\\])+):\*\* +(?=\S)")
+_ID = re.compile(r"\s\^([A-Za-z0-9-]+)$")
+_FIELD = re.compile(r"[ \t]+(?:[-*+] +)?([a-z][a-z-]*)::(?: +(.*))?")
+_HEADING = re.compile(r"#{1,6} +(.*)")
+_WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A fact, a turn, a line of a summary or a step: one bullet, and one passage."""
+
+    id: str
+    text: str
+    """As it was given, with any [[links]], and without the escapes of the page."""
+    date: datetime | None = None
+    speaker: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
+    """Its `key:: value` sub-bullets, in order. Each value is one line."""
+    heading: str = field(default="", compare=False)
+    lines: tuple[int, int] = field(default=(0, 0), compare=False)
+    """The first and last, counted from 1, if it was read from a page."""
+
+    @property
+    def plain(self) -> str:
+        """The text, with each link as its label."""
+        return _WIKILINK.sub(r"\1", self.text)
+
+    def get(self, key: str) -> str:
+        """Give a field's value, or an empty string."""
+        return next((value for name, value in self.fields if name == key), "")
+
+    def with_fields(self, **values: str) -> "Entry":
+        """Set fields, each in the place that it had. An empty value removes one."""
+        kept = [(key, values.pop(key, value)) for key, value in self.fields]
+        return replace(self, fields=tuple(pair for pair in (*kept, *values.items()) if pair[1]))
+
+
+def tidy(text: str) -> str:
+    """Give a text as a page will give it back: no control characters, no space at a line's end."""
+    lines = _CONTROL.sub("", "\n".join(text.splitlines())).split("\n")
+    return "\n".join(line.rstrip() for line in lines).strip()
+
+
+def markdown(entry: Entry) -> str:
+    """Spell an entry's speaker and text, on one line."""
+    text = "<br>".join(_TO_ESCAPE.sub(_escape, line) for line in entry.text.split("\n"))
+    if entry.speaker:
+        speaker = re.sub(r"([\\*<%`!\[])", r"\\\1", entry.speaker)
+        return f"**{speaker}:** {text}"
+    opening = _OPENING.match(text)
+    return f"{text[: opening.end()]}\\{text[opening.end() :]}" if opening else text
+
+
+def written(entry: Entry) -> list[str]:
+    """Give the lines of an entry whose text is tidy."""
+    date = f"{spell(entry.date)}: " if entry.date else ""
+    return [f"- {date}{markdown(entry)} ^{entry.id}", *_field_lines(entry)]
+
+
+def rewritten(lines: Sequence[str], old: Entry, new: Entry) -> list[str]:
+    """Give the lines of a changed entry. If only its fields changed, a person's layout stays."""
+    if replace(old, fields=new.fields) != new:
+        return written(new)
+    kept = [line.rstrip() for line in lines if not _FIELD.fullmatch(line.rstrip())]
+    if not any(map(_ID.search, kept)):
+        kept[0] += f" ^{new.id}"
+    return [*kept, *_field_lines(new)]
+
+
+def read_entries(lines: Sequence[str], start: int, path: str) -> Iterator[Entry]:
+    """Read the bullets of a page, from the line after its front matter."""
+    heading, fenced, at = "", False, start
+    while at < len(lines):
+        line, end = lines[at], at + 1
+        if line.startswith(("```", "~~~")):
+            fenced = not fenced
+        elif not fenced and (title := _HEADING.match(line)):
+            heading = title[1].strip()
+        elif not fenced and (bullet := _BULLET.match(line)):
+            while end < len(lines) and lines[end][:1] in (" ", "\t") and lines[end].strip():
+                end += 1
+            entry = _entry(line[bullet.end() :], lines[at + 1 : end], path)
+            yield replace(entry, heading=heading, lines=(at + 1, end))
+        at = end
+
+
+def _entry(first: str, below: Sequence[str], path: str) -> Entry:
+    """A person may wrap a bullet, or add sub-bullets of their own. Both are part of its text."""
+    fields, texts, named = [], [], ""
+    for line in (first, *below):
+        if found := _FIELD.fullmatch(line.rstrip()):
+            fields.append((found[1], found[2] or ""))
+            continue
+        text = line.strip()
+        if not named and (found := _ID.search(text)):
+            text, named = text[: found.start()].rstrip(), found[1]
+        texts.append(text)
+    text, date, speaker = "<br>".join(texts), None, ""
+    if found := _DATE.match(text):
+        with suppress(ValueError):
+            text, date = text[found.end() :], datetime.fromisoformat(found[1])
+    if found := _SPEAKER.match(text):
+        text, speaker = text[found.end() :], re.sub(r"\\(.)", r"\1", found[1])
+    named = named or xxh32_hexdigest(f"{path}\n{first.strip()}".encode())
+    return Entry(named, _ESCAPED.sub(_unescape, text), date, speaker, tuple(fields))
+
+
+def _field_lines(entry: Entry) -> list[str]:
+    return [f"    - {key}:: {' '.join(value.split())}" for key, value in entry.fields]
+
+
+def _escape(found: re.Match[str]) -> str:
+    return f"\\{found[0]}" if found["sign"] else found[0]
+
+
+def _unescape(found: re.Match[str]) -> str:
+    return "\n" if found["break"] else found["sign"] or found[0]

@@ -1,0 +1,50 @@
+"""The vault's own settings. Vaults get cloned from strangers, so none names a server or code."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path, PureWindowsPath
+
+from wikimem.errors import WikimemError
+
+VERSION = 1
+
+HOME = ".wikimem"
+FILE = f"{HOME}/config.toml"
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """What `.wikimem/config.toml` holds."""
+
+    encoder: str = ""
+    """The encoder that the user chose. Without one, wikimem picks by the language of the notes."""
+    memory_folder: str = "memory"
+    fade_days: int = 90
+    """The unit of time of the forgetting curve. With 0, nothing fades."""
+    keep_questions: bool = True
+    """Whether `ask` writes to the journal."""
+
+
+_SPELLINGS = {str: "a name in quotes", int: "a whole number, 0 or more", bool: "true or false"}
+
+
+def read_settings(root: Path) -> Settings:
+    """Read the settings, or give the defaults if there are none."""
+    if not (file := root / FILE).exists():
+        return Settings()
+    import tomllib
+
+    try:
+        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise WikimemError(f"{file} is not valid TOML: {error}. Correct it.") from error
+    if values.get("version", VERSION) != VERSION:
+        raise WikimemError(f"{file} has a newer format than this one. Upgrade wikimem.")
+    known = {field.name: values.get(field.name, field.default) for field in fields(Settings)}
+    for field in fields(Settings):
+        kind, value = type(field.default), known[field.name]
+        if type(value) is not kind or (kind is int and value < 0):
+            raise WikimemError(f"In {file}, `{field.name}` must be {_SPELLINGS[kind]}.")
+    folder = PureWindowsPath(known["memory_folder"])  # It takes both kinds of slash.
+    if folder.anchor or not folder.parts or any(part[0] == "." for part in folder.parts):
+        raise WikimemError(f"In {file}, `memory_folder` must be a visible folder in the vault.")
+    return Settings(**known | {"memory_folder": folder.as_posix()})
