@@ -1,0 +1,1 @@
+"""Looking at a vault: one page, its links, its faults, and the whole graph."""
