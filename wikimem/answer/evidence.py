@@ -76,6 +76,7 @@ def quotation(name: str, evidence: Evidence) -> dict[str, str]:
         "title": evidence.title,
         "heading": passage.heading,
         "date": passage.date,
+        "archived": passage.archived,
         "text": text[:_LONGEST_PASSAGE],
     }
     return {field: str(value) for field, value in found.items() if value}

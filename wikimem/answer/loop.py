@@ -27,7 +27,7 @@ def answer(
     written = WrittenAnswer(**{field.name: getattr(first, field.name) for field in fields(first)})
     if not first.question.strip():
         return written
-    queries, gathered = [first.question], Gathered()
+    queries, gathered = [first.rewritten or first.question], Gathered()
     gathered.add(first.results)
 
     def follow_up(query: str) -> None:
@@ -37,7 +37,7 @@ def answer(
 
     try:
         reflector = Reflector(required(), first.question, open)
-        on_round(1, first.question)
+        on_round(1, queries[0])
         last = _reflect_until_done(reflector, gathered, queries, follow_up, rounds)
     except WikimemError as error:
         return replace(written, rounds=tuple(queries), error=str(error))

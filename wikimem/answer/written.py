@@ -28,5 +28,7 @@ class WrittenAnswer(Answer):
     """What the model added by itself, if it was allowed to. No note vouches for it."""
     rounds: tuple[str, ...] = ()
     """The queries used, the question first."""
+    remembered: str | None = None
+    """The id of the conclusion that was kept, if that was asked for."""
     error: str | None = None
     """Why there is no answer, if the LLM is not set or failed."""

@@ -1,5 +1,6 @@
 """Shows the rounds and the result of `ask --answer`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wikimem.cli.console import one_line, say, show
@@ -13,30 +14,31 @@ def show_round(number: int, query: str) -> None:
     say(f"Round {number}: {one_line(query)}")
 
 
-def print_written(written: "WrittenAnswer") -> None:
+def print_written(written: "WrittenAnswer", root: Path) -> None:
     """Print the answer and its sources, then the ranked pages. The caller reports `error`."""
     from wikimem.cli.render import print_answer
 
-    paragraphs = []
     if written.answer is not None:
-        sources = (f"[{n}] {_place(written, path)}" for n, path in enumerate(written.citations, 1))
-        paragraphs += [written.answer, "\n".join(sources)]
+        show(f"{written.answer}\n")
+        _print_sources(written, root)
     elif written.error is None:
-        paragraphs.append("The notes that were found hold no answer.")
+        show("The notes that were found hold no answer.\n")
     if written.own_knowledge is not None:
-        paragraphs.append(f"Not from the notes, but from the model itself: {written.own_knowledge}")
-    if paragraphs:
-        show("\n\n".join(paragraphs) + "\n" * bool(written.results))
-    print_answer(written)
+        show(f"Not from the notes, but from the model itself: {written.own_knowledge}\n")
+    if written.remembered is not None:
+        say(f"Remembered as {one_line(written.remembered)}.")
+    print_answer(written, root)
 
 
-def written_fields(written: "WrittenAnswer") -> dict[str, object]:
-    """Give the JSON fields that `--answer` adds to those of `ask`."""
-    names = ("answer", "citations", "rounds", "own_knowledge", "error")
-    return {name: getattr(written, name) for name in names}
+def _print_sources(written: "WrittenAnswer", root: Path) -> None:
+    """Give each cited page a line, with the span of its cited passages."""
+    from rich.text import Text
 
+    from wikimem.cli.styled import place, terminal, write
 
-def _place(written: "WrittenAnswer", path: str) -> str:
-    spans = sorted({each.passage.lines for each in written.evidence if each.path == path})
-    lines = (f"{first}-{last}" if last > first else str(first) for first, last in spans)
-    return f"{one_line(path)}:{', '.join(lines)}"
+    sources = Text()
+    for number, path in enumerate(written.citations, 1):
+        lines = [n for each in written.evidence if each.path == path for n in each.passage.lines]
+        sources.append(f"[{number}] ").append(place(root, path, (min(lines), max(lines))))
+        sources.append("\n")
+    write(terminal(), sources.append("\n"))

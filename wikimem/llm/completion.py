@@ -8,12 +8,13 @@ import openai
 
 from wikimem.config import Endpoint
 from wikimem.llm.client import CONNECT_SECONDS, connect, describe, is_passing
-from wikimem.llm.errors import BusyError, LlmError
+from wikimem.llm.errors import BusyError, LlmError, UnusableReplyError
 
 # These make replies repeatable and well formed, but some servers and reasoning models refuse them.
 _WISHES: dict[str, Any] = {"temperature": 0, "response_format": {"type": "json_object"}}
 # Local servers are given a word such as "ollama" for a key, and an answer may well hold that word.
 _SHORTEST_SECRET = 12
+_NOT_THIS_REQUEST = openai.BadRequestError, openai.UnprocessableEntityError
 
 
 class Completions:
@@ -31,7 +32,7 @@ class Completions:
 
         def fetch() -> None:
             try:
-                reply.set_result(self._fetch(system, user, seconds))
+                reply.set_result(self._fetch(system, user, seconds, self._wishes))
             except Exception as error:
                 reply.set_exception(error)
 
@@ -48,8 +49,7 @@ class Completions:
         key = self._endpoint.key
         return text.replace(key, "***") if len(key) >= _SHORTEST_SECRET else text
 
-    def _fetch(self, system: str, user: str, seconds: float) -> str:
-        wishes = self._wishes
+    def _fetch(self, system: str, user: str, seconds: float, wishes: dict[str, Any]) -> str:
         try:
             completion = self._client.chat.completions.create(
                 model=self._endpoint.model,
@@ -61,11 +61,12 @@ class Completions:
             if isinstance(content, str):
                 return content
             return "".join(part["text"] for part in content if part["type"] == "text")
-        except (openai.BadRequestError, openai.UnprocessableEntityError):
+        except _NOT_THIS_REQUEST:
             if not wishes:
                 raise
+            text = self._fetch(system, user, seconds, {})
             self._wishes = {}
-            return self._fetch(system, user, seconds)
+            return text
         except (AttributeError, LookupError, TypeError, ValueError):  # The client checks no reply.
             raise BusyError(
                 f"{self._endpoint.address} did not answer as an LLM does. "
@@ -74,6 +75,8 @@ class Completions:
 
     def _explained(self, error: openai.APIError) -> LlmError:
         cause = describe(error, self._endpoint)
+        if isinstance(error, _NOT_THIS_REQUEST):
+            return UnusableReplyError(f"{cause} Check WIKIMEM_LLM_MODEL and its server's settings.")
         if not is_passing(error):
             return LlmError(
                 f"{cause} Check WIKIMEM_LLM_URL, WIKIMEM_LLM_MODEL and WIKIMEM_LLM_KEY."
