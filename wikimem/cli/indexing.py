@@ -11,6 +11,7 @@ from wikimem.cli.console import as_json, count, one_line, say, show
 from wikimem.cli.options import Json, Vault, current_vault, opened, remember_vault
 
 if TYPE_CHECKING:
+    from wikimem.answer.extraction import ExtractReport
     from wikimem.index.changes import IndexReport
     from wikimem.vault.page import Skipped
 
@@ -35,6 +36,12 @@ def index(
     rebuild: Annotated[
         bool, typer.Option("--rebuild", help="Read and embed every note again.")
     ] = False,
+    extract: Annotated[
+        bool,
+        typer.Option(
+            "--extract", help="Have your LLM add typed triples: one call for each new passage."
+        ),
+    ] = False,
     vault: Annotated[str | None, typer.Option(hidden=True)] = None,
     json: Json = False,
 ) -> None:
@@ -52,11 +59,24 @@ def index(
     _warn(report.skipped)
     if not report.pages:
         say(f"warning: {wiki.root} holds no Markdown notes (.md or .markdown) to index.")
-    if json:
-        show(as_json(asdict(report)))
-    else:
+    if not json:
         took = f"{time.monotonic() - began:.1f} s"
         show(f"{count(report.pages, 'page')} in the index: {_changes(report)} ({took}).")
+    more = {"extraction": asdict(_extract(str(wiki.root), json))} if extract else {}
+    if json:
+        show(as_json(asdict(report) | more))
+
+
+def _extract(vault: str, json: bool) -> "ExtractReport":
+    with opened(vault) as wiki:
+        report = wiki.extract()
+    if report.failed:
+        failed = count(report.failed, "passage")
+        say(f"warning: the LLM gave no usable reply for {failed}. The next run asks again.")
+    if not json:
+        added, read = count(report.triples, "triple"), count(report.extracted, "passage")
+        show(f"{added} added from {read}; {report.cached:,} done before.")
+    return report
 
 
 def watch(

@@ -1,5 +1,7 @@
 """Works out the edges of a passage from its page's names, its links, its tags and its text."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from wikimem.graph.mentions import Mentions
@@ -7,6 +9,7 @@ from wikimem.graph.names import entity_id, group_id, is_name, name_key, page_id
 from wikimem.graph.naming import found_names
 from wikimem.graph.parts import FIRST_SENTENCE, TITLE, Parts
 from wikimem.graph.refs import LINK, MARKED, OWN, PAGE, REF, SUBJECT, TAG, WHOLE, Refs, ResolvedLink
+from wikimem.graph.triples import Triple, holding
 
 
 class RefsBuilder:
@@ -15,6 +18,7 @@ class RefsBuilder:
     def __init__(self) -> None:
         self._rows: dict[int, tuple[int, int, int, int, int]] = {}
         self._labels: dict[int, str] = {}
+        self._triples: list[Triple] = []
 
     def describe(self, path: str, names: dict[str, str]) -> None:
         """Join the passage to its own page, and to the names of that page."""
@@ -52,9 +56,17 @@ class RefsBuilder:
             for key, nested in known.find(name_key(text)):
                 self._add_name(key, key, part, 0 if nested else WHOLE)
 
+    def state(self, triples: Sequence[Triple], parts: Parts) -> None:
+        """Join the passage to both ends of its triples, as if they were written as names."""
+        self._triples += triples
+        for name in dict.fromkeys(end for t in triples for end in (t.head, t.tail)):
+            for part in holding(parts, name):
+                self._add_name(name_key(name), name, part, MARKED | WHOLE)
+
     def build(self) -> Refs:
         """Give the edges in the order in which they were met."""
-        return Refs(np.array(list(self._rows.values()), REF), list(self._labels.values()))
+        rows = np.array(list(self._rows.values()), REF)
+        return Refs(rows, list(self._labels.values()), self._triples)
 
     def _add_name(self, key: str, label: str, part: int, flags: int) -> None:
         self._add(group_id(key), entity_id(key), part, flags, len(key.encode()), label)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from wikimem.graph.triples import Triple
+
 REF = np.dtype(
     [("group", "<i8"), ("entity", "<i8"), ("mask", "<u2"), ("flags", "u1"), ("size", "u1")]
 )
@@ -41,3 +43,16 @@ class Refs:
 
     array: NDArray[np.void]
     labels: Sequence[str]
+    triples: Sequence[Triple] = ()
+    """What an LLM said of pairs of these entities."""
+
+    def text(self) -> str:
+        """Spell a line for each label, then one for each triple."""
+        return "\n".join([*self.labels, *map("\t".join, self.triples)])
+
+    @classmethod
+    def load(cls, packed: bytes, text: str) -> "Refs":
+        """Read back the array's bytes and the `text`."""
+        array, lines = np.frombuffer(packed, REF), text.split("\n")
+        triples = [Triple(*line.split("\t")) for line in lines[len(array) :]]
+        return cls(array, lines[: len(array)], triples)

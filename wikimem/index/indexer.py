@@ -21,6 +21,7 @@ from wikimem.store.schema import Header, NoIndexError
 from wikimem.store.settings import save_encoder
 from wikimem.store.snapshot import Snapshot
 from wikimem.store.transactions import rebuilding, updating
+from wikimem.store.triples import TripleFile
 from wikimem.vault.discovery import Scan, scan, scan_paths
 from wikimem.vault.settings import read_settings
 
@@ -101,6 +102,8 @@ class Indexer:
             # The same weights may have got a new name, as when their folder is moved.
             name = old.header.encoder if encoder is None else name
             header = replace(old.header, dialect=found.dialect, encoder=name)
+            if paths is None:
+                header = replace(header, triples=TripleFile(self.layout).stamp())
             report, _ = self._apply(old, header, encoder, changes, None)
         with reader.snapshot() as new:
             if (paths is None or new.page_count <= SAMPLE) and self._has_outgrown_english(new):
@@ -150,6 +153,7 @@ class Indexer:
     ) -> IndexReport:
         """Make a new index, taking vectors from the `old` one, which has the same encoder."""
         header = Header(found.dialect, like.encoder, like.identity, like.width)
+        header = replace(header, triples=TripleFile(self.layout).stamp())
         pending = Pending(self.layout.pending, header.identity)
         with rebuilding(self.layout, header) as writer:
             update = Update(self.layout.root, writer, Embedder(encoder, old, pending), None)

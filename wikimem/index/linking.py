@@ -1,4 +1,4 @@
-"""Makes the edges of new passages, and of old ones that name a page which came or went."""
+"""Makes the edges of new passages, and of old ones whose triples or named pages came or went."""
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
@@ -8,9 +8,11 @@ from wikimem.graph.mentions import Mentions
 from wikimem.graph.naming import page_names
 from wikimem.graph.parts import Parts
 from wikimem.graph.refs import ResolvedLink
+from wikimem.graph.triples import borne_out
 from wikimem.graph.words import terms
 from wikimem.report import Progress
 from wikimem.store.edges import EdgeSource
+from wikimem.store.triples import TripleFile
 from wikimem.store.writer import Writer, mention_keys
 from wikimem.vault.page import Link
 from wikimem.vault.resolve import Candidate, link_keys, page_keys, resolve
@@ -19,13 +21,15 @@ _CHUNK = 500
 """Passages read at a time. Up to one chunk, only the names that it could hold are loaded."""
 
 
-def relink(writer: Writer, renamed: Collection[Candidate], progress: Progress) -> None:
+def relink(
+    writer: Writer, renamed: Collection[Candidate], triples: TripleFile, progress: Progress
+) -> None:
     """Bring the graph up to date. `renamed` has the names that pages lost, and those they got."""
     writer.postings.flush()
     added = writer.added_passages
-    old = sorted(naming(writer, renamed))
+    old = sorted(naming(writer, renamed) | _with_other_triples(writer, triples))
     passages = [*old, *added]
-    linker = _Linker(writer, passages)
+    linker = _Linker(writer, passages, triples)
     for start in range(0, len(passages), _CHUNK):
         for source in writer.edges.sources(passages[start : start + _CHUNK]):
             if source.id < added.start:
@@ -45,14 +49,27 @@ def naming(writer: Writer, pages: Collection[Candidate]) -> set[int]:
     return {row for row in found if row < first_new and writer.is_alive(row)}
 
 
+def _with_other_triples(writer: Writer, file: TripleFile) -> set[int]:
+    """Find the old passages whose triples in the graph are not those in the file."""
+    if writer.header.triples == writer.before.triples:
+        return set()
+    records, held = file.read(), writer.edges.triples()
+    digests = writer.edges.with_digests(records)
+    due = {row: records[digest].triples for row, digest in digests.items()}
+    old = (row for row in due.keys() | held.keys() if row < writer.added_passages.start)
+    return {row for row in old if due.get(row, ()) != held.get(row, ())}
+
+
 class _Linker:
-    def __init__(self, writer: Writer, passages: Sequence[int]) -> None:
+    def __init__(self, writer: Writer, passages: Sequence[int], triples: TripleFile) -> None:
         self._edges = writer.edges
         self._candidates = lru_cache(maxsize=1 << 17)(writer.edges.candidates)
-        held = None
+        held = digests = None
         if len(passages) <= _CHUNK:
             sources = writer.edges.sources(passages)
             held = {term for source in sources for term in _parts(source).term_counts()}
+            digests = [source.digest for source in sources]
+        self._extracted = triples.read(digests)
         self._mentions = Mentions(writer.edges.names(held))
 
     def link(self, source: EdgeSource) -> None:
@@ -66,7 +83,11 @@ class _Linker:
                 refs.link(links[-1])
         for tag in source.tags:
             refs.tag(tag)
-        refs.mention(_parts(source), self._mentions, opens_page=source.id == source.page)
+        parts = _parts(source)
+        refs.mention(parts, self._mentions, opens_page=source.id == source.page)
+        if extracted := self._extracted.get(source.digest):
+            # The file may be a stranger's, so its triples are tested again.
+            refs.state(borne_out(extracted.triples, parts), parts)
         self._edges.add(source, refs.build(), links)
 
 

@@ -11,6 +11,8 @@ from wikimem.index.changes import Changes, IndexReport
 from wikimem.index.embedding import Embedder
 from wikimem.index.linking import naming, relink
 from wikimem.report import Progress, log
+from wikimem.store.layout import Layout
+from wikimem.store.triples import TripleFile
 from wikimem.store.writer import Draft, StoredPage, Writer
 from wikimem.vault.discovery import Dialect
 from wikimem.vault.note import read_page
@@ -45,7 +47,7 @@ class Update:
         for path in sorted(changes.gone)[: FILES if self._budget else None]:
             if self._drops(path):
                 self._record(path, None)
-        relink(self._writer, self._renamed, progress)
+        relink(self._writer, self._renamed, TripleFile(Layout(self._root)), progress)
         moved = (self._came & self._went).total()
         added, removed = self._came.total() - moved, self._went.total() - moved
         return IndexReport(added, self._changed, moved, removed, self._embedder.embedded)

@@ -17,7 +17,10 @@ class Step:
     entity: str | None = None
     """The page that is linked, or the name that both pages hold."""
     relation: str | None = None
-    """Of a link or backlink: ``link``, ``embed``, or the key that holds it."""
+    """Of a link or backlink: ``link``, ``embed``, or the key that holds it.
+
+    Of a mention or a synonym: that of an extracted triple about `entity`, if there is one.
+    """
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,12 @@
 """Reads routes off the ranker's attention, and names each of their steps."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from wikimem.graph.refs import OWN, PAGE, Refs
+from wikimem.graph.triples import Triple
 from wikimem.retrieve.answer import Step
 from wikimem.retrieve.arrays import Floats, Ints, places
 from wikimem.retrieve.inputs import Subgraph
@@ -93,11 +94,17 @@ def step(index: Snapshot, hop: Hop, passages: Mapping[int, StoredPassage]) -> St
         return Step(target.path, target.title, "mention", linked)
     refs = index.labelled_refs([hop.source, hop.target])
     name = _label(refs[hop.source], leaving)
+    stated = _stated([*refs[hop.source].triples, *refs[hop.target].triples], int(leaving["group"]))
     if leaving["entity"] != arriving["entity"]:
-        return Step(target.path, target.title, "synonym", name)
+        return Step(target.path, target.title, "synonym", name, stated)
     # A name that was found by its key has lost its capitals, so prefer the other end's spelling.
     other = _label(refs[hop.target], arriving)
-    return Step(target.path, target.title, "mention", other if name.islower() else name)
+    return Step(target.path, target.title, "mention", other if name.islower() else name, stated)
+
+
+def _stated(triples: Sequence[Triple], group: int) -> str | None:
+    """Give the relation of a triple that leads to an entity, or else of one that leads from it."""
+    return next((t.relation for end in (1, 0) for t in triples if t.groups[end] == group), None)
 
 
 def _label(refs: Refs, ref: np.void) -> str:

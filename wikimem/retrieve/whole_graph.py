@@ -56,7 +56,8 @@ class WholeGraph:
         own_page = entity[run_starts(holder)][holder]
         named = (flags & (OWN | PAGE) == OWN).nonzero()[0]
         names = np.stack([own_page[named], entity[named], np.full(len(named), NAMES)])
-        within = np.concatenate([names, _synonyms(groups), _links(index, entities)], axis=1)
+        typed = _typed([*_links(index), *_triples(index, entities, groups)], entities)
+        within = np.concatenate([names, _synonyms(groups), typed], axis=1)
         within = np.unique(within, axis=1) + np.array([[len(ids)], [len(ids)], [0]])
         source, target, relation = np.concatenate([across, within], axis=1)
         return cls(np.array(ids, np.int64), entities, groups, source, target, relation)
@@ -70,12 +71,24 @@ def _synonyms(groups: Ints) -> Ints:
     return np.stack([others, first[others], np.full(len(others), SYNONYM)])
 
 
-def _links(index: Snapshot, entities: Ints) -> Ints:
-    links = [(k.source, k.target, k.relation) for k in index.links() if k.target is not None]
+def _links(index: Snapshot) -> list[tuple[int, int, str]]:
+    links = index.links()
+    return [(page_id(k.source), page_id(k.target), k.relation) for k in links if k.target]
+
+
+def _triples(index: Snapshot, entities: Ints, groups: Ints) -> list[tuple[int, int, str]]:
+    """Give the extracted triples between entities of the graph, each the first of its group."""
+    if not (triples := [(*triple.groups, triple.relation) for triple in index.triples()]):
+        return []
+    first = dict(zip(groups[::-1].tolist(), entities[::-1].tolist(), strict=True))
+    return [(first[u], first[v], kind) for u, v, kind in triples if u in first and v in first]
+
+
+def _typed(links: list[tuple[int, int, str]], entities: Ints) -> Ints:
     counts = Counter(sorted(relation for *_, relation in links if relation != "link"))
     common = (relation for relation, _ in counts.most_common(NAMED_RELATIONS))
     numbers = {relation: number for number, relation in enumerate(common, PLAIN_LINK + 1)}
-    rows = [(page_id(u), page_id(v), numbers.get(kind, PLAIN_LINK)) for u, v, kind in links]
+    rows = [(u, v, numbers.get(kind, PLAIN_LINK)) for u, v, kind in links]
     edges = np.array(rows, np.int64).reshape(-1, 3).T
     edges[:2] = lookup(entities, edges[:2])[0]
     return edges

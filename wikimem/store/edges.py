@@ -12,7 +12,8 @@ from typing import Literal
 import numpy as np
 
 from wikimem.graph.refs import LINK, OWN, PAGE, REF, Refs, ResolvedLink
-from wikimem.store.schema import AMONG, HUB
+from wikimem.graph.triples import Triple
+from wikimem.store.schema import AMONG, HAS_TRIPLES, HUB
 from wikimem.vault.resolve import Candidate
 
 
@@ -22,6 +23,7 @@ class EdgeSource:
 
     id: int
     page: int
+    digest: int
     names: Candidate
     heading: str
     plain: str
@@ -40,14 +42,14 @@ class EdgeWriter:
 
     def sources(self, passages: Sequence[int]) -> list[EdgeSource]:
         """Read those of these passages that are alive."""
-        query = f"""SELECT passages.id, page, path, title, aliases, kind, heading, plain, links,
-                    passages.tags FROM passages JOIN pages ON pages.id = page
+        query = f"""SELECT passages.id, page, digest, path, title, aliases, kind, heading, plain,
+                    links, passages.tags FROM passages JOIN pages ON pages.id = page
                     WHERE passages.id {AMONG}"""
         return [
             EdgeSource(
-                row, page, _candidate(*names), heading, plain, *map(json.loads, (links, tags))
+                row, page, key, _candidate(*names), heading, plain, *map(json.loads, (links, tags))
             )
-            for row, page, *names, heading, plain, links, tags in self._among(query, passages)
+            for row, page, key, *names, heading, plain, links, tags in self._among(query, passages)
         ]
 
     def candidates(self, key: str) -> list[Candidate]:
@@ -68,6 +70,16 @@ class EdgeWriter:
         query = f"SELECT key FROM names WHERE term {AMONG}"
         return [key for (key,) in self._among(query, list(terms))]
 
+    def with_digests(self, digests: Iterable[int]) -> dict[int, int]:
+        """Map each passage that has one of these digests to it."""
+        query = f"SELECT id, digest FROM passages WHERE digest {AMONG}"
+        return dict(self._among(query, list(digests)))
+
+    def triples(self) -> dict[int, tuple[Triple, ...]]:
+        """Give the triples that are in the graph, by passage."""
+        rows = self._db.execute(f"SELECT passage, array, labels FROM refs WHERE {HAS_TRIPLES}")
+        return {passage: tuple(Refs.load(*refs).triples) for passage, *refs in rows}
+
     def remove(self, first: int, last: int) -> None:
         """Take out the edges of a run of passages."""
         span = "passage BETWEEN ? AND ?", (first, last)
@@ -84,7 +96,7 @@ class EdgeWriter:
     def add(self, source: EdgeSource, refs: Refs, links: Sequence[ResolvedLink]) -> None:
         """Put in the edges of a passage that has none."""
         row, page = source.id, source.page
-        packed = row, refs.array.tobytes(), "\n".join(refs.labels)
+        packed = row, refs.array.tobytes(), refs.text()
         self._db.execute("INSERT INTO refs VALUES (?, ?, ?)", packed)
         # A page's first passage stands for all of them as a member of the page's own entities.
         edges = zip(refs.array["group"].tolist(), refs.array["flags"].tolist(), strict=True)

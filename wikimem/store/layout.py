@@ -34,6 +34,11 @@ class Layout:
         return self.home / "model.safetensors"
 
     @property
+    def triples(self) -> Path:
+        """What `index --extract` paid an LLM for."""
+        return self.home / "triples.jsonl"
+
+    @property
     def journal(self) -> Path:
         """The folder of what was asked, and what was learned from it."""
         return self.home / "journal"

@@ -19,6 +19,9 @@ DAMAGED = "The index is damaged."
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Tests a column against a list of any length, bound as one JSON array."""
 
+HAS_TRIPLES = "instr(labels, char(9))"
+"""Tests a row of `refs`: only the line of a triple holds a tab."""
+
 POSTING = np.dtype([("passage", "<u4"), ("mask", "<u2"), ("count", "<u2")])
 POSTINGS_BLOCK = 1 << 14
 """Passages a row of postings. An edit rewrites one row a term, whatever the size of the vault."""
@@ -91,6 +94,8 @@ class Header:
     """Of a sample of the arrays, checked whenever they are opened."""
     crcs: list[int] = field(default_factory=list)
     """Of each whole array file, if known."""
+    triples: str = ""
+    """The stamp of the file of triples, as it was when the graph was last compared with it."""
 
     def dump(self) -> str:
         """Spell it for the `meta` table."""

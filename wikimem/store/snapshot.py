@@ -13,9 +13,18 @@ from numpy.typing import NDArray
 
 from wikimem.encoder.sketch import Sketch
 from wikimem.graph.names import page_id
-from wikimem.graph.refs import REF, Refs
+from wikimem.graph.refs import Refs
+from wikimem.graph.triples import Triple
 from wikimem.store.arrays import Arrays
-from wikimem.store.schema import AMONG, DAMAGED, POSTING, Header, NoIndexError, is_intact
+from wikimem.store.schema import (
+    AMONG,
+    DAMAGED,
+    HAS_TRIPLES,
+    POSTING,
+    Header,
+    NoIndexError,
+    is_intact,
+)
 from wikimem.vault.page import Skipped
 
 Ids = NDArray[np.int64]
@@ -209,9 +218,14 @@ class Snapshot:
         """Give the edges of each passage with their spellings."""
         query = f"SELECT passage, array, labels FROM refs WHERE passage {AMONG}"
         return {
-            passage: Refs(np.frombuffer(array, REF), labels.split("\n"))
+            passage: Refs.load(array, labels)
             for passage, array, labels in self.select(query, list(passages))
         }
+
+    def triples(self) -> list[Triple]:
+        """List the extracted triples of all passages."""
+        rows = self.select(f"SELECT passage, array, labels FROM refs WHERE {HAS_TRIPLES}")
+        return [t for row, *refs in rows if self.alive[row] for t in Refs.load(*refs).triples]
 
     def page_links(self, pages: Sequence[int]) -> dict[int, bytes]:
         """Give the links of each page that has any, as a packed REF array with empty masks."""

@@ -72,10 +72,11 @@ class Writer:
     """The pages of one index folder. `edges` holds the graph between them."""
 
     def __init__(self, db: sqlite3.Connection, folder: Path, header: Header) -> None:
-        """`header` is the stored one, but may name another dialect or rename the encoder."""
+        """`header` is the stored one, but for its dialect, encoder name and stamp of triples."""
         self._db, self._folder, self.header = db, folder, header
         stored, alive = db.execute("SELECT header, alive FROM meta").fetchone()
-        if Header.load(stored).dialect != header.dialect:
+        self.before = Header.load(stored)
+        if self.before.dialect != header.dialect:
             db.execute("UPDATE files SET stamp = ''")  # Each has to be read again.
         flags = np.unpackbits(np.frombuffer(alive, np.uint8), count=self.header.passages)
         self._alive = bytearray(flags.data)
