@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from wikimem.memory.context import Context
     from wikimem.memory.conversations.turns import Logged
     from wikimem.memory.experience.adding import AddedExperience
-    from wikimem.memory.experience.recalling import Experience
+    from wikimem.memory.experience.fitting import Experience
     from wikimem.memory.facts.forgetting import Forgotten
     from wikimem.memory.facts.listing import Fact
     from wikimem.memory.facts.remembering import Remembered, Rememberer

@@ -70,6 +70,11 @@ class Change:
                     return page, entry
         raise WikimemError(f"No memory has the id {wanted!r}. `wikimem memories` lists the ids.")
 
+    def holding(self, place: Place, entry_id: str) -> str | None:
+        """Give the path of the page at a place that has an entry, if any has."""
+        pages = filter(None, map(self.page, takewhile(self._exists, place.paths(self.folder))))
+        return next((p.path for p in pages if any(e.id == entry_id for e in p.entries)), None)
+
     def add(self, place: Place, entries: Sequence[Entry]) -> str:
         """Put entries at the end of a place, each under its `heading` if any. Give the path."""
         taken = list(takewhile(self._exists, place.paths(self.folder)))
