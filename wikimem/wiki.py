@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from wikimem.adapter.internalize import InternalizeReport
     from wikimem.answer.extraction import ExtractReport
     from wikimem.answer.written import WrittenAnswer
-    from wikimem.explore.doctor import Checkup
+    from wikimem.explore.findings import Checkup
     from wikimem.explore.links import PageLinks
     from wikimem.explore.reading import PageText
     from wikimem.memory.api import Memory
@@ -88,13 +88,15 @@ class Wiki:
         as_of: When | None = None,
         archived: bool = False,
         episode: str | None = None,
+        verbatim: bool = False,
     ) -> Answer:
         """Rank the k best pages. With `refresh`, changed notes are indexed first."""
         filters = Filters.of(path, tag, where, since, until)
         query = Query(
             question, k, method, filters, None if as_of is None else period(as_of), archived
         )
-        answer = asking.ask(self._engine, query, refresh=refresh)
+        rewrite: asking.Rewrite = "nothing" if verbatim else "all"
+        answer = asking.ask(self._engine, query, refresh=refresh, rewrite=rewrite, episode=episode)
         asking.record(self._engine, answer, episode)
         return answer
 
@@ -116,7 +118,7 @@ class Wiki:
         first = self.ask(question, **options)
 
         def search(query: str) -> Answer:
-            return self.ask(query, **options | {"refresh": False})
+            return self.ask(query, **options | {"refresh": False, "verbatim": True})
 
         written = answer(first, search, rounds=rounds, open=own_knowledge, on_round=on_round)
         if not remember:
@@ -181,7 +183,7 @@ class Wiki:
             rankings = []
             for each in labelled:
                 query = Query(each.question, max(CUTS), method)
-                answer = asking.ask(self._engine, query, refresh=False)
+                answer = asking.ask(self._engine, query, refresh=False, rewrite="spelling")
                 rankings.append([result.path for result in answer.results])
                 self._engine.progress(f"Asking by {method}", len(rankings), len(labelled))
             figures.append(evaluate(method, labelled, rankings))

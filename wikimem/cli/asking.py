@@ -1,6 +1,5 @@
 """The `ask` command."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import repeat
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeGuard
 
 import typer
 
+from wikimem.answer.fields import answer_fields
 from wikimem.cli.console import as_json, one_line, say, show
 from wikimem.cli.options import CheckpointFile, Json, MethodName, Vault, opened, written_vault
 from wikimem.cli.usage import joined
@@ -15,15 +15,8 @@ from wikimem.errors import WikimemError
 
 if TYPE_CHECKING:
     from wikimem.answer.written import WrittenAnswer
-    from wikimem.retrieve.answer import Answer, Result
+    from wikimem.retrieve.answer import Answer
     from wikimem.wiki import Wiki
-
-_FEW_PAGES, _LOOK_SECONDS = 500, 1.0
-"""A batch looks for changed notes before every question, or in a larger vault once a second:
-there, a look costs more than an answer."""
-
-_MANY_PAGES = 20_000
-"""Beyond this the pause grows with the vault, as the cost of a look does."""
 
 
 def ask(
@@ -82,6 +75,9 @@ def ask(
     episode: Annotated[
         str | None, typer.Option(metavar="E", help="Name a run, for `feedback --episode E`.")
     ] = None,
+    verbatim: Annotated[
+        bool, typer.Option("--verbatim", help="Repair no spelling, and add no earlier question.")
+    ] = False,
     batch: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="One question a line (- is stdin), answered as JSON."),
@@ -105,6 +101,7 @@ def ask(
     if not answer and (rounds or own_knowledge or remember):
         raise typer.BadParameter("--rounds, --open and --remember go with --answer.")
     options: dict[str, Any] = {"k": k, "method": method.value, "episode": episode}
+    options |= {"verbatim": verbatim}
     options |= {"path": path or (), "tag": tag or (), "where": where or ()}
     options |= {"since": since, "until": until, "as_of": as_of, "archived": archived}
     if answer:
@@ -115,14 +112,16 @@ def ask(
     with opened(written_vault(vault) if remember else vault, checkpoint) as wiki:
         reply = partial(wiki.answer if answer else wiki.ask, **options)
         if batch is None:
-            _print(reply(text, refresh=not no_refresh), wiki, json)
+            _print(reply(text, refresh=not no_refresh), wiki, json, remember)
             return
+        from wikimem.index.freshness import looks
         from wikimem.vault.lines import read_lines
 
-        _answer_each(read_lines(batch), reply, repeat(False) if no_refresh else looks(wiki))
+        refreshes = repeat(False) if no_refresh else looks(lambda: wiki.status().pages)
+        _answer_each(read_lines(batch), reply, refreshes)
 
 
-def _print(answer: "Answer", wiki: "Wiki", json: bool) -> None:
+def _print(answer: "Answer", wiki: "Wiki", json: bool, remember: bool) -> None:
     if answer.rewritten is not None:
         say(f"Searched for: {one_line(answer.rewritten)}")
     if json:
@@ -130,16 +129,18 @@ def _print(answer: "Answer", wiki: "Wiki", json: bool) -> None:
     elif _is_written(answer):
         from wikimem.cli.answering import print_written
 
-        print_written(answer)
+        print_written(answer, wiki.root)
     elif answer.results:
         from wikimem.cli.render import print_answer
 
-        print_answer(answer)
+        print_answer(answer, wiki.root)
     else:
         say("No page matches. Try other words.")
     if _is_written(answer) and answer.error:
         say(f"error: {answer.error}")
         raise typer.Exit(1)
+    if _is_written(answer) and remember:
+        say(f"Kept as {answer.remembered}." if answer.remembered else "Nothing was kept.")
 
 
 def _answer_each(
@@ -162,40 +163,6 @@ def _answer_each(
         show(as_json(fields))
     if failed:
         raise typer.Exit(1)
-
-
-def looks(wiki: "Wiki") -> Iterator[bool]:
-    """Say, for each question of a batch, whether to look for changed notes first."""
-    yield True
-    if (pages := wiki.status().pages) <= _FEW_PAGES:
-        yield from repeat(True)
-    while True:
-        due = time.monotonic() + _LOOK_SECONDS * max(1, pages / _MANY_PAGES)
-        yield True
-        while time.monotonic() < due:
-            yield False
-
-
-def answer_fields(answer: "Answer") -> dict[str, object]:
-    """Give the JSON of an answer, which leaves out the fields that do not apply."""
-    results = [_result_fields(result) for result in answer.results]
-    fields = _present(answer, "id", "question", "rewritten") | {"results": results}
-    if _is_written(answer):
-        from wikimem.cli.answering import written_fields
-
-        fields |= written_fields(answer)
-    return fields
-
-
-def _result_fields(result: "Result") -> dict[str, object]:
-    names = "heading", "lines", "text", "score", "id", "date", "archived"
-    passages = [_present(passage, *names) for passage in result.passages]
-    route = [_present(step, "path", "title", "via", "entity", "relation") for step in result.route]
-    return _present(result, "path", "title", "score") | {"passages": passages, "route": route}
-
-
-def _present(record: object, *names: str) -> dict[str, object]:
-    return {name: value for name in names if (value := getattr(record, name)) is not None}
 
 
 def _is_written(answer: "Answer") -> TypeGuard["WrittenAnswer"]:

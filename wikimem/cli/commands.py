@@ -1,5 +1,6 @@
 """The list of commands."""
 
+import os
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -35,7 +36,7 @@ COMMANDS = {
     "experience recall": "experiencing.recall",
     "internalize": "internalizing.internalize",
 }
-_TAKING_TEXT = {"ask", "remember", "log", "context", "experience recall"}
+_TAKING_TEXT = {"ask", "read", "links", "remember", "log", "context", "experience recall"}
 _GROUPS = {"experience": "Share what agents learned from their tasks."}
 
 
@@ -69,9 +70,26 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+def _completion(wanted: bool, ctx: typer.Context, param: typer.CallbackParam) -> None:
+    if wanted and not ctx.resilient_parsing:
+        from wikimem.cli.completion import install_script, show_script
+
+        (install_script if param.name == "install_completion" else show_script)()
+        raise typer.Exit
+
+
 def _wikimem(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+    install_completion: Annotated[
+        bool,
+        typer.Option(
+            "--install-completion", callback=_completion, help="Set up Tab for bash, zsh or fish."
+        ),
+    ] = False,
+    show_completion: Annotated[
+        bool, typer.Option("--show-completion", callback=_completion, help="Print its script.")
     ] = False,
 ) -> None:
     """Search a folder of linked Markdown, and see the route to each page.
@@ -87,6 +105,11 @@ def run() -> int:
     try:
         # Unlike calling the app, this leaves Ctrl-C and a closed pipe to the caller.
         command = typer.main.get_command(program(next(iter(sys.argv[1:]), None)))
+        if "_WIKIMEM_COMPLETE" in os.environ:
+            from wikimem.cli.completion import complete
+
+            complete(command)
+            return 0
         with command.make_context("wikimem", sys.argv[1:]) as context:
             if not sys.argv[1:]:
                 say(context.get_help())

@@ -1,6 +1,9 @@
 """What happens between a question and its answer so that the answer shows the disk as it is."""
 
 import os
+import time
+from collections.abc import Callable, Iterator
+from itertools import repeat
 
 from wikimem.errors import WikimemError
 from wikimem.index.changes import Changes, compare
@@ -9,6 +12,29 @@ from wikimem.report import Progress, log
 from wikimem.store.health import is_sealed
 from wikimem.store.reader import Reader
 from wikimem.store.schema import NoIndexError
+
+_FEW_PAGES, _LOOK_SECONDS = 500, 1.0
+"""A process that answers many questions looks for changed notes before each, or in a larger vault
+once a second: there, a look costs more than an answer."""
+
+_MANY_PAGES = 20_000
+"""Beyond this the pause grows with the vault, as the cost of a look does."""
+
+
+def looks(page_count: Callable[[], int]) -> Iterator[bool]:
+    """Say, for each question of many, whether to look for changed notes first."""
+    yield True
+    try:
+        pages = page_count()
+    except WikimemError:  # No index yet, so the first question failed.
+        pages = 0
+    if pages <= _FEW_PAGES:
+        yield from repeat(True)
+    while True:
+        due = time.monotonic() + _LOOK_SECONDS * max(1, pages / _MANY_PAGES)
+        yield True
+        while time.monotonic() < due:
+            yield False
 
 
 def survey(reader: Reader) -> tuple[Changes, bool]:

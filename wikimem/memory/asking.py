@@ -4,29 +4,58 @@ A part that a vault does not use is not even imported.
 """
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import Literal
 
 from xxhash import xxh32_hexdigest
 
 from wikimem.engine import Engine, Query
 from wikimem.errors import WikimemError
+from wikimem.memory.follow_ups import in_context
 from wikimem.retrieve.answer import Answer
 from wikimem.retrieve.candidates import Stage
+from wikimem.retrieve.question import MAX_QUESTION_CHARS
+from wikimem.retrieve.spelling import repaired
 from wikimem.store.entries import has_entries
 from wikimem.store.snapshot import Snapshot
 from wikimem.vault.settings import read_settings
 
+Rewrite = Literal["all", "spelling", "nothing"]
+
 _RECORDED_RESULTS = 20
 
 
-def ask(engine: Engine, query: Query, *, refresh: bool) -> Answer:
-    """Rank pages, and leave no trace."""
+def ask(
+    engine: Engine,
+    query: Query,
+    *,
+    refresh: bool,
+    rewrite: Rewrite = "all",
+    episode: str | None = None,
+) -> Answer:
+    """Rank pages, and leave no trace. A baseline gets the question as it is, and no stage."""
 
     def answer(index: Snapshot) -> Answer:
-        stages = _stages(engine, index, query) if query.method == "wfm" else []
-        return Answer(ask_id(query.text), query.text, engine.search(index, query, stages))
+        if query.method != "wfm":
+            return Answer(ask_id(query.text), query.text, engine.search(index, query))
+        text = query.text if rewrite == "nothing" else respelt(engine, index, query.text)
+        if rewrite == "all":
+            text = in_context(engine.journal, index, text, query.text, episode)
+        found = engine.search(index, replace(query, text=text), _stages(engine, index, query))
+        return Answer(ask_id(query.text), query.text, found, None if text == query.text else text)
 
     return engine.read(answer, refresh)
+
+
+def respelt(engine: Engine, index: Snapshot, text: str) -> str:
+    """Repair a question's spelling. The encoder's vocabulary serves as the dictionary."""
+
+    def is_word(word: str) -> bool:
+        encoding = engine.encoders.encode_question(index.header, word)
+        return encoding is not None and len(encoding.spans) == 1
+
+    return repaired(index, text, is_word)[:MAX_QUESTION_CHARS]
 
 
 def ask_id(question: str) -> str:
@@ -45,8 +74,9 @@ def record(engine: Engine, answer: Answer, episode: str | None) -> None:
             results = answer.results[:_RECORDED_RESULTS]
             routes = [[step.path for step in result.route] for result in results]
             event = {"id": answer.id, "question": answer.question, "routes": routes}
-            named = {} if episode is None else {"episode": episode}
-            engine.journal.append("asks", [event | named], durable=False)
+            more = {"rewritten": answer.rewritten, "episode": episode}
+            event |= {name: value for name, value in more.items() if value is not None}
+            engine.journal.append("asks", [event], durable=False)
 
 
 def _stages(engine: Engine, index: Snapshot, query: Query) -> list[Stage]:

@@ -39,6 +39,8 @@ class Excerpt:
     date: str | None = None
     archived: str | None = None
     """Why it is in the archive, if it is."""
+    stale: bool = False
+    """Whether it is a kept conclusion whose evidence has changed or gone."""
 
 
 @dataclass(frozen=True, slots=True)

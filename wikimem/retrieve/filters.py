@@ -79,6 +79,10 @@ def visible(index: Snapshot, as_of: Period | None, archived: bool) -> Snapshot:
         hidden = entries.not_holding(index, spell(as_of.end), archived)
     else:
         hidden = [] if archived else entries.archived(index)
+        if hidden:
+            from wikimem.store.derived import outdated_lines
+
+            hidden += outdated_lines(index)
     return index.hiding(np.array(hidden, np.int64)) if hidden else index
 
 
@@ -94,19 +98,25 @@ def _narrow_to_entries(index: Snapshot, filters: Filters, mask: Mask) -> None:
 
 
 def _path_test(root: Path, globs: Sequence[str]) -> Callable[[str], bool]:
-    """Patterns are those of .gitignore. A path that is spelt out matches too, brackets and all."""
-    if not globs:
-        return lambda _: True
+    """A glob with a leading `!` leaves out what it matches."""
+    wanted = [_glob(root, glob) for glob in globs if glob[0] != "!"]
+    unwanted = [_glob(root, glob[1:]) for glob in globs if glob[0] == "!"]
+    return lambda path: (
+        (not wanted or any(fits(path) for fits in wanted))
+        and not any(fits(path) for fits in unwanted)
+    )
+
+
+def _glob(root: Path, glob: str) -> Callable[[str], bool]:
+    """Globs are those of .gitignore. A path that is spelt out matches too, brackets and all."""
     from pathspec import GitIgnoreSpec
 
-    spelt = [_fold(glob.removeprefix(f"{root}/").removeprefix("./")) for glob in globs]
-    literal = tuple(f"{glob.strip('/')}/" for glob in spelt)
-    if all(glob.startswith("!") for glob in spelt):
-        spelt.insert(0, "*")
+    spelt = _fold(glob.removeprefix(f"{root}/").removeprefix("./"))
+    literal = f"{spelt.strip('/')}/"
     try:
-        spec = GitIgnoreSpec.from_lines(["*" if g == "." else g for g in spelt], backend="simple")
-    except (ValueError, re.error) as error:
-        raise WikimemError(f"{error}. Write a path like projects/ or '**/2026-*.md'.") from None
+        spec = GitIgnoreSpec.from_lines(["*" if spelt in ("", ".") else spelt], backend="simple")
+    except (ValueError, re.error):
+        raise WikimemError(f"{glob!r} is not a glob. Write it like 'projects/*.md'.") from None
     return lambda path: f"{_fold(path)}/".startswith(literal) or spec.match_file(_fold(path))
 
 

@@ -64,6 +64,11 @@ class Layout:
         return self.cache / "pending.sqlite"
 
     @property
+    def learned(self) -> Path:
+        """A digest of the journal's feedback, from which a question reads only what it needs."""
+        return self.cache / "learned.sqlite"
+
+    @property
     def training(self) -> Path:
         """The state of an unfinished `train`."""
         return self.cache / "training"

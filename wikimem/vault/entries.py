@@ -26,8 +26,8 @@ _TO_ESCAPE = re.compile(
     rf"{_CODE}|(?P<sign>\\(?={_PUNCTUATION}|$)|<(?=[A-Za-z!/?])|(?<=%)%|%(?=%)|!(?=\[))"
 )
 _ESCAPED = re.compile(rf"{_CODE}|\\(?P<sign>{_PUNCTUATION})|(?P<break><br>)")
-# At the start, these would be read as a date, a speaker, a heading, a list, a task or a fence.
-_OPENING = re.compile(r"\d+(?=-\d\d-\d\d|[.)](?: |$))|(?=[-#>*+=~_]|\[.\] )")
+# At the start, these would be read as a date, a speaker, a heading, a list, a task or a field.
+_OPENING = re.compile(r"\d+(?=-\d\d-\d\d|[.)](?: |$))|(?=[-#>*+=~_]|\[.\] )|[\w./-]+(?=::(?: |$))")
 _BULLET = re.compile(r"(?:[-*+]|\d{1,3}[.)])[ \t]+(?=\S)")
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?)(?::? +|： *)(?=\S)", re.ASCII)
 _SPEAKER = re.compile(r"\*\*((?:\\.|[^*\\])+):\*\* +(?=\S)")
