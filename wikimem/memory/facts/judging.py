@@ -1,0 +1,82 @@
+"""Asks the router how a new fact stands to those that held at its date, and to the later ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from wikimem.memory.facts.cards import Card
+from wikimem.memory.facts.subjects import with_subject
+from wikimem.memory.internal import AdaptedReader
+from wikimem.memory.routing.router import Router, Routing
+from wikimem.vault.entries import Entry
+
+DecidedBy = Literal["rule", "router", "llm"]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """The stored facts that a new one repeats, changes or may rival."""
+
+    same: tuple[Card, ...]
+    changed: tuple[Card, ...]
+    doubtful: tuple[Card, ...]
+    reason: str
+    decided_by: DecidedBy
+
+    @property
+    def cards(self) -> tuple[Card, ...]:
+        """All that it names."""
+        return self.same + self.changed + self.doubtful
+
+    def forced(self) -> "Verdict":
+        """Keep the fact whatever is stored, and hide nothing."""
+        return Verdict((), (), self.changed + self.doubtful, "stored by force", "rule")
+
+
+@dataclass(frozen=True, slots=True)
+class Judge:
+    """The router and, where the user's LLM has learned the facts, that model's memory."""
+
+    router: Router
+    reader: AdaptedReader | None = None
+
+    def verdict(self, text: str, holding: Sequence[Card], later: Sequence[Card]) -> Verdict:
+        """Compare a whole sentence with facts. The `later` ones are in order of time."""
+        parts = [self._compare(text, holding)]
+        if later and not parts[0].same:
+            parts.append(self._compare(text, later))
+            # Once it has found a repeat, the router need not say what else the text changes.
+            if parts[1].same and (between := later[: min(map(later.index, parts[1].same))]):
+                parts.append(self._compare(text, between))
+        same = tuple(card for part in parts for card in part.same)
+        changed = tuple(card for part in parts for card in part.changed)
+        doubtful = tuple(card for part in parts for card in part.doubtful)
+        # A value that came just before or after a rival is a rival too.
+        chained = tuple(a for a in doubtful if any(_are_chained(a, b) for b in changed))
+        doubtful = tuple(card for card in doubtful if card not in chained)
+        telling = next((part for part in parts if part.same or part.changed), parts[0])
+        return replace(telling, same=same, changed=changed + chained, doubtful=doubtful)
+
+    def _compare(self, text: str, cards: Sequence[Card]) -> Verdict:
+        routing = self.router.route(
+            text, [with_subject(card.plain, card.subject) for card in cards]
+        )
+        if self.reader and routing.doubtful and not (routing.same or routing.changed):
+            rivals = [Entry(cards[at].id, cards[at].plain) for at in routing.doubtful]
+            if seen := self.reader.recognise(text, rivals):
+                routing = _recognised(routing.doubtful[seen.place], seen.agrees)
+        same, changed, doubtful = (
+            tuple(cards[at] for at in places)
+            for places in (routing.same, routing.changed, routing.doubtful)
+        )
+        return Verdict(same, changed, doubtful, routing.reason, routing.decided_by)
+
+
+def _recognised(place: int, agrees: bool) -> Routing:
+    if agrees:
+        return Routing((place,), (), (), "the adapted model already knows it", "llm")
+    return Routing((), (place,), (), "the adapted model has another value for it", "llm")
+
+
+def _are_chained(one: Card, other: Card) -> bool:
+    return f"#^{one.id}" in other.by or f"#^{other.id}" in one.by

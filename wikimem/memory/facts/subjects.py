@@ -1,0 +1,140 @@
+"""What a fact is about, which names its page and keeps it apart from the facts of others."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from wikimem.graph.names import name_key
+from wikimem.graph.naming import found_names
+from wikimem.graph.words import STOP_WORDS, UNSPACED, terms, topic_terms
+from wikimem.memory.facts.linking import Mention
+from wikimem.memory.quiz.clause import PREPOSITIONS, Clause
+
+USER, GENERAL = "User", "General"
+"""The subject of "I" and "the user", and that of a fact in which none can be found."""
+
+MAX_SUBJECT = 100
+_LONGEST_PHRASE = 5
+
+_USER_KEYS = frozenset({"user", "i", "me", "myself", "我", "用户"})
+_USER = re.compile(
+    r"(?:(?:I|my|(?:the )?user(?!s| (?:[a-z]+ (?:is|are|has)\b|\d)))\b(?![/.-])"
+    r"|我(?![们国司])|用户(?!表|名|数|界面))",
+    re.IGNORECASE,
+)
+# Agents often note what they learn of the user with no subject at all.
+_OF_THE_USER = re.compile(
+    r"(?:(?:likes|dislikes|loves|hates|prefers|enjoys|lives|works|studies|speaks|owns|uses|wants|"
+    r"needs|plays|drives|eats|drinks|has|is|was|does|doesn't|moved|born|allergic)\b"
+    r"|不?(?:喜欢|讨厌|偏好|住在))",
+    re.IGNORECASE,
+)
+_LEAD_IN = re.compile(
+    r"(?:(?:as of|since|from|in|on|at|after|before|last|next|this|every|when|if)\b[^,]{1,40},|"
+    r"(?:today|yesterday|tomorrow|now|currently|actually|also|update|note|correction|fyi)\b[,:]?|"
+    r"(?:remember|note) that\b|(?:从|自)[^，]{1,12}(?:起|开始|以来)，?|"
+    r"\d+年(?:\d+月)?(?:\d+日)?，?|"
+    r"(?:[今昨明去][天年]|[上下本][周月]|现在|目前|最近|其实)，?|[\W_])\s*",
+    re.IGNORECASE,
+)
+_ARTICLE = re.compile(r"(?:the|an?|our|this|that|all|every|each) |我们的?|这个|那个", re.IGNORECASE)
+_NO_NOUN = re.compile(
+    r"(?:he|she|it|they|we|you|his|her|its|their|there|always|never|do|don't|use|run|avoid|prefer"
+    r"|please|keep|make)\b|[他她它你请别]|不要|记得",
+    re.IGNORECASE,
+)
+_PRONOUN = re.compile(r"(?:(?:he|she|it|they|I|(his|her|its|their|my|the))\b|[他她它我]们?)", re.I)
+_POSSESSIVE = re.compile(r"['’]s\b|(?<=s)['’] |的|[,:;=(，：；（]")
+_HAS_UNSPACED = re.compile(f"[{UNSPACED}]").search
+_ENDS_A_NOUN = re.compile(r"v$|[pdcmtf]|u.")
+"""jieba's tags for verbs, prepositions, adverbs, conjunctions, numbers, times and particles."""
+_SWALLOWED = re.compile("(?<=..)[住是在有爱对和养会用去].*")
+"""The segmenter takes the verb after a name that it does not know for a part of that name."""
+
+
+@lru_cache(maxsize=1 << 16)
+def subject_key(name: str) -> str:
+    """Spell a subject so that case, accents, punctuation and a leading "the" do not count."""
+    key = name_key(name).removeprefix("the ") or name
+    return "user" if key in _USER_KEYS else key
+
+
+def find_subject(text: str, mentions: Sequence[Mention]) -> str:
+    """Find who or what a sentence opens with, or failing that anything that it names."""
+    start = 0
+    while lead_in := _LEAD_IN.match(text, start):
+        start = lead_in.end()
+    sentence = text[start:].partition("\n")[0]
+    if _USER.match(sentence):
+        return USER
+    opens_with_name = any(mention.start == start for mention in mentions)
+    if _OF_THE_USER.match(sentence) and not opens_with_name:
+        return USER
+    opening = _chinese_opening(sentence) if _HAS_UNSPACED(sentence) else _opening(sentence)
+    if _NO_NOUN.match(sentence) and not opens_with_name:
+        opening = ""
+    known = [m.subject for m in mentions if start <= m.start < start + len(opening)]
+    others = *(m.subject for m in mentions), *_names(text), GENERAL
+    found = next(filter(None, (*known, *_names(opening, opens=True), _phrase(opening), *others)))
+    return found[:MAX_SUBJECT].strip()
+
+
+def names(text: str, subject: str) -> bool:
+    """Tell whether a text says by itself that it is about this subject."""
+    if subject == USER:
+        return bool(re.search(r"(?i)\buser\b|用户", text) or _USER.match(text))
+    return set(topic_terms(subject) or [subject]) <= set(terms(text))
+
+
+def with_subject(text: str, subject: str) -> str:
+    """Make "Lives in Lisbon" into "Mira lives in Lisbon", so that the router reads a sentence."""
+    if subject == GENERAL or names(text, subject) or set(topic_terms(subject)) & set(terms(text)):
+        return text
+    name = {USER: "用户" if _HAS_UNSPACED(text) else "The user"}.get(subject, subject)
+    if pronoun := _PRONOUN.match(text):
+        return name + "'s" * bool(pronoun[1]) + text[pronoun.end() :]
+    opening = text[0].lower() if text[1:2].islower() else text[0]
+    return f"{name}{' ' * (not _HAS_UNSPACED(opening))}{opening}{text[1:]}"
+
+
+def _opening(sentence: str) -> str:
+    """Give the words before the verb."""
+    words = sentence.split()
+    clause = Clause.of((*sentence.rstrip(".!").split(), "")) if words else None
+    return " ".join(words[: len(clause.subject) if clause else _LONGEST_PHRASE])
+
+
+def _chinese_opening(sentence: str) -> str:
+    import rjieba  # Its dictionary takes a while to load, and English never needs it.
+
+    opening = found[0] if (found := _ARTICLE.match(sentence)) else ""
+    for place, (word, tag) in enumerate(rjieba.tag(sentence[len(opening) :])):
+        if tag.startswith("nr") and not place:
+            return opening + _SWALLOWED.sub("", word)
+        if place and _ENDS_A_NOUN.match(tag) and _HAS_UNSPACED(word):
+            break
+        opening += word
+    return opening if _HAS_UNSPACED(opening[: MAX_SUBJECT // 5]) else _opening(opening)
+
+
+def _names(text: str, opens: bool = False) -> list[str]:
+    if opens and _HAS_UNSPACED(text):
+        return []  # In 北京办公室 the subject is the office.
+    # An opening word is passed over as only capitalised, unless it stands alone or owns something.
+    owner = _POSSESSIVE.split(text)[0].strip() if opens else ""
+    alone = [owner] if owner.istitle() and " " not in owner else []
+    whole = (name for name, is_part in found_names(text) if not is_part)
+    return [name for name in (*alone, *whole) if name_key(name) not in STOP_WORDS]
+
+
+def _phrase(opening: str) -> str:
+    """Make "the staging database's port" and "the port of the staging database" one subject."""
+    phrase = opening.rpartition(" of ")[2]
+    if article := _ARTICLE.match(phrase):
+        phrase = phrase[article.end() :]
+    words = _POSSESSIVE.split(phrase)[0].split()[:_LONGEST_PHRASE]
+    end = next((at for at, word in enumerate(words) if word in PREPOSITIONS), len(words))
+    phrase = " ".join(words[:end]).strip(" .!?。！？\"'“”")
+    if name_key(phrase) in STOP_WORDS | {""}:
+        return ""
+    return phrase[0].upper() + phrase[1:] if words[0].isalpha() and words[0].islower() else phrase

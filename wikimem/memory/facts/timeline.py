@@ -1,0 +1,166 @@
+"""Puts a fact in its place in time, whatever the order in which the facts arrive.
+
+Each entry holds from its date until its `until`. A value that comes back is a new entry.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from wikimem.dates import spell
+from wikimem.memory.change import Change, marked
+from wikimem.memory.facts.cards import Card, read_moment, repeats
+from wikimem.memory.facts.judging import Verdict
+from wikimem.memory.places import Place, link, linked_ids, new_id
+from wikimem.vault.entries import Entry
+from wikimem.vault.memory_page import MemoryPage
+
+MAX_SEEN = 24
+"""Dates of repeats that a fact keeps. Beyond it, those closest to their neighbours go."""
+_MAX_RIVALS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Filed:
+    """An entry, and the page that has it."""
+
+    path: str
+    entry: Entry
+
+    @property
+    def link(self) -> str:
+        """A link to it."""
+        return link(self.path, self.entry.id)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """Where a fact went, and what it did."""
+
+    filed: Filed
+    is_repeat: bool
+    replaces: tuple[str, ...]
+    """The ids of the facts that were current, and that it ends."""
+
+
+class Timeline:
+    """The edits of one new fact."""
+
+    def __init__(self, change: Change, now: datetime) -> None:
+        self._change, self._now = change, now
+        self.touched: set[str] = set()
+
+    def find(self, card: Card) -> Entry | None:
+        """Read a fact from its page, if it still is as its card says."""
+        page = self._change.page(card.path)
+        entry = next((e for e in page.entries if e.id == card.id), None) if page else None
+        return entry if page and entry and Card.of(page, entry) == card else None
+
+    def insert(self, place: Place, entry: Entry, at: datetime, verdict: Verdict) -> Outcome:
+        """File a fact that held at a time. Every card of the verdict must be as `find` has it."""
+        if holder := next((card for card in verdict.same if card.start <= at), None):
+            # A repeat hides nothing: a rival that is there too was kept on purpose.
+            return Outcome(self._repeat(holder, entry, at), True, ())
+        ended = [card for card in verdict.changed if card.start <= at]
+        heads, tails = (
+            zip(*(self._split(card, at) for card in ended), strict=True) if ended else ((), ())
+        )
+        later = [card for card in verdict.changed + verdict.same if card.start > at]
+        following = [*filter(None, tails), *map(self._filed, later)]
+        after = min(following, key=lambda filed: filed.entry.date or at, default=None)
+        if again := next((c for c in verdict.same if after and c.id == after.entry.id), None):
+            filed = self._repeat(again, entry, at)
+        else:
+            rivals = " ".join(link(c.path, c.id) for c in verdict.doubtful[:_MAX_RIVALS])
+            entry = replace(entry, date=at).with_fields(rivals=rivals)
+            filed = self._add(place, _ended(entry, after.entry.date, after) if after else entry)
+        for card, head, tail in zip(ended, heads, tails, strict=True):
+            if tail:
+                self._add(self._place(tail.path), _ended(head, at, filed))
+            else:
+                self._put(card.path, _ended(head, at, filed))
+        current = (card for card, tail in zip(ended, tails, strict=True) if not tail)
+        replaces = tuple(card.id for card in current if card.end > self._now)
+        return Outcome(filed, again is not None, replaces)
+
+    def retire(self, cards: Sequence[Card]) -> None:
+        """Archive facts whose replacement was dated in what was then the future."""
+        for card in cards:
+            if found := self.find(card):
+                self._put(card.path, found)
+
+    def _split(self, card: Card, at: datetime) -> tuple[Entry, Filed | None]:
+        """Give what is left of a fact before a rival's start, and where it holds again, if it does.
+
+        The later part keeps the id, since it may be the current fact.
+        """
+        entry = self._filed(card).entry
+        seen = repeats(entry.get("seen"))
+        if not (again := [date for date in seen if at < date < card.end]):
+            return entry, None
+        tail = replace(entry, date=again[0]).with_fields(seen=_spelt(again[1:]))
+        head = replace(entry, id=new_id(f"{entry.id} {entry.date} {at}"))
+        earlier = _spelt([date for date in seen if date <= at])
+        return head.with_fields(seen=earlier), self._put(card.path, tail)
+
+    def _repeat(self, card: Card, new: Entry, at: datetime) -> Filed:
+        old = self._filed(card).entry
+        first, *seen = sorted({*filter(None, [old.date]), *repeats(old.get("seen")), at})
+        # A fact that a person typed has no date, and is not given a start that it may not have.
+        entry = replace(old, date=first) if old.date else old
+        entry = entry.with_fields(
+            seen=_spelt(seen if old.date else [first, *seen]),
+            pinned=old.get("pinned") or new.get("pinned"),
+            term=old.get("term") and new.get("term"),
+            stored=new.get("stored") or old.get("stored"),
+        )
+        if not set(linked_ids(new.get("from"))) <= set(linked_ids(old.get("from"))):
+            entry = entry.with_fields(**{"from": f"{old.get('from')} {new.get('from')}".strip()})
+        if card.archived != "faded":
+            return self._put(card.path, entry)
+        place = self._place(card.path)
+        self._change.remove(card.path, card.id)
+        self.touched.add(card.path)
+        return self._add(place, entry.with_fields(archived="", reason=""))
+
+    def _add(self, place: Place, entry: Entry) -> Filed:
+        if self._is_over(entry):
+            place, entry = replace(place, archived=True), marked(entry, "replaced", self._now)
+        self.touched.add(path := self._change.add(place, [replace(entry, heading="")]))
+        return Filed(path, entry)
+
+    def _put(self, path: str, entry: Entry) -> Filed:
+        page = self._change.page(path)
+        self.touched.add(path)
+        if not self._is_over(entry):
+            self._change.put(path, entry)
+        elif page and page.archived:
+            self._change.put(path, entry.with_fields(reason="replaced"))
+        else:
+            self.touched.add(path := self._change.archive(path, entry, "replaced", self._now))
+        return Filed(path, entry)
+
+    def _is_over(self, entry: Entry) -> bool:
+        return (read_moment(entry.get("until")) or datetime.max) <= self._now
+
+    def _filed(self, card: Card) -> Filed:
+        return Filed(card.path, next(e for e in self._page(card.path).entries if e.id == card.id))
+
+    def _place(self, path: str) -> Place:
+        return Place.of(self._page(path))
+
+    def _page(self, path: str) -> MemoryPage:
+        page = self._change.page(path)
+        assert page is not None  # `find` has read it.
+        return page
+
+
+def _ended(entry: Entry, at: datetime | None, by: Filed) -> Entry:
+    return entry.with_fields(until=spell(at) if at else "", by=by.link)
+
+
+def _spelt(dates: Sequence[datetime]) -> str:
+    kept = list(dates)
+    while len(kept) > MAX_SEEN:
+        del kept[min(range(1, len(kept) - 1), key=lambda at: kept[at + 1] - kept[at - 1])]
+    return ", ".join(map(spell, kept))
