@@ -9,6 +9,7 @@ import termios
 import unicodedata
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -19,7 +20,8 @@ from wikimem import Answer, Excerpt, Result, Step
 from wikimem.cli.render import print_answer
 from wikimem.cli.snippet import line_breaks
 
-STYLE = re.compile(r"\x1b\[[0-9;]*m")
+LINK = re.compile(r"\x1b\]8;[^;]*;([!-~]*?)\x1b\\")
+STYLE = re.compile(rf"\x1b\[[0-9;]*m|{LINK.pattern}")
 MARKED = re.compile(r"\x1b\[1;35m(.*?)\x1b\[0m")
 PUMP = Step("Heron pump.md", "Heron pump", "match")
 
@@ -41,7 +43,7 @@ def draw(capsys, monkeypatch):
         monkeypatch.setenv("COLUMNS", str(columns))
         monkeypatch.setenv("TERM", "xterm")
         monkeypatch.setattr("sys.stdout.isatty", lambda: colour)
-        print_answer(Answer("0", question, results))
+        print_answer(Answer("0", question, results), Path("/my notes"))
         return capsys.readouterr().out
 
     return draw
@@ -91,11 +93,43 @@ def test_a_result_is_title_place_passage_and_route(draw):
         ("mention", "mira", None, "─ names →"),
         ("mention", "Heron pump", None, "← names ─"),
         ("synonym", "M. Holt", None, "─ synonym of “M. Holt” →"),
+        ("learned", None, None, "─ learned →"),
     ],
 )
 def test_each_kind_of_hop_has_its_arrow(draw, via, entity, relation, arrow):
     route = PUMP, Step("Mira.md", "Mira", via, entity, relation)
     assert draw("x", result("Text.", route=route)).endswith(f"↳ Heron pump {arrow} Mira\n")
+
+
+def test_a_memory_page_shows_its_best_entries_with_their_dates_and_ids(draw):
+    facts = [
+        ("Lives in Oslo.", "a1", "2024-03-01", None),
+        ("Has visited Bergen and Tromsø.", "b2", "2023-07-09", None),
+        ("住在北京。", "c3", None, "replaced"),
+        ("A fourth fact.", "d4", "2020-01-01", None),
+    ]
+    entries = tuple(Excerpt("", (5, 5), text, text, 0.9, *about) for text, *about in facts)
+    assert draw("x", replace(result(), passages=entries), columns=44).splitlines()[1:-1] == [
+        "   people/Mira.md:5",
+        "   • Lives in Oslo.          2024-03-01 · a1",
+        "   • Has visited Bergen and Tromsø.",
+        "     2023-07-09 · b2",
+        "   • 住在北京。      c3 · archived: replaced",
+    ]
+
+
+def test_a_path_is_a_link_on_a_terminal_only_and_no_name_breaks_out_of_it(draw):
+    page = replace(result("Text."), path="a\x1b\\\x07;#泵\n.md")
+    shown = draw("x", page, colour=True)
+    assert LINK.findall(shown) == ["file:///my%20notes/a%1B%5C%07%3B%23%E6%B3%B5%0A.md", ""]
+    assert STYLE.sub("", shown) == draw("x", page)
+    assert "\x1b" not in draw("x", page)
+
+
+@pytest.mark.parametrize("args", [["ask", "ram"], ["links", "Dipper pump"], ["doctor"]])
+def test_commands_link_to_the_files_that_they_name(example, args):
+    linked = LINK.findall(on_terminal(*args, "--vault", example))
+    assert (example / "projects/Dipper pump.md").as_uri() in linked
 
 
 def test_a_page_far_behind_the_best_is_called_a_weak_match(draw):

@@ -5,6 +5,7 @@ files in fish, and in zsh pass the names, which may be a stranger's, through `ev
 """
 
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -25,17 +26,17 @@ _wikimem() {
     local choice
     COMPREPLY=()
     while IFS= read -r choice; do COMPREPLY+=("$choice"); done \\
-        < <(_WIKIMEM_COMPLETE=1 "${1:-wikimem}" "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
+        < <(_WIKIMEM_COMPLETE=bash "${1:-wikimem}" "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
     [[ ${COMPREPLY[0]-} == */ ]] && compopt -o nospace 2>/dev/null
     return 0
 }
-complete -o default -o filenames -F _wikimem wikimem
+complete -o default -F _wikimem wikimem
 """,
     "zsh": """\
 #compdef wikimem
 _wikimem() {
     local -a choices
-    choices=(${(f)"$(_WIKIMEM_COMPLETE=1 wikimem "${(@)words[2,CURRENT-1]}" "$QIPREFIX$PREFIX" \\
+    choices=(${(f)"$(_WIKIMEM_COMPLETE=zsh wikimem "${(@)words[2,CURRENT-1]}" "$QIPREFIX$PREFIX" \\
         2>/dev/null)"})
     compset -P '--*='
     (( $#choices )) || { _files; return }
@@ -49,7 +50,7 @@ compdef _wikimem wikimem
 function __wikimem
     set -l typed (commandline -opc)[2..]
     set -l word (commandline -ct)
-    set -l choices (_WIKIMEM_COMPLETE=1 wikimem (string escape -- $typed) "$word" 2>/dev/null)
+    set -l choices (_WIKIMEM_COMPLETE=fish wikimem (string escape -- $typed) "$word" 2>/dev/null)
     set -l option (string match -r -- '^--[a-z-]+=' "$word")
     if set -q choices[1]
         printf '%s\\n' "$option"$choices
@@ -69,11 +70,21 @@ def complete(program: "Command") -> None:
 
     typed = ["".join(split_arg_string(word)) for word in sys.argv[1:]] or [""]
     *before, last = typed
+    is_bash = os.environ["_WIKIMEM_COMPLETE"] == "bash"
     # Bash makes three words of --method=ppr.
     before = [word for word in before if word != "="]
     for item in BashComplete(program, {}, "wikimem", "").get_completions(before, last):
         if (choice := str(item.value)) and choice == one_line(choice):
-            print(choice)
+            print(_for_bash(choice, sys.argv[-1]) if is_bash else choice)
+
+
+def _for_bash(choice: str, typed: str) -> str:
+    """Quote a choice as the word was begun. Bash's own quoting of file names lets `$(` through."""
+    if typed.startswith("'"):
+        return choice.replace("'", "'\\''")
+    if typed.startswith('"'):
+        return re.sub(r'([$`"\\])', r"\\\1", choice).replace("!", '"\\!"')
+    return re.sub(r"([^\w./\x80-\U0010ffff-])", r"\\\1", choice)
 
 
 def page_names(ctx: typer.Context, incomplete: str) -> list[str]:

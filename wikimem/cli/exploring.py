@@ -23,7 +23,6 @@ Page = Annotated[
     ),
 ]
 
-_SPAN = re.compile(r"([0-9]{0,18})([:-]?)([0-9]{0,18})")
 _PLACE = re.compile(r"(.*\.(?:md|markdown)):([0-9]+(?:-[0-9]+)?)", re.IGNORECASE | re.DOTALL)
 """A path with its lines, as `ask` prints it."""
 
@@ -152,10 +151,9 @@ def graph(
 
 
 def _span(text: str) -> tuple[int, int]:
-    """Read 8:20, 8:, :20 or 8."""
-    if (found := _SPAN.fullmatch(text.strip())) and found[0]:
-        first = int(found[1] or 1)
-        last = int(found[3] or sys.maxsize) if found[2] else first
-        if 1 <= first <= last:
-            return first, last
-    raise typer.BadParameter("Give --lines as FIRST:LAST, counted from 1, such as 8:20.")
+    from wikimem.explore.reading import span
+
+    try:
+        return span(text)
+    except WikimemError as error:
+        raise typer.BadParameter(str(error)) from None

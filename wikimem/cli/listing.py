@@ -13,16 +13,14 @@ from wikimem.explore.findings import Checkup, Finding, Kind
 from wikimem.explore.links import PageLinks
 from wikimem.vault.resolve import file_title
 
-_FAULTS, _PLACES, _MESSAGE_CELLS = 8, 3, 200
-"""A summary shows so many faults of a kind, so many places of each, and so much of a message."""
-
-_ORPHANS = 10
+_FAULTS, _PLACES, _PLACES_OF_ONE = 6, 3, 10
+"""A summary shows so many faults of a kind, and so many places of each or of the only one."""
 
 _NOUNS: dict[Kind, str] = {
     "skipped_file": "skipped file",
-    "misread_note": "note that may be misread",
+    "misread_note": "note with a warning",
     "broken_link": "broken link",
-    "duplicate_name": "duplicate name",
+    "duplicate_name": "page with a duplicate name",
     "orphan": "orphan",
 }
 
@@ -62,8 +60,8 @@ def print_checkup(checkup: Checkup, root: Path, *, whole: bool) -> None:
         if kind not in _NOUNS:
             lines += [*_heading(findings[0].message), _advice(findings[0].advice, 2)]
             continue
-        noun, _, rest = _NOUNS[kind].partition(" that ")
-        lines += _heading(count(len(findings), noun) + f" that {rest}" * bool(rest))
+        noun, _, rest = _NOUNS[kind].partition(" with ")
+        lines += _heading(count(len(findings), noun) + f" with {rest}" * bool(rest))
         lines += _faults(findings, root, whole)
     if not lines:
         lines = [
@@ -81,9 +79,9 @@ def _faults(findings: Sequence[Finding], root: Path, whole: bool) -> Iterator[Te
         faults[finding.message, finding.advice].append(finding)
     # A fault with advice of its own, such as the page that was meant, is the quickest to mend.
     ranked = sorted(faults.values(), key=lambda same: (same[0].advice == usual, -len(same)))
-    limit, left = _PLACES if len(ranked) > 1 else _ORPHANS, len(findings)
+    limit, left = _PLACES if len(ranked) > 1 else _PLACES_OF_ONE, len(findings)
     for same in ranked[: None if whole else _FAULTS]:
-        yield Text.assemble("  ", words(same[0].message, "", None if whole else _MESSAGE_CELLS))
+        yield Text.assemble("  ", words(same[0].message))
         for finding in same[: None if whole else limit]:
             lines = (finding.line, finding.line) if finding.line else None
             yield Text.assemble("    ", place(root, finding.path or "", lines))

@@ -22,7 +22,7 @@ _WEAK = 0.02
 """A page with less than this share of the best score is there only to make up the number."""
 
 
-def print_answer(answer: Answer, root: Path = Path("/")) -> None:
+def print_answer(answer: Answer, root: Path) -> None:
     """Print each page: title and score, place, passage or entries, route."""
     console = terminal()
     indent = len(f"{len(answer.results)}. ")

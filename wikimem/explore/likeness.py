@@ -48,8 +48,9 @@ class Spellings:
         return next((self._paths[each] for each in self._typos(_plain(file_title(name)))), None)
 
     def _typos(self, wanted: str) -> list[str]:
-        each = _CHARACTERS_A_SLIP if is_unspaced(wanted[-1:]) else _LETTERS_A_SLIP
-        slips = min(len(wanted) // each, _MAX_SLIPS)
+        characters = sum(map(is_unspaced, wanted))
+        room = characters / _CHARACTERS_A_SLIP + (len(wanted) - characters) / _LETTERS_A_SLIP
+        slips = min(int(room), _MAX_SLIPS)
         close = process.extract(wanted, self._names, scorer=OSA.distance, score_cutoff=slips)
         # Another number makes another page: "2024-03-02" is no typo of "2024-03-01".
         return [name for name, _, _ in close if _NUMBER.findall(name) == _NUMBER.findall(wanted)]

@@ -51,6 +51,6 @@ def _duplicates(pages: Sequence[Candidate]) -> Iterator[Finding]:
     for names in called.values():
         if len(names) > 1:
             shared.setdefault(tuple(names), next(iter(names.values())))
-    for (first, *others), name in shared.items():
-        listed = ", ".join(f"“{path}”" for path in others)
-        yield Finding("duplicate_name", first, f"“{name}” also names {listed}.", _DUPLICATE)
+    for paths, name in shared.items():
+        message = f"{len(paths):,} pages are called “{name}”."
+        yield from (Finding("duplicate_name", path, message, _DUPLICATE) for path in paths)

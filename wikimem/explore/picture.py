@@ -13,16 +13,17 @@ from wikimem.retrieve.answer import Answer, Result
 from wikimem.store.overview import Graph, GraphPage
 
 MAX_PAGES = 3000
-"""More take a browser over ten seconds to lay out, and are dust on any screen."""
+"""More are dust on any screen, and slow to lay out."""
 
 _EXCERPT = 240
-"""Characters of a result's best passage. The panel shows three lines of it."""
+"""Characters of a result's best passage. The panel shows two lines of it."""
 
 _PARTS = {
     "style": "page.css",
     "licence": "force-graph.LICENSE.txt",
     "library": "force-graph.min.js",
     "model": "model.js",
+    "labels": "labels.js",
     "drawing": "drawing.js",
     "panel": "panel.js",
 }
@@ -95,7 +96,7 @@ def _route(result: Result, place: dict[str, int]) -> _Route:
         [place[step.path] for step in result.route],
         [Hop.between(*pair) for pair in pairwise(result.route)],
         result.score,
-        result.passages[0].plain[:_EXCERPT],
+        result.passages[0].plain[:_EXCERPT].replace("\n", " · "),
     )
 
 

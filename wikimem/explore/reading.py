@@ -1,5 +1,7 @@
 """The text of a page, as it is on disk."""
 
+import re
+import sys
 from dataclasses import dataclass
 
 from wikimem.engine import Engine
@@ -10,6 +12,8 @@ from wikimem.store.snapshot import Snapshot
 from wikimem.vault.discovery import scan_paths
 from wikimem.vault.note import read_note
 from wikimem.vault.page import Skipped
+
+_SPAN = re.compile(r"([0-9]{0,18})([:-]?)([0-9]{0,18})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +47,16 @@ def read(engine: Engine, page: str, lines: tuple[int, int] | None = None) -> Pag
     ending = "\n" if last < len(written) or text.endswith("\n") else ""
     shown = "\n".join(written[first - 1 : last]) + ending
     return PageText(path, title, shown, (first, min(last, len(written))), len(written))
+
+
+def span(text: str) -> tuple[int, int]:
+    """Read 8:20, 8:, :20 or 8 as a first and a last line."""
+    if (found := _SPAN.fullmatch(text.strip())) and found[0]:
+        first = int(found[1] or 1)
+        last = int(found[3] or sys.maxsize) if found[2] else first
+        if 1 <= first <= last:
+            return first, last
+    raise WikimemError("Give the lines as FIRST:LAST, counted from 1, such as 8:20.")
 
 
 def _text(engine: Engine, path: str) -> str:

@@ -1,14 +1,11 @@
 // force-graph lays the pages out and handles the pointer. This says what each frame looks like.
 "use strict";
 
-const MAX_LABELS = 70;
-const LABEL_WIDTH = 170; // Sizes are in pixels of the screen, whatever the zoom.
-const TICKS = 160;
-const SMALL = 300; // A graph of this many pages is laid out before it is shown.
+const TICKS = 140;
+const isSmall = pages.length <= 300; // Such a graph is laid out before it is shown, and can be dragged.
 const GLIDE = matchMedia("(prefers-reduced-motion: reduce)").matches ? 0 : 450;
 
 const stage = document.getElementById("graph");
-const font = getComputedStyle(document.body).fontFamily;
 const colours = {};
 let hovered = null;
 let framed = pages; // What the camera follows while the layout settles, until the user takes over.
@@ -20,9 +17,13 @@ const colourOf = (page) => colours.folders[page.folder] ?? colours.other;
 const isLit = (page) => !focus.lit || focus.lit.has(page) || page === hovered;
 const rankOf = (page) => focus.routes.find((route) => route.page === page)?.rank;
 
+/** In pixels of the screen, as all sizes are, whatever the zoom. */
 function radius(page, zoom) {
   if (rankOf(page)) return 11;
-  const size = Math.min(2 + 0.55 * Math.sqrt(page.neighbours.size), 10) * Math.min(Math.sqrt(zoom) * 1.2, 1.9);
+  const size =
+    (isSmall ? 1.5 : 1) *
+    Math.min(2 + 0.55 * Math.sqrt(page.neighbours.size), 10) *
+    Math.min(Math.sqrt(zoom) * 1.2, 1.7);
   return Math.max(size, focus.lit?.has(page) ? 4 : 2);
 }
 
@@ -38,7 +39,7 @@ function strokeAll(pen, pairs, colour, alpha, width) {
 }
 
 function drawEdges(pen, zoom) {
-  strokeAll(pen, edges, colours.edge, focus.lit ? 0.13 : 0.3, 0.8 / zoom);
+  strokeAll(pen, edges, colours.edge, (focus.lit ? 0.15 : 0.3) * (isSmall ? 1.8 : 1), 0.8 / zoom);
   for (const source of new Set([focus.centre, hovered].filter(Boolean))) {
     const spokes = [...source.neighbours].map((target) => ({ source, target }));
     strokeAll(pen, spokes, colourOf(source), spokes.length > 60 ? 0.25 : 0.65, 1 / zoom);
@@ -53,7 +54,7 @@ function disc(pen, page, size, colour) {
 }
 
 function drawPage(page, pen, zoom) {
-  pen.globalAlpha = isLit(page) ? 1 : 0.25;
+  pen.globalAlpha = isLit(page) ? 1 : isSmall ? 0.5 : 0.25;
   disc(pen, page, radius(page, zoom) / zoom, colourOf(page));
   pen.globalAlpha = 1;
 }
@@ -66,7 +67,10 @@ function drawHop(pen, hop, zoom) {
     y: from.y - (Math.sin(angle + turn) * pixels) / zoom,
   });
   const tip = back(head, radius(head, zoom) + 4);
-  const strokes = [tail, back(tip, 9, 0.45), back(tip, 9, -0.45)].map((source) => ({ source, target: tip }));
+  const strokes = [tail, back(tip, 9, 0.45), back(tip, 9, -0.45)].map((source) => ({
+    source,
+    target: tip,
+  }));
   pen.lineCap = "round";
   strokeAll(pen, strokes, colours.route, 1, 2.2 / zoom);
   pen.lineCap = "butt";
@@ -79,64 +83,12 @@ function drawRinged(pen, page, zoom, ring) {
   disc(pen, page, size / zoom, rank ? colours.route : colourOf(page));
 }
 
-function shortened(pen, text) {
-  const letters = [...text.replace(/\s+/g, " ")].slice(0, 80);
-  if (pen.measureText(letters.join("")).width <= LABEL_WIDTH) return letters.join("");
-  while (pen.measureText(`${letters.join("")}…`).width > LABEL_WIDTH) letters.pop();
-  return `${letters.join("").trimEnd()}…`;
-}
-
-/** Writes labels in the order of their claim, each in the first place where it covers no other. */
-function drawLabels(pen, zoom, ringed) {
-  const place = (page) => graph.graph2ScreenCoords(page.x, page.y);
-  const taken = ringed.map((page) => ({ ...place(page), width: 22, height: 22 }));
-  const isFree = (box) =>
-    box.x > box.width / 2 && box.x < graph.width() - box.width / 2 && box.y > 8 && box.y < graph.height() - 8 &&
-    taken.every((old) => Math.abs(old.x - box.x) * 2 > old.width + box.width || Math.abs(old.y - box.y) * 2 > old.height + box.height);
-  const write = (text, spots, colour) => {
-    const width = pen.measureText(text).width + 8;
-    const box = spots(width).map((spot) => ({ ...spot, width, height: 16 })).find(isFree);
-    if (!box) return;
-    taken.push(box);
-    pen.strokeText(text, box.x, box.y);
-    pen.fillStyle = colour;
-    pen.fillText(text, box.x, box.y);
-  };
-  const name = (page, isStrong) => {
-    const [{ x, y }, gap] = [place(page), radius(page, zoom) + (isStrong ? 14 : 9)];
-    if (x < 0 || y < 0 || x > graph.width() || y > graph.height()) return;
-    const beside = (width) => [1, -1].map((side) => ({ x: x + side * (gap - 8 + width / 2), y }));
-    const spots = (width) => [{ x, y: y + gap }, { x, y: y - gap }, ...(focus.lit ? beside(width) : [])];
-    pen.font = isStrong ? `600 13px ${font}` : `12px ${font}`;
-    write((page.label ??= shortened(pen, page.title)), spots, isStrong || isLit(page) ? colours.ink : colours.soft);
-  };
-
-  pen.save();
-  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 4, strokeStyle: colours.paper });
-  pen.font = `700 12px ${font}`;
-  pen.fillStyle = colours.paper;
-  for (const { rank, page } of focus.routes) pen.fillText(rank, place(page).x, place(page).y + 0.5);
-  for (const page of ringed) name(page, true);
-  pen.font = `12px ${font}`;
-  for (const hop of focus.routes.flatMap(hopsOf)) {
-    const [a, b] = [place(hop.source), place(hop.target)];
-    write(shortened(pen, hopLabel(hop)), () => [{ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 }], colours.route);
-  }
-  // Pages that are not lit are named only where there is room to spare.
-  const rest = [...(focus.lit ?? hubs), ...(focus.lit && (zoom > 2.5 || pages.length < 60) ? hubs.filter((page) => !isLit(page)) : [])];
-  for (const page of rest) {
-    if (taken.length >= MAX_LABELS) break;
-    if (!ringed.includes(page)) name(page, false);
-  }
-  pen.restore();
-}
-
 function drawFocus(pen, zoom) {
   const steps = focus.routes.flatMap((route) => route.steps);
   const ringed = [...new Set([hovered, focus.centre, ...steps].filter(Boolean))];
   for (const hop of focus.routes.flatMap(hopsOf)) drawHop(pen, hop, zoom);
-  for (const page of ringed) drawRinged(pen, page, zoom, steps.includes(page) ? colours.route : colours.ink);
+  for (const page of ringed)
+    drawRinged(pen, page, zoom, steps.includes(page) ? colours.route : colours.ink);
   drawLabels(pen, zoom, ringed);
 }
 
@@ -146,9 +98,14 @@ function frame(wanted, time = GLIDE) {
   const inside = new Set(wanted);
   const box = graph.getGraphBbox((page) => inside.has(page));
   if (!box || Number.isNaN(box.x[0])) return;
-  const margin = Math.min(graph.width() / 5, 220);
-  const fit = Math.min((graph.width() - margin) / (box.x[1] - box.x[0]), (graph.height() - 110) / (box.y[1] - box.y[0]));
-  graph.centerAt((box.x[0] + box.x[1]) / 2, (box.y[0] + box.y[1]) / 2, time).zoom(Math.min(fit, 3), time);
+  const margin = wanted === pages && !isSmall ? 60 : Math.min(graph.width() / 4, 200);
+  const fit = Math.min(
+    (graph.width() - margin) / (box.x[1] - box.x[0]),
+    (graph.height() - 110) / (box.y[1] - box.y[0]),
+  );
+  graph
+    .centerAt((box.x[0] + box.x[1]) / 2, (box.y[0] + box.y[1]) / 2, time)
+    .zoom(Math.min(fit, 3), time);
 }
 
 const redraw = () => graph.nodeCanvasObject(drawPage);
@@ -165,8 +122,10 @@ function hover(page) {
 
 function setTheme(isDark) {
   document.documentElement.classList.toggle("dark", isDark);
-  const value = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-  for (const name of ["paper", "ink", "soft", "edge", "route", "other"]) colours[name] = value(name);
+  const value = (name) =>
+    getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  for (const name of ["paper", "ink", "soft", "edge", "route", "other"])
+    colours[name] = value(name);
   colours.folders = value("folders").split(" ");
   redraw();
 }
@@ -175,8 +134,9 @@ function setTheme(isDark) {
 function gravity(alpha) {
   const shape = Math.min(Math.max(graph.width() / graph.height(), 0.7), 1.4);
   for (const page of pages) {
-    page.vx -= (page.x * 0.07 * alpha) / shape;
-    page.vy -= page.y * 0.07 * alpha * shape;
+    const pull = alpha * (page.neighbours.size || !isSmall ? 0.07 : 0.17);
+    page.vx -= (page.x * pull) / shape;
+    page.vy -= page.y * pull * shape;
   }
 }
 
@@ -185,30 +145,36 @@ const graph = new ForceGraph(stage)
   .height(stage.clientHeight)
   .nodeLabel(() => "") // The library's tooltip would take a title for HTML.
   .nodeCanvasObject(drawPage)
-  .nodePointerAreaPaint((page, colour, pen, zoom) => disc(pen, page, (radius(page, zoom) + 3) / zoom, colour))
+  .nodePointerAreaPaint((page, colour, pen, zoom) =>
+    disc(pen, page, (radius(page, zoom) + 3) / zoom, colour),
+  )
   .linkVisibility(false) // One path for all edges is several times faster than a stroke for each.
   .onRenderFramePre(drawEdges)
   .onRenderFramePost(drawFocus)
   .onNodeHover(hover)
-  .enableNodeDrag(pages.length <= SMALL)
+  .enableNodeDrag(isSmall)
   .minZoom(0.05)
   .maxZoom(12)
   .d3Force("gravity", gravity)
   .d3AlphaDecay(1 - 0.005 ** (1 / TICKS))
-  .warmupTicks(pages.length <= SMALL ? TICKS : 10)
-  .cooldownTicks(pages.length <= SMALL ? 30 : TICKS)
+  .warmupTicks(isSmall ? TICKS : 15)
+  .cooldownTicks(isSmall ? 20 : TICKS - 15)
   .cooldownTime(Infinity)
   .onEngineTick(() => framed && frame(framed, 0))
   .onEngineStop(() => (stage.dataset.settled = ""));
 
-graph.d3Force("charge").strength(pages.length <= SMALL ? -260 : -45).theta(1.1);
-graph.d3Force("link").distance((edge) => (edge.words ? 80 : pages.length <= SMALL ? 55 : 22));
+graph
+  .d3Force("charge")
+  .strength(isSmall ? -260 : -45)
+  .theta(isSmall ? 0.9 : 1.3);
+graph.d3Force("link").distance((edge) => (edge.words ? 120 : isSmall ? 55 : 22));
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 setTheme(darkness.matches);
 // Hops pull like links, so that the pages of a route lie together.
 graph.graphData({ nodes: pages, links: [...edges, ...routes.flatMap(hopsOf)] });
 
-for (const event of ["pointerdown", "wheel"]) stage.addEventListener(event, () => (framed = null), { capture: true, passive: true });
+for (const event of ["pointerdown", "wheel"])
+  stage.addEventListener(event, () => (framed = null), { capture: true, passive: true });
 new ResizeObserver(() => {
   graph.width(stage.clientWidth).height(stage.clientHeight);
   if (framed) frame(framed, 0);

@@ -9,7 +9,9 @@ const scene = JSON.parse(document.getElementById("data").textContent);
 const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
 const pages = scene.pages.map(({ path, title }, id) => ({
-  id, path, title,
+  id,
+  path,
+  title,
   words: fold(`${title}\n${path}`),
   links: new Map(), // From a page to the relations by which this one links to it.
   backlinks: new Map(),
@@ -38,7 +40,10 @@ function groupByFolder() {
     const groups = new Map();
     for (const page of pages) {
       const name = nameOf(page);
-      groups.set(name, groups.get(name) ?? { name, pages: [] }).get(name).pages.push(page);
+      groups
+        .set(name, groups.get(name) ?? { name, pages: [] })
+        .get(name)
+        .pages.push(page);
     }
     return groups;
   };
@@ -66,8 +71,14 @@ const isThinned = pages.reduce((sum, page) => sum + page.neighbours.size, 0) / 2
 function chooseEdges() {
   const edges = new Map();
   for (const source of pages) {
-    const ranked = [...source.neighbours].map((target) => ({ source, target, close: closeness(source, target) }));
-    for (const edge of ranked.sort((a, b) => b.close - a.close).slice(0, isThinned ? CLOSEST : undefined)) {
+    const ranked = [...source.neighbours].map((target) => ({
+      source,
+      target,
+      close: closeness(source, target),
+    }));
+    for (const edge of ranked
+      .sort((a, b) => b.close - a.close)
+      .slice(0, isThinned ? CLOSEST : undefined)) {
       edges.set([source.id, edge.target.id].sort().join(), edge);
     }
   }
@@ -75,14 +86,21 @@ function chooseEdges() {
 }
 
 const edges = chooseEdges();
-const hopsOf = (route) => route.hops.map((hop, at) => ({ ...hop, source: route.steps[at], target: route.steps[at + 1] }));
+const hopsOf = (route) =>
+  route.hops.map((hop, at) => ({ ...hop, source: route.steps[at], target: route.steps[at + 1] }));
 const hopLabel = (hop) => (hop.name ? `${hop.words} “${hop.name}”` : hop.words);
 
 /** Pages whose title or path holds every word: titles that start with the text first. */
 function search(text) {
   const wanted = fold(text).trim();
   const words = wanted.split(/\s+/);
-  const fit = ({ title }) => [fold(title) === wanted, fold(title).startsWith(wanted), fold(title).includes(wanted)].filter(Boolean).length;
+  const fit = ({ title }) =>
+    [fold(title) === wanted, fold(title).startsWith(wanted), fold(title).includes(wanted)].filter(
+      Boolean,
+    ).length;
   const found = hubs.filter((page) => words.every((word) => page.words.includes(word)));
-  return found.map((page) => [fit(page), page]).sort((a, b) => b[0] - a[0]).map(([, page]) => page);
+  return found
+    .map((page) => [fit(page), page])
+    .sort((a, b) => b[0] - a[0])
+    .map(([, page]) => page);
 }
