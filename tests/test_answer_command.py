@@ -59,8 +59,10 @@ def test_the_model_sees_the_date_of_a_fact(tmp_path, llm):
     assert llm.requests[0].data["evidence"][0]["date"] == "2024-05-01"
 
 
-def test_a_real_server_replies_with_an_object(real_llm):
-    assert required().ask("Name the colour.", {"thing": "the sky"}, dict)
+def test_a_real_server_holds_its_model_to_the_shape(real_llm):
+    shape = {"colour": {"enum": ["blue", "green"]}}
+    reply = required().ask("Name the colour.", {"thing": "the sky"}, dict, shape)
+    assert reply in ({"colour": "blue"}, {"colour": "green"})
 
 
 def test_a_model_that_a_real_server_lacks_is_named(real_llm, monkeypatch):

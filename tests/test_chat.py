@@ -127,11 +127,18 @@ def test_a_reply_cannot_carry_the_key_or_half_a_character(llm):
     assert ask() == "*** ?"
 
 
-def test_a_server_that_refuses_json_mode_is_asked_plainly_from_then_on(llm):
-    llm.reply = lambda request: Status(400) if "temperature" in request.body else {"colour": "red"}
+@pytest.mark.parametrize(
+    "tried", [["json_schema"], ["json_schema", "json_object"], ["json_schema", "json_object", None]]
+)
+def test_the_strictest_format_that_a_server_takes_is_found_once(llm, tried):
+    def format_of(request):
+        return request.body.get("response_format", {}).get("type")
+
+    llm.reply = lambda request: {"colour": 1} if format_of(request) == tried[-1] else Status(400)
     model = required()
-    assert [model.ask("Name the colour.", {}, colour) for _ in range(2)] == ["red", "red"]
-    assert ["response_format" in request.body for request in llm.requests] == [True, False, False]
+    for _ in range(2):
+        assert model.ask("Name the colour.", {}, colour, {"colour": {"type": "integer"}}) == 1
+    assert list(map(format_of, llm.requests)) == [*tried, tried[-1]]
 
 
 def test_a_server_that_is_down_is_named(llm, monkeypatch):

@@ -21,6 +21,8 @@ Subject and object are names of people, places, things or concepts, copied exact
 or its title, and never pronouns, numbers or dates. The relation is one to four words in the \
 language of the text. Give at most {MAX_TRIPLES} triples, or an empty list."""
 
+_TRIPLE = {"type": "array", "items": {"type": "string"}, "minItems": 3, "maxItems": 3}
+_SHAPE = {"triples": {"type": "array", "items": _TRIPLE, "maxItems": MAX_TRIPLES}}
 _ROLES = (
     ("subject", "relation", "object"),
     ("subject", "predicate", "object"),
@@ -93,7 +95,7 @@ def _extract_one(engine: Engine, chat: Chat, digest: int) -> int:
     if (found := look_up()) is None:
         return 0
     parts, is_memory = found
-    triples = borne_out(chat.ask(_INSTRUCTION, _quotation(parts), _triples), parts)
+    triples = borne_out(chat.ask(_INSTRUCTION, _quotation(parts), _triples, _SHAPE), parts)
     file = TripleFile(engine.layout)
     with file.writing():
         if not is_memory or look_up():
@@ -112,8 +114,8 @@ def _triples(reply: Reply) -> list[Triple]:
     if not isinstance(items, list):
         raise ValueError('it has no list of "triples"')
     triples = [triple for item in items if (triple := Triple.read(_fields(item)))]
-    if items and not triples:
-        raise ValueError("each triple must be a list of three short strings")
+    if items and set(triples) <= set(_ROLES):  # None is well formed, or the example is copied.
+        raise ValueError("each triple must be a list of three short strings about the text")
     return triples
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from wikimem.answer.citations import cite
 from wikimem.answer.evidence import Shown, quotation
@@ -9,19 +10,33 @@ from wikimem.answer.written import Evidence
 from wikimem.llm.chat import Chat
 from wikimem.llm.replies import Reply
 
-_ANSWER = """Answer the question from the evidence, which is passages of the user's notes.
-Where dated passages disagree, the latest holds. Reply with these fields:
-"answer": a short, direct answer in the language of the question, with the id of the supporting \
-passage in square brackets after each claim. Say only what the evidence says. \
-If it does not answer the question, give null.
-"citations": the ids of the passages that you used, or that hold a part of the answer."""
-_SEARCH = """
-"final": true if the answer is complete, false if a fact is missing.
-"search": if a fact is missing, a short query that would find it in the notes, using the names \
-that the evidence has revealed, and unlike those in "searched". Otherwise null."""
-_OPEN = """
-"own_knowledge": what you know yourself that answers the question or completes the answer, in \
-the language of the question and with no ids. Otherwise null."""
+_TASK = """Answer the question from the evidence, which is passages of the user's notes.
+Where dated passages disagree, the latest holds. Reply with these fields:"""
+_TEXT_OR_NULL = {"type": ["string", "null"]}
+# Each field's meaning and schema. Citations come first, so the model has read before it writes.
+_FIELDS: dict[str, tuple[str, dict[str, object]]] = {
+    "citations": (
+        "the ids of the passages that hold the answer, or a part of it.",
+        {"type": "array", "items": {"type": "string"}},
+    ),
+    "answer": (
+        "a short, direct answer in the language of the question, with the id of the supporting "
+        "passage in square brackets after each claim. Say only what the evidence says. "
+        "If it does not answer the question, give null.",
+        _TEXT_OR_NULL,
+    ),
+    "final": ("true if the answer is complete, false if a fact is missing.", {"type": "boolean"}),
+    "search": (
+        "if a fact is missing, a short query that would find it in the notes, using the names "
+        'that the evidence has revealed, and unlike those in "searched". Otherwise null.',
+        _TEXT_OR_NULL,
+    ),
+    "own_knowledge": (
+        "what you know yourself that answers the question or completes the answer, in the "
+        "language of the question and with no ids. Otherwise null.",
+        _TEXT_OR_NULL,
+    ),
+}
 
 # The names that we ask for come first. Models drift to the others.
 _ANSWER_FIELDS = ("answer", "final_answer")
@@ -52,10 +67,14 @@ class Reflector:
 
     def reflect(self, shown: Shown, searched: Sequence[str], may_search: bool) -> Reflection:
         """Ask once. A reply that cannot be used is asked for again."""
-        instruction = _ANSWER + _SEARCH * may_search + _OPEN * self.is_open
+        names = ["citations", "answer", *["final", "search"] * may_search]
+        names += ["own_knowledge"] * self.is_open
+        instruction = "\n".join([_TASK, *(f'"{name}": {_FIELDS[name][0]}' for name in names)])
+        shape = {name: _FIELDS[name][1] for name in names}
         evidence = [quotation(name, each) for name, each in shown.items()]
         data = {"evidence": evidence, "searched": searched, "question": self.question}
-        return self.chat.ask(instruction, data, lambda reply: self._read(reply, shown, may_search))
+        check = partial(self._read, shown=shown, may_search=may_search)
+        return self.chat.ask(instruction, data, check, shape)
 
     def _read(self, reply: Reply, shown: Shown, may_search: bool) -> Reflection:
         reply = {name.lower(): value for name, value in reply.items()}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from wikimem import config
 from wikimem.llm.errors import BusyError, LlmError, UnusableReplyError
-from wikimem.llm.replies import Reply, objects_in, one_line, quoted
+from wikimem.llm.replies import Reply, Shape, objects_in, one_line, quoted
 
 if TYPE_CHECKING:
     from wikimem.llm.completion import Completions
@@ -42,11 +42,18 @@ class Chat:
         """The model's name at its server."""
         return self._endpoint.model
 
-    def ask(self, instruction: str, data: Mapping[str, object], check: Callable[[Reply], T]) -> T:
+    def ask(
+        self,
+        instruction: str,
+        data: Mapping[str, object],
+        check: Callable[[Reply], T],
+        shape: Shape | None = None,
+    ) -> T:
         """Give what `check` makes of the JSON object that the model replies with.
 
         `instruction` is ours, and names the fields wanted. Whatever a user or a note wrote goes
         in `data`. `check` rejects a reply with a ValueError, whose words the next try passes on.
+        A server that can holds the model to `shape`, without which small ones copy the data.
         """
         system, evidence = f"{instruction}\n\n{_RULES}", quoted(data)
         completions = self._completions
@@ -55,7 +62,7 @@ class Chat:
         for attempt in range(_TRIES):
             seconds = min(self._timeout, deadline - monotonic())
             try:
-                text = completions.complete(system + complaint, evidence, seconds)
+                text = completions.complete(system + complaint, evidence, shape, seconds)
             except BusyError as error:
                 failure: LlmError = error
                 pause = max(error.wait, _FIRST_PAUSE * 2**attempt)

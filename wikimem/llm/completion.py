@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 import openai
@@ -9,9 +10,8 @@ import openai
 from wikimem.config import Endpoint
 from wikimem.llm.client import CONNECT_SECONDS, connect, describe, is_passing
 from wikimem.llm.errors import BusyError, LlmError, UnusableReplyError
+from wikimem.llm.replies import Shape
 
-# These make replies repeatable and well formed, but some servers and reasoning models refuse them.
-_WISHES: dict[str, Any] = {"temperature": 0, "response_format": {"type": "json_object"}}
 # Local servers are given a word such as "ollama" for a key, and an answer may well hold that word.
 _SHORTEST_SECRET = 12
 _NOT_THIS_REQUEST = openai.BadRequestError, openai.UnprocessableEntityError
@@ -23,16 +23,16 @@ class Completions:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._client = connect(endpoint).with_options(max_retries=0)
-        self._wishes = _WISHES
+        self._refused: set[str] = set()
 
-    def complete(self, system: str, user: str, seconds: float) -> str:
+    def complete(self, system: str, user: str, shape: Shape | None, seconds: float) -> str:
         """Give the model's text, which is empty if it wrote none."""
         # The library's timeout starts again with every byte, and busy servers send blank lines.
         reply: Future[str] = Future()
 
         def fetch() -> None:
             try:
-                reply.set_result(self._fetch(system, user, seconds, self._wishes))
+                reply.set_result(self._fetch(system, user, shape, seconds))
             except Exception as error:
                 reply.set_exception(error)
 
@@ -49,7 +49,21 @@ class Completions:
         key = self._endpoint.key
         return text.replace(key, "***") if len(key) >= _SHORTEST_SECRET else text
 
-    def _fetch(self, system: str, user: str, seconds: float, wishes: dict[str, Any]) -> str:
+    def _fetch(self, system: str, user: str, shape: Shape | None, seconds: float) -> str:
+        """Ask in the strictest format that the server takes."""
+        refused = set()
+        for name, wishes in _formats(shape).items():
+            if name not in self._refused:
+                with suppress(*_NOT_THIS_REQUEST):
+                    text = self._send(system, user, wishes, seconds)
+                    break
+                refused.add(name)
+        else:
+            text = self._send(system, user, {}, seconds)
+        self._refused |= refused  # Only now is it clear that the fault lay with the format.
+        return text
+
+    def _send(self, system: str, user: str, wishes: dict[str, Any], seconds: float) -> str:
         try:
             completion = self._client.chat.completions.create(
                 model=self._endpoint.model,
@@ -61,12 +75,6 @@ class Completions:
             if isinstance(content, str):
                 return content
             return "".join(part["text"] for part in content if part["type"] == "text")
-        except _NOT_THIS_REQUEST:
-            if not wishes:
-                raise
-            text = self._fetch(system, user, seconds, {})
-            self._wishes = {}
-            return text
         except (AttributeError, LookupError, TypeError, ValueError):  # The client checks no reply.
             raise BusyError(
                 f"{self._endpoint.address} did not answer as an LLM does. "
@@ -87,3 +95,13 @@ class Completions:
             f"{cause} Start the LLM's server or try later, or check WIKIMEM_LLM_URL.",
             float(wait) if wait.isdecimal() else 0,
         )
+
+
+def _formats(shape: Shape | None) -> dict[str, dict[str, Any]]:
+    """Give the options that keep a reply well formed and repeatable, the strictest first."""
+    formats: list[dict[str, Any]] = [{"type": "json_object"}]
+    if shape is not None:
+        schema = {"type": "object", "properties": shape, "required": list(shape)}
+        named = {"name": "reply", "schema": schema | {"additionalProperties": False}}
+        formats.insert(0, {"type": "json_schema", "json_schema": named})
+    return {each["type"]: {"response_format": each, "temperature": 0} for each in formats}

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 
 Reply = Mapping[str, object]
+Shape = Mapping[str, Mapping[str, object]]
+"""The JSON Schema of each field of a reply."""
 
 _LANDMARK = re.compile(r'<(?P<closes>/?)(?:think|thinking|reasoning)>|\{(?=\s*["}])', re.IGNORECASE)
 # Models put real line breaks in strings.
