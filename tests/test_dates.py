@@ -13,7 +13,8 @@ from wikimem.dates import Period, moment, period, spell
 @pytest.mark.parametrize(
     "text",
     [
-        "2026-03-14", "2026/3/14", "2026.03.14", "20260314", "2026年3月14日", "２０２６－０３－１４",
+        "2026-03-14", "2026/3/14", "2026.03.14", "20260314", "2026年3月14日",
+        "２０２６－０３－１４",
         "14 March 2026", "March 14, 2026", "Mar 14th, 2026", "Sat, 14 Mar 2026", "14/03/2026",
         "03/14/2026", "14.03.2026", " 2026-03-14 ", date(2026, 3, 14),
     ],
@@ -47,7 +48,7 @@ def test_a_relative_date_counts_back_from_today(text, days):
 
 
 def test_a_date_with_two_readings_is_refused_with_both():
-    with pytest.raises(WikimemError, match="ambiguous.*2026-02-01 or 2026-01-02"):
+    with pytest.raises(WikimemError, match=r"ambiguous.*2026-02-01 or 2026-01-02"):
         period("01/02/2026")
 
 

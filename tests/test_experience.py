@@ -91,7 +91,7 @@ def test_the_same_attempt_is_stored_once(memory):
 @pytest.mark.parametrize("after", [[1], [5], [-1], ["0"], [True]])
 def test_a_step_that_follows_no_earlier_one_is_refused_whole(tmp_path, after):
     wrong = [FAILED[0], FAILED[1] | {"after": after}]
-    with Wiki(tmp_path) as wiki, pytest.raises(WikimemError, match="step 1 .* no earlier step"):
+    with Wiki(tmp_path) as wiki, pytest.raises(WikimemError, match=r"step 1 .* no earlier step"):
         wiki.memory.add_experience(DEPLOY, success=False, steps=wrong, insights=[LESSON])
     assert list(tmp_path.iterdir()) == []
 

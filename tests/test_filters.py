@@ -10,8 +10,9 @@ from support import failure, run, write_vault
 from wikimem import Wiki
 
 NOTES = {
-    "work/plan.md": "---\ntags: [Project/Alpha]\nstatus: Done\ndate: 2026-03-14\n---\nThe pump plan.",
-    "work/deep/log.md": '---\nowner: "[[Ana]]"\nstatus: [open, urgent]\ncreated: 5 Jan 2025\n---\nA pump.',
+    "work/plan.md": "---\ntags: [Project/Alpha]\nstatus: Done\ndate: 2026-03-14\n---\nA pump.",
+    "work/deep/log.md": '---\nowner: "[[Ana]]"\nstatus: [open, urgent]\n'
+    "created: 5 Jan 2025\n---\nA pump.",
     "daily/2026-03-01.md": "---\nupdated: 2026-09-09\n---\nFixed the pump. #现场 #project",
     "[old]/水泵.md": "The old pump.",
     "workshop.md": "---\ndate: 01/02/2026\n---\nKnitting patterns. #rare",

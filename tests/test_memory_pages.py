@@ -1,4 +1,4 @@
-"""Memory pages keep any text, survive a person's edits and a kill, and never touch a user's note."""
+"""Memory pages keep any text, survive a person's edits and a kill, and touch no user's note."""
 
 import json
 from datetime import datetime
@@ -179,6 +179,6 @@ def test_a_strangers_unfinished_change_cannot_touch_a_note(wiki, path):
     plan = json.dumps({"version": 1, "edits": [[path, "Mine.", HEAD]]})
     notes = {"note.md": "Mine.", "memory/mine.md": "Mine."}
     write_vault(wiki.root, notes | {".wikimem/unfinished.json": plan})
-    with pytest.raises(WikimemError, match="unfinished.json"):
+    with pytest.raises(WikimemError, match=r"unfinished\.json"):
         add(wiki, "Oaks grow slowly.")
     assert {(wiki.root / note).read_text() for note in notes} == {"Mine."}

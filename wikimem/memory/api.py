@@ -1,6 +1,6 @@
 """The part of the Python API that writes. Each method does what its command does."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from wikimem.dates import When
 from wikimem.engine import Engine
 from wikimem.memory.shelf import Shelf
+from wikimem.retrieve.filters import Several, each
 
 if TYPE_CHECKING:
     from wikimem.memory.context import Context
@@ -94,13 +95,13 @@ class Memory:
         ask_id: str | None = None,
         *,
         question: str | None = None,
-        good: Iterable[str] = (),
-        bad: Iterable[str] = (),
+        good: Several = (),
+        bad: Several = (),
     ) -> "Feedback":
         """Say which pages helped with an `Answer.id`, or with a `question`, and which did not."""
         from wikimem.memory.learning.feedback import judge
 
-        return judge(self._shelf, ask_id, question, good, bad)
+        return judge(self._shelf, ask_id, question, each(good), each(bad))
 
     def reward(self, episode: str, reward: float) -> "Feedback":
         """Reward every question that was asked in an episode, from -1 to 1."""

@@ -88,7 +88,7 @@ def _stages(engine: Engine, index: Snapshot, query: Query) -> list[Stage]:
         from wikimem.memory.retention import retention_stage
 
         now = query.as_of.end - timedelta(seconds=1) if query.as_of else datetime.now()
-        stages += turn_stage(engine, now), fact_stage(engine), interest_stage(engine)
+        stages += turn_stage(engine, now), fact_stage(now), interest_stage(engine)
         stages += [] if query.as_of else [retention_stage(engine, now)]
     if engine.journal.sizes("feedback"):
         from wikimem.memory.learning.ranking import learned_stage

@@ -4,7 +4,7 @@ Only the lines of the entry concerned are touched, so whatever else a person wro
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import takewhile
@@ -85,29 +85,40 @@ class Change:
         lines = last.text.rstrip("\n").split("\n")
         if not last.entries or last.entries[-1].lines[1] != len(lines):
             lines += ["```"] * (sum(line.startswith("```") for line in lines) % 2) + [""]
-        self._set(last.path, [*lines, *_listed(entries, heading), ""])
+        self.rewrite(last.path, [*lines, *_listed(entries, heading), ""])
         return last.path
 
     def create(self, place: Place, entries: Sequence[Entry]) -> str:
         """Start a new page under the first free name of a place, and give its path."""
         path = next(path for path in place.paths(self.folder) if not self._exists(path))
         self.page(path)
-        self._set(path, [*place.front_matter(), *_listed(entries, ""), ""])
+        self.rewrite(path, [*place.front_matter(), *_listed(entries, ""), ""])
         return path
 
     def put(self, path: str, entry: Entry) -> None:
         """Change the entry that has this one's id."""
-        page, old = self._holding(path, entry.id)
-        first, last = old.lines
-        new = rewritten(page.lines[first - 1 : last], old, entry)
-        self._set(path, [*page.lines[: first - 1], *new, *page.lines[last:]])
+        self.revise(path, {entry.id: entry})
 
     def remove(self, path: str, entry_id: str) -> None:
-        """Take an entry out, and its page too if nothing else is written there."""
-        page, old = self._holding(path, entry_id)
-        self._set(path, [*page.lines[: old.lines[0] - 1], *page.lines[old.lines[1] :]])
+        """Take an entry out."""
+        self.revise(path, {entry_id: None})
+
+    def revise(self, path: str, entries: Mapping[str, Entry | None]) -> None:
+        """Change or take out entries by their ids, and their page too if it is left empty."""
+        if not (held := [self._holding(path, entry_id) for entry_id in entries]):
+            return
+        lines = list(held[0][0].lines)
+        for _, old in sorted(held, key=lambda pair: pair[1].lines, reverse=True):
+            at, new = slice(old.lines[0] - 1, old.lines[1]), entries[old.id]
+            lines[at] = [] if new is None else rewritten(lines[at], old, new)
+        self.rewrite(path, lines)
         if (left := self.page(path)) and not left.entries and not "".join(left.prose()).strip():
-            self._pages[path] = None
+            self.rewrite(path, None)
+
+    def rewrite(self, path: str, lines: Sequence[str] | None) -> None:
+        """Set all the lines of a page that was read or created, or with None delete it."""
+        self._touched.add(path)
+        self._pages[path] = None if lines is None else MemoryPage.of(path, "\n".join(lines))
 
     def archive(self, path: str, entry: Entry, reason: Reason, on: datetime) -> str:
         """Move an entry to the archive, with any fields that it has gained. Give its new path."""
@@ -127,10 +138,6 @@ class Change:
         if page is None or entry is None:
             raise WikimemError(f"{path} was edited just now, so nothing was written. Try again.")
         return page, entry
-
-    def _set(self, path: str, lines: Sequence[str]) -> None:
-        self._touched.add(path)
-        self._pages[path] = MemoryPage.of(path, "\n".join(lines))
 
     def _exists(self, path: str) -> bool:
         if path in self._touched:

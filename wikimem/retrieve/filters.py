@@ -44,15 +44,15 @@ class Filters:
         cls, path: Several, tag: Several, where: Several, since: When | None, until: When | None
     ) -> "Filters":
         """Check filters as a user gives them."""
-        pairs = [condition.partition("=") for condition in _each(where)]
+        pairs = [condition.partition("=") for condition in each(where)]
         if wrong := [key for key, sign, _ in pairs if not (sign and key.strip())]:
             raise WikimemError(f"{wrong[0]!r} is not a condition. Write it like status=done.")
         start, end = (None if when is None else period(when) for when in (since, until))
         if start and end and start.start >= end.end:
             raise WikimemError(f"Nothing is since {since} and until {until}. Swap the two dates.")
-        tags = tuple(_fold(name).removeprefix("#").rstrip("/") for name in _each(tag))
+        tags = tuple(_fold(name).removeprefix("#").rstrip("/") for name in each(tag))
         conditions = tuple((_fold(key), _value(value)) for key, _, value in pairs)
-        return cls(_each(path), tags, conditions, start, end)
+        return cls(each(path), tags, conditions, start, end)
 
 
 def allowed(index: Snapshot, root: Path, filters: Filters) -> Mask:
@@ -160,5 +160,6 @@ def _fold(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip()).casefold()
 
 
-def _each(values: Several) -> tuple[str, ...]:
+def each(values: Several) -> tuple[str, ...]:
+    """Take one text or several, and leave out the empty."""
     return tuple(filter(None, [values] if isinstance(values, str) else values))

@@ -64,7 +64,7 @@ def _repair(index: Snapshot, word: str, known: Mapping[str, Records]) -> str:
 
 
 def _slips(word: str) -> Iterator[str]:
-    """Yield what is one swapped, dropped, added or changed letter away. The first is seldom wrong."""
+    """Yield what is one swapped, dropped, added or changed letter away. The first only swaps."""
     for at in range(len(word) + 1):
         head, tail = word[:at], word[at:]
         yield head + tail[1:2] + tail[:1] + tail[2:]

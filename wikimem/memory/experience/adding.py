@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from wikimem.dates import moment
 from wikimem.errors import WikimemError
@@ -56,12 +57,11 @@ def add(
         lessons = _distilled(attempt)
 
     with shelf.change() as change:
-        added = engine.read(lambda index: _grow(shelf, index, change, attempt, lessons), True)
-    return added
+        return engine.read(partial(_grow, shelf, change, attempt, lessons), refresh=True)
 
 
 def _grow(
-    shelf: Shelf, index: Snapshot, change: Change, attempt: Attempt, lessons: Sequence[str]
+    shelf: Shelf, change: Change, attempt: Attempt, lessons: Sequence[str], index: Snapshot
 ) -> AddedExperience:
     name = cut(one_line(attempt.task), _NAME_CHARACTERS)
     outcome = "success" if attempt.success else "failure"
