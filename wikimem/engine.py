@@ -16,7 +16,7 @@ from wikimem.index.freshness import catch_up
 from wikimem.report import Progress, log
 from wikimem.retrieve.answer import Method, Result
 from wikimem.retrieve.arrays import Mask
-from wikimem.retrieve.candidates import Stage
+from wikimem.retrieve.candidates import Guide, Stage
 from wikimem.retrieve.filters import Filters, allowed, visible
 from wikimem.retrieve.models import Models
 from wikimem.retrieve.question import Question, check_length
@@ -84,9 +84,13 @@ class Engine:
             return attempt()
 
     def search(
-        self, index: Snapshot, query: Query, stages: Sequence[Stage] = ()
+        self,
+        index: Snapshot,
+        query: Query,
+        stages: Sequence[Stage] = (),
+        guide: Guide | None = None,
     ) -> tuple[Result, ...]:
-        """Rank pages, inside `read`. The stages adjust the graph model, and no baseline."""
+        """Rank pages, inside `read`. Stages and a guide adjust the graph model, and no baseline."""
         view, passing = self._scoped(index, query)
         if passing is not None and not passing.any():
             log.info("No page passes the filters.")
@@ -94,8 +98,10 @@ class Engine:
         asked = self.question(index, query.text, query.method)
         # Deleted pages that a question could not wait for are still in the index.
         k = query.k + len(self._gone)
-        found = results(view, searcher.search(view, asked, k, query.method, passing, stages))
-        return tuple(result for result in found if result.path not in self._gone)[: query.k]
+        found = searcher.search(view, asked, k, query.method, passing, stages, guide)
+        return tuple(page for page in results(view, found) if page.path not in self._gone)[
+            : query.k
+        ]
 
     def question(self, index: Snapshot, text: str, method: Method) -> Question:
         """Split and encode a question as the index's passages were."""

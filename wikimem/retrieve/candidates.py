@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -32,3 +33,13 @@ class Candidates:
 
 Stage = Callable[[Matches, Candidates], Candidates]
 """It may add any live passage. Filters are applied afterwards."""
+
+
+class Guide(Protocol):
+    """What use has taught, as retrieval takes it."""
+
+    def pull(self, matches: Matches, passages: Ints, promise: Scores) -> Scores:
+        """Give [pages]: how far the walk is drawn to each from these passages, from -1 to 1."""
+
+    def rescore(self, matches: Matches, candidates: Candidates) -> Candidates:
+        """Be the last stage. It also runs, with no candidates, if the question matches nothing."""

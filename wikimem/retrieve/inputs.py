@@ -14,7 +14,7 @@ from wikimem.retrieve.arrays import Floats, Ints, columns
 from wikimem.retrieve.coverage import Coverage, coverage
 from wikimem.retrieve.edge_inputs import edge_inputs
 from wikimem.retrieve.matches import Matches
-from wikimem.retrieve.neighbourhood import neighbourhood
+from wikimem.retrieve.neighbourhood import Pull, neighbourhood
 from wikimem.retrieve.pairs import Pairs, pairs
 from wikimem.store.checkpoint import States
 
@@ -44,10 +44,10 @@ class Subgraph:
     inputs: Inputs
 
 
-def subgraph(matches: Matches, states: States | None) -> Subgraph:
+def subgraph(matches: Matches, states: States | None, pull: Pull | None = None) -> Subgraph:
     """Find a question's neighbourhood and describe it to the ranker."""
     graph = Adjacency(matches.index)
-    near = neighbourhood(matches, graph)
+    near = neighbourhood(matches, graph, pull)
     passages = near.passages
     node, refs = graph.refs(passages)
     joined = pairs(matches, graph, near, node, refs)

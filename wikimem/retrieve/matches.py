@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wikimem.graph.words import terms
-from wikimem.retrieve.arrays import Ints, Mask, Scores
+from wikimem.retrieve.arrays import Ints, Mask, Scores, places, ranges
 from wikimem.retrieve.dense import Dense
 from wikimem.retrieve.lexical import Lexical
 from wikimem.retrieve.question import Question
@@ -103,6 +103,14 @@ class Matches:
         prior = self.bm25 + self.cosine
         prior += bonus.take(pages.of)
         return self.ranked(prior)
+
+    def best_of(self, pages: Ints) -> Ints:
+        """Give the best allowed passage of each of these pages that has one."""
+        table = self.index.pages
+        rows = ranges(table.first[pages], table.size[pages])
+        rows = rows[self.allowed[rows]]
+        rows = rows[(-self.prior[rows]).argsort()]
+        return rows[places(table.of[rows].astype(np.int64)) == 0]
 
     def ranked(self, scores: Scores) -> Scores:
         """Make scores [passages] fit to sort by: break their ties, and sink the dead."""

@@ -1,5 +1,6 @@
 """Picks the passages that the ranker will see: seeds, then three hops out along the graph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,12 @@ _PROMISE_DECAY = 0.15
 _ALLOWED_BONUS = 3.0
 """Under a filter, a hop prefers what could be a result to what could only lead to one."""
 
+_PULL_BONUS, _PULLED = 6.0, 6
+"""What a full pull adds to a page's promise, and the pages a hop adds for their pull alone."""
+
+Pull = Callable[[Matches, Ints, Scores], Scores]
+"""See `Guide.pull`."""
+
 _PART_NUMBERS = np.arange(PARTS, dtype=np.uint16)
 
 
@@ -54,7 +61,7 @@ class _Frontier:
     """The question's terms that the way to each passage holds, its own included."""
 
 
-def neighbourhood(matches: Matches, graph: Adjacency) -> Neighbourhood:
+def neighbourhood(matches: Matches, graph: Adjacency, pull: Pull | None = None) -> Neighbourhood:
     """Gather the passages that a question could need."""
     prior = matches.prior
     seeds = _seeds(matches)
@@ -63,9 +70,10 @@ def neighbourhood(matches: Matches, graph: Adjacency) -> Neighbourhood:
     nodes, sources = _with_allowed(matches, seeds), starts
     next_sizes = [size for size, _ in HOPS[1:]] + [_LAST_FRONTIER]
     for (_, additions), next_size in zip(HOPS, next_sizes, strict=True):
-        reached = _hop(matches, graph, frontier)
+        pulls = None if pull is None else pull(matches, frontier.passages, frontier.promise)
+        reached = _hop(matches, graph, frontier, pulls)
         new = reached.passages[~_among(reached.passages, nodes)][:additions]
-        nodes = np.concatenate([nodes, new])
+        nodes = _with_pulled(matches, np.concatenate([nodes, new]), pulls)
         fresh = _among(reached.passages, nodes) & ~_among(reached.passages, sources)
         kept = fresh.nonzero()[0][:next_size]
         if not len(kept):
@@ -100,7 +108,19 @@ def _with_allowed(matches: Matches, seeds: Ints) -> Ints:
     return np.concatenate([seeds, best[~_among(best, seeds)]])
 
 
-def _hop(matches: Matches, graph: Adjacency, frontier: _Frontier) -> _Frontier:
+def _with_pulled(matches: Matches, nodes: Ints, pulls: Scores | None) -> Ints:
+    """Add the best passages of pages that only a learned edge leads to."""
+    if pulls is None:
+        return nodes
+    pages = np.flatnonzero(pulls > 0)
+    pages = pages[~_among(pages, matches.index.pages.of[nodes].astype(np.int64))]
+    pages = pages[(-pulls[pages]).argsort(kind="stable")[:_PULLED]]
+    return np.concatenate([nodes, matches.best_of(pages)])
+
+
+def _hop(
+    matches: Matches, graph: Adjacency, frontier: _Frontier, pulls: Scores | None
+) -> _Frontier:
     """Rank the passages one edge away, each by its most promising edge."""
     pages, lexical = matches.index.pages, matches.lexical
     source, refs = graph.refs(frontier.passages)
@@ -131,6 +151,8 @@ def _hop(matches: Matches, graph: Adjacency, frontier: _Frontier) -> _Frontier:
     promise[~matches.index.alive[target]] = -np.inf
     if matches.is_filtered:
         promise += _ALLOWED_BONUS * matches.allowed[target]
+    if pulls is not None:
+        promise += _PULL_BONUS * pulls[pages.of[target]]
 
     best = top(promise, _CONSIDERED)
     best = best[np.isfinite(promise[best]) & (places(target[best]) == 0)]

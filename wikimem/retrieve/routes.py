@@ -29,7 +29,8 @@ class Hop:
 
     source: int
     target: int
-    refs: tuple[np.void, np.void]
+    refs: tuple[np.void, np.void] | None = None
+    """A learned edge has none."""
 
 
 class Routes:
@@ -82,6 +83,8 @@ class Routes:
 def step(index: Snapshot, hop: Hop, passages: Mapping[int, StoredPassage]) -> Step:
     """Say in the user's terms what joins the two pages of a hop."""
     source, target = passages[hop.source], passages[hop.target]
+    if hop.refs is None:
+        return Step(target.path, target.title, "learned")
     leaving, arriving = hop.refs
     if leaving["flags"] & PAGE:
         if arriving["flags"] & OWN:

@@ -1,13 +1,13 @@
 """From a question to ranked pages, by the graph model or by a baseline."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from wikimem.retrieve.answer import Excerpt, Method, Result, Step
 from wikimem.retrieve.arrays import Ints, Mask, Scores, places, ranges, top
-from wikimem.retrieve.candidates import Candidates, Stage
+from wikimem.retrieve.candidates import Candidates, Guide, Stage
 from wikimem.retrieve.inputs import subgraph
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Question
@@ -55,12 +55,13 @@ class Searcher:
         method: Method,
         allowed: Mask | None = None,
         stages: Sequence[Stage] = (),
+        guide: Guide | None = None,
     ) -> list[Found]:
         """Find the k best pages, among those with an `allowed` passage."""
         if not index.passage_count or not question.terms:
             return []
         if method == "wfm":
-            return self._by_model(Matches(index, question, allowed=allowed), k, stages)
+            return self._by_model(Matches(index, question, allowed=allowed), k, stages, guide)
         matches = Matches(index, question, TITLE_BONUS, allowed)
         if method == "ppr":
             return _flat(matches, self._pagerank(index)(matches), k)
@@ -68,12 +69,16 @@ class Searcher:
             return _flat(matches, matches.hybrid, k)
         return _flat(matches, matches.bm25 if method == "bm25" else matches.dense.passages, k)
 
-    def _by_model(self, matches: Matches, k: int, stages: Sequence[Stage]) -> list[Found]:
-        if matches.prior.max() < _NO_MATCH:
-            return _flat(matches, matches.hybrid, k)
-        candidates = self._candidates(matches)
-        for stage in stages:
-            candidates = stage(matches, candidates)
+    def _by_model(
+        self, matches: Matches, k: int, stages: Sequence[Stage], guide: Guide | None
+    ) -> list[Found]:
+        candidates = Candidates(np.zeros(0, np.int64), np.zeros(0), lambda _: ())
+        if is_matched := matches.prior.max() >= _NO_MATCH:
+            candidates = self._candidates(matches, guide)
+            for stage in stages:
+                candidates = stage(matches, candidates)
+        if guide is not None:
+            candidates = guide.rescore(matches, candidates)
         kept = matches.allowed[candidates.passages]
         passages, odds = candidates.passages[kept], candidates.odds[kept]
         chances = 1 / (1 + np.exp(-odds))
@@ -84,13 +89,14 @@ class Searcher:
         if len(found) < k:
             # Pages that the ranker never saw follow all that it did, in the order of the prior.
             of = matches.index.pages.of
-            prior = np.where(np.isin(of, of[passages]), _SEEN, matches.prior / matches.prior.max())
+            prior = matches.prior / matches.prior.max() if is_matched else matches.hybrid
+            prior = np.where(np.isin(of, of[passages]), _SEEN, prior)
             rest, last = _flat(matches, prior, k - len(found)), chances.min(initial=1)
             found += (Found(f.passages, [score * last for score in f.scores]) for f in rest)
         return found
 
-    def _candidates(self, matches: Matches) -> Candidates:
-        graph = subgraph(matches, self.states)
+    def _candidates(self, matches: Matches, guide: Guide | None = None) -> Candidates:
+        graph = subgraph(matches, self.states, None if guide is None else guide.pull)
         ranking = self._ranker(graph.inputs)
         routes = Routes(graph, ranking, matches.index.pages.of[graph.passages].astype(np.int64))
         nodes = {passage: node for node, passage in enumerate(graph.passages.tolist())}
@@ -113,17 +119,30 @@ def results(index: Snapshot, found: Sequence[Found]) -> tuple[Result, ...]:
     """Read the text and the names that a user sees."""
     ids = [row for page in found for row in (*page.passages, *(hop.source for hop in page.hops))]
     stored, in_memory = index.passages(ids), entries(index, ids)
+    outdated = _stale(index, in_memory)
+
+    def excerpt(row: int, score: float) -> Excerpt:
+        found = _excerpt(stored[row], in_memory.get(row), score)
+        return replace(found, stale=True) if row in outdated else found
 
     def result(page: Found) -> Result:
         scores = [float(f"{score:.4g}") for score in page.scores]
         passages = [stored[row] for row in page.passages]
-        scored = zip(passages, scores, strict=True)
-        excerpts = tuple(_excerpt(p, in_memory.get(p.id), score) for p, score in scored)
+        excerpts = tuple(map(excerpt, page.passages, scores))
         start = stored[page.hops[0].source] if page.hops else passages[0]
         route = Step(start.path, start.title, "match"), *(step(index, h, stored) for h in page.hops)
         return Result(passages[0].path, passages[0].title, scores[0], excerpts, route)
 
     return tuple(map(result, found))
+
+
+def _stale(index: Snapshot, in_memory: Mapping[int, StoredEntry]) -> set[int]:
+    """Pick the conclusions whose evidence has changed."""
+    if not in_memory:
+        return set()
+    from wikimem.store.derived import stale
+
+    return stale(index, {row: entry.get("evidence") for row, entry in in_memory.items()})
 
 
 def _excerpt(passage: StoredPassage, entry: StoredEntry | None, score: float) -> Excerpt:

@@ -1,0 +1,113 @@
+"""The tables of the feedback's digest, and what a question reads from them.
+
+The file is never changed, only replaced, so a reader needs no lock and no right to write.
+"""
+
+import json
+import sqlite3
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from wikimem.store.schema import AMONG
+
+VERSION = 1
+"""Raise it with any change to these tables, or to what is worked out for them."""
+
+UNIT = 1000
+"""Amounts are whole thousandths, so that one can be taken back exactly."""
+
+TURNS = 1024
+"""Verdicts are numbered in turn, and each event starts at a multiple of this."""
+
+LOST = -1
+"""The row of a page that is not in the index."""
+
+# A lesson is all that was said of one question, or of one question in one episode. Questions,
+# episodes and terms stand here as hashes. A page has an id of its own, which outlasts a move.
+TABLES = """
+CREATE TABLE meta (state TEXT, last TEXT);
+CREATE TABLE pages (id INTEGER PRIMARY KEY, path TEXT, mark TEXT, row INT, uses INT);
+CREATE INDEX paths ON pages (path);
+CREATE INDEX rows ON pages (row);
+CREATE TABLE lessons (id INTEGER PRIMARY KEY, question INT, episode INT, terms TEXT);
+CREATE UNIQUE INDEX questions ON lessons (question, episode);
+CREATE TABLE cues (term INT, lesson INT, PRIMARY KEY (term, lesson)) WITHOUT ROWID;
+CREATE TABLE verdicts (
+    lesson INT, page INT, reward INT, turn INT, route TEXT, after INT, PRIMARY KEY (lesson, page)
+) WITHOUT ROWID;
+CREATE TABLE edges (
+    source INT, target INT, together INT, ahead INT, trace INT, reward INT, weight REAL,
+    touched TEXT, is_pruned INT, PRIMARY KEY (source, target)
+) WITHOUT ROWID;
+"""
+
+_LESSONS_A_TERM, _EPISODES, _EDGES_A_PAGE = 128, 8, 16
+"""These bound a question's work, however long the journal: the newest, and the heaviest, count."""
+
+
+class Judged(NamedTuple):
+    """What a lesson says of one page."""
+
+    lesson: int
+    row: int
+    reward: float
+    event: int
+    """Higher for what was said later."""
+    is_chosen: bool
+    """Whether it was said of the page itself, and not of an episode."""
+
+
+class Digest:
+    """An open digest. Pages are given by their rows in the index."""
+
+    def __init__(self, db: sqlite3.Connection, mend: Callable[[], "Digest"] | None = None) -> None:
+        """`mend` makes another, should this one turn out to be damaged."""
+        self.db, self._mend = db, mend
+        weakref.finalize(self, db.close)
+
+    def lessons_of(self, question: int) -> list[int]:
+        """List the lessons of one question: its own, and those of its latest episodes."""
+        query = "SELECT id FROM lessons WHERE question = ? ORDER BY episode != 0, id DESC LIMIT ?"
+        return [lesson for (lesson,) in self.select(query, question, 1 + _EPISODES)]
+
+    def lessons_with(self, term: int) -> list[int]:
+        """List the latest lessons whose questions hold a term."""
+        query = "SELECT lesson FROM cues WHERE term = ? ORDER BY lesson DESC LIMIT ?"
+        return [lesson for (lesson,) in self.select(query, term, _LESSONS_A_TERM)]
+
+    def terms(self, lessons: Iterable[int]) -> dict[int, list[int]]:
+        """Give the terms of each lesson's question."""
+        rows = self.select(f"SELECT id, terms FROM lessons WHERE id {AMONG}", list(lessons))
+        return {lesson: json.loads(terms) for lesson, terms in rows}
+
+    def judged(self, lessons: Sequence[int]) -> list[Judged]:
+        """List what these lessons say, the oldest first."""
+        query = f"""SELECT lesson, row, reward * 1.0 / {UNIT}, turn / {TURNS}, episode = 0
+                    FROM lessons JOIN verdicts ON lesson = lessons.id
+                    JOIN pages ON pages.id = page
+                    WHERE lessons.id {AMONG} AND row != {LOST} ORDER BY turn, page"""
+        return list(map(Judged._make, self.select(query, list(lessons))))
+
+    def edges(self, row: int) -> list[tuple[int, float]]:
+        """List the pages that a page leads to or away from, each with its weight from -1 to 1."""
+        query = f"""SELECT row, weight FROM pages JOIN (
+                        SELECT target, weight FROM pages JOIN edges ON source = id
+                        WHERE row = ?1 AND weight != 0 AND NOT is_pruned
+                        ORDER BY abs(weight) DESC, target LIMIT ?2
+                    ) ON id = target WHERE row NOT IN (?1, {LOST})"""
+        return self.select(query, row, _EDGES_A_PAGE)
+
+    def question_count(self) -> int:
+        """Count the questions that have feedback."""
+        return int(self.select("SELECT count(DISTINCT question) FROM lessons")[0][0])
+
+    def select(self, query: str, *values: object) -> list[Any]:
+        """Run a query. A list is bound for `AMONG`."""
+        bound = [json.dumps(value) if isinstance(value, list) else value for value in values]
+        try:
+            return self.db.execute(query, bound).fetchall()
+        except sqlite3.Error:
+            if self._mend is None:
+                raise
+            return self._mend().select(query, *values)
