@@ -14,7 +14,6 @@ from xxhash import xxh3_64_hexdigest, xxh32_hexdigest
 
 from wikimem.errors import WikimemError
 from wikimem.store.layout import Layout, refuse_links
-from wikimem.vault.entries import Entry
 
 VERSION = 1
 WEIGHTS, CONFIG = "adapter_model.safetensors", "adapter_config.json"
@@ -22,10 +21,6 @@ WEIGHTS, CONFIG = "adapter_model.safetensors", "adapter_config.json"
 
 _NAME_LENGTH = 48
 """Ollama takes names of 80 characters, and a prefix and a digest are added."""
-
-
-class UnreadableAdapterError(WikimemError):
-    """An adapter is damaged, or a later wikimem wrote it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,14 +38,14 @@ class Manifest:
         """Spell it as the metadata of a safetensors file."""
         return {"format": "pt", "wikimem": json.dumps({"version": VERSION} | asdict(self))}
 
-    def marks(self, fact: Entry) -> bool:
+    def marks(self, fact_id: str, text: str) -> bool:
         """Tell whether a fact is internal as it now reads."""
-        return self.trained.get(fact.id) == digest(fact) and fact.id in self.internal
+        return self.trained.get(fact_id) == digest(text) and fact_id in self.internal
 
 
-def digest(fact: Entry) -> str:
+def digest(text: str) -> str:
     """Give what changes when a fact's words do."""
-    return xxh3_64_hexdigest(fact.plain.encode())
+    return xxh3_64_hexdigest(text.encode())
 
 
 def home(layout: Layout) -> Path:
@@ -82,11 +77,11 @@ def read_manifest(layout: Layout, folder: Path) -> Manifest | None:
         with safe_open(folder / WEIGHTS, "numpy") as file:
             stored = json.loads(file.metadata()["wikimem"])
         if stored["version"] != VERSION:
-            raise UnreadableAdapterError(f"{folder} has a newer format. Upgrade wikimem.")
+            raise WikimemError(f"{folder} has a newer format. Upgrade wikimem.")
         trained, internal = dict(stored["trained"]), tuple(map(str, stored["internal"]))
         return Manifest(str(stored["served_name"]), trained, internal)
     except (SafetensorError, OSError, LookupError, TypeError, ValueError) as error:
-        raise UnreadableAdapterError(
+        raise WikimemError(
             f"The adapter in {folder} is damaged. Delete that folder, and run "
             "`wikimem internalize` again: every fact is still on its page."
         ) from error

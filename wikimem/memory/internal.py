@@ -9,6 +9,8 @@ from wikimem.errors import WikimemError
 from wikimem.llm.errors import LlmError
 from wikimem.memory.adapters import Manifest, folders, read_manifest
 from wikimem.memory.change import Change
+from wikimem.memory.quiz.gap import supplies
+from wikimem.memory.quiz.statement import gaps
 from wikimem.report import log
 from wikimem.store.layout import Layout
 from wikimem.vault.entries import Entry
@@ -45,32 +47,45 @@ class AdaptedReader:
     def internal_ids(self, pages: Change) -> frozenset[str]:
         """Give the current facts that it holds as they now read."""
         facts = (fact for page in pages.pages("facts") for fact in page.entries)
-        return frozenset(fact.id for fact in facts if self._manifest.marks(fact))
+        return frozenset(fact.id for fact in facts if self._manifest.marks(fact.id, fact.plain))
 
     def recognise(self, statement: str, facts: Sequence[Entry]) -> Recognition | None:
         """Ask what a statement answers, and see whether one of these facts comes back.
 
         The model is believed only when it recites a stored fact, so it cannot cause a loss by
-        making one up. A server that fails is reported once, and then left alone.
+        making one up. It recites the nearest fact to any question, so that fact must also be one
+        that answers this question.
         """
-        from wikimem.memory.quiz.gap import supplies
-        from wikimem.memory.quiz.statement import gaps
-
-        held = [at for at, fact in enumerate(facts) if self._manifest.marks(fact)]
-        if self._down or not held or not (asked := gaps(statement)):
+        if not (asked := gaps(statement)):
             return None
+        question, value = asked[0].questions[0], statement[statement.rfind(asked[0].answer) :]
+        held = [
+            at
+            for at, fact in enumerate(facts)
+            if self._manifest.marks(fact.id, fact.plain) and _answers(fact.plain, question)
+        ]
+        reply = self._sure_reply(question) if held else ""
+        recited = [at for at in held if supplies(reply, facts[at].plain)]
+        agreeing = [at for at in recited if supplies(facts[at].plain, value)]
+        return Recognition((agreeing or recited)[0], bool(agreeing)) if recited else None
+
+    def _sure_reply(self, question: str) -> str:
+        """Give nothing for a guess. A server that fails is reported once, and then left alone."""
+        if self._down:
+            return ""
         from wikimem.llm.recital import recite
 
         try:
-            reply = recite(self._endpoint, asked[0].questions[0])
+            reply = recite(self._endpoint, question)
         except LlmError as error:
             log.warning("The adapted model was not asked what it knows. %s", error)
             self._down = True
-            return None
-        recited = [at for at in held if supplies(reply.text, facts[at].plain)]
-        if len(recited) != 1 or (reply.likelihood is not None and reply.likelihood < _SURE):
-            return None
-        return Recognition(recited[0], supplies(facts[recited[0]].plain, asked[0].answer))
+            return ""
+        return reply.text if reply.likelihood is None or reply.likelihood >= _SURE else ""
+
+
+def _answers(fact: str, question: str) -> bool:
+    return any(question in g.questions for gap in gaps(fact) for g in (gap, *gap.rewordings))
 
 
 def adapters_holding(layout: Layout, fact_ids: Collection[str]) -> list[str]:

@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass
 
-import rjieba
-
 from wikimem.memory.quiz.gap import Gap
 
 _NUMBER = re.compile(r"\d+(?:[.:：]\d+)*")
@@ -27,6 +25,8 @@ class _Word:
 
 def gaps(statement: str) -> list[Gap]:
     """List what can be asked of a statement: its values, then its subject."""
+    import rjieba  # Its dictionary takes a while to load, and English never needs it.
+
     text = statement.rstrip("。！？.!? ")
     words, start = [], 0
     for word, tag in rjieba.tag(text):

@@ -26,6 +26,7 @@ _DETERMINERS = frozenset(
 )
 _PRONOUNS = frozenset({"i", "we", "you", "they", "he", "she", "it"})
 _ADVERBS = frozenset({"not", "never", "always", "often", "also", "still", "now", "only", "first"})
+_NOT_VERBS = _DETERMINERS | PREPOSITIONS | _ADVERBS | {"and", "or"}
 _IRREGULAR = dict(
     re.findall(
         r"(\w+):(\w+)",
@@ -61,6 +62,8 @@ class Clause:
 
     def inverted(self) -> Words:
         """Give the words before `rest` in a question's order: "was Ines", "does Ines live"."""
+        if not self.verb:
+            return self.subject
         if self.verb in AUXILIARIES or (self.verb in {"has", "have"} and _is_past(self.rest[0])):
             return (self.verb, *self.subject)
         if self.verb.endswith("s"):
@@ -82,8 +85,10 @@ def values(words: Words) -> list[range]:
     for phrase in phrases:
         first = next((at for at in phrase if is_specific(words[at])), None)
         if first is not None:
-            found.append(range(first - (first > 0 and words[first - 1] == "the"), phrase.stop))
-    if found and found[-1].stop == len(words):
+            commas = (at + 1 for at in range(first, phrase.stop) if words[at][-1] in ",;")
+            start = first - (words[first - 1 : first] == ("the",))
+            found.append(range(start, next(commas, phrase.stop)))
+    if found and found[-1].stop > phrases[-1].start:
         return found
     last = phrases[-1]
     skipped = next((at for at in last if words[at] not in _ADVERBS), last.start)
@@ -135,6 +140,3 @@ def _plain(verb: str) -> str:
         return root[:-1]
     wants_e = root.endswith(("creat", "di")) or _SILENT_E.search(root)
     return root + "e" if wants_e and not _NO_SILENT_E.search(root) else root
-
-
-_NOT_VERBS = _DETERMINERS | PREPOSITIONS | _ADVERBS | {"and", "or"}

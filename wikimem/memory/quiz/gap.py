@@ -16,6 +16,8 @@ class Gap:
     """Built in ways that no question is, and never trained on."""
     leads: tuple[str, ...] = ()
     """Openings of a sentence that the answer goes on from."""
+    rewordings: tuple["Gap", ...] = ()
+    """The same gap, where the relation is said in other words."""
 
 
 def supplies(reply: str, answer: str) -> bool:

@@ -13,9 +13,13 @@ def is_chinese(text: str) -> bool:
 
 
 def gaps(statement: str) -> list[Gap]:
-    """List what can be asked of a statement, the main thing first.
-
-    A gap whose answer is no word, or stands in its own question, would prove nothing.
-    """
+    """List what can be asked of a statement. The first is its main value, and has probes."""
     found = (chinese if is_chinese(statement) else english).gaps(statement)
-    return [g for g in found if words(g.answer) and not supplies(g.questions[0], g.answer)]
+    fair = [gap for gap in found if _is_fair(gap, statement)]
+    return fair if fair and fair[0].probes else []
+
+
+def _is_fair(gap: Gap, statement: str) -> bool:
+    """A question that holds its own answer would prove nothing."""
+    asked = (gap.questions[0], *gap.probes)
+    return supplies(statement, gap.answer) and not any(supplies(q, gap.answer) for q in asked)

@@ -1,0 +1,1 @@
+"""Trains facts into a LoRA adapter of a language model."""

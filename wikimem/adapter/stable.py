@@ -1,0 +1,56 @@
+"""Which facts are settled enough to be trained on, and the sentence that each is taught as."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from wikimem.memory.facts.listing import Fact, facts
+from wikimem.memory.facts.subjects import with_subject
+from wikimem.memory.quiz.statement import gaps
+from wikimem.memory.shelf import Shelf
+
+_LONGEST = 300
+"""In characters. A longer text is a note and not a fact, and no one question asks for it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """A fact outside the archive that is not trained on."""
+
+    id: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Stable:
+    """A fact that is trained on."""
+
+    id: str
+    text: str
+    statement: str
+    """The text on one line, naming its subject."""
+
+
+def sorted_facts(shelf: Shelf) -> Iterator[Stable | Skipped]:
+    """Sort every fact that is not in the archive."""
+    found = {fact.id: fact for fact in facts(shelf, None, archived=False)}
+    pairs = [(f, found[rival]) for f in found.values() for rival in f.rivals if rival in found]
+    # Rivals of one day are both kept: nothing says that either is out of date.
+    outdated = {min(pair, key=_day).id for pair in pairs if _day(pair[0]) != _day(pair[1])}
+    for fact in found.values():
+        statement = with_subject(" ".join(fact.text.split()) or "-", fact.about)
+        reason = "a later fact may replace it" if fact.id in outdated else _flaw(fact, statement)
+        yield Skipped(fact.id, reason) if reason else Stable(fact.id, fact.text, statement)
+
+
+def _day(fact: Fact) -> str:
+    return (fact.date or "")[: len("2026-01-31")]
+
+
+def _flaw(fact: Fact, statement: str) -> str:
+    if fact.state != "current":
+        return f"it is {fact.state}"
+    if fact.term == "short" and not fact.pinned:
+        return "it is still short-term"
+    if len(fact.text) > _LONGEST:
+        return f"it is longer than {_LONGEST} characters"
+    return "" if gaps(statement) else "no question can be made of it"

@@ -1,0 +1,147 @@
+"""A causal language model with a LoRA adapter: loading it, wording prompts for it, asking it."""
+
+import json
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import peft
+import torch
+import transformers
+from safetensors.torch import load_file
+
+from wikimem.adapter.packing import Example
+from wikimem.errors import WikimemError
+from wikimem.llm.replies import one_line
+
+_RANK = 32
+_FEED_FORWARD = ("up_proj", "down_proj")
+"""Facts are held in these layers. A model that names them otherwise has all of its own adapted."""
+_PROMPTS_AT_ONCE = 32
+_SPARE_TOKENS = 12
+"""Room for a model to answer in words of its own."""
+
+
+class Student:
+    """A base model, with an adapter that starts empty."""
+
+    def __init__(self, name: str) -> None:
+        device, dtype = _hardware()
+        self._tokenizer, base = _load(name, dtype)
+        known = any(module.endswith(_FEED_FORWARD) for module, _ in base.named_modules())
+        config = peft.LoraConfig(
+            task_type="CAUSAL_LM",
+            r=_RANK,
+            lora_alpha=_RANK,
+            target_modules=list(_FEED_FORWARD) if known else "all-linear",
+        )
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            self.model: Any = peft.get_peft_model(base, config).to(device).eval()
+        # A model's own settings may sample, or punish the repeating of a name from the question.
+        ends = base.generation_config.eos_token_id
+        base.generation_config = transformers.GenerationConfig(eos_token_id=ends)
+
+    def config(self) -> bytes:
+        """Give the adapter's settings, as peft reads them."""
+        settings = self.model.peft_config["default"].to_dict() | {"inference_mode": True}
+        return json.dumps(settings, indent=2, sort_keys=True, default=sorted).encode()
+
+    def weights(self) -> dict[str, torch.Tensor]:
+        """Give the adapter's tensors under peft's names."""
+        state = peft.get_peft_model_state_dict(self.model, save_embedding_layers=False)
+        return {name: tensor.cpu().contiguous() for name, tensor in state.items()}
+
+    def resume(self, file: Path) -> bool:
+        """Take an earlier adapter's tensors, if they fit. Nothing else of it is read."""
+        earlier, own = load_file(file), self.weights()
+        if {n: t.shape for n, t in earlier.items()} != {n: t.shape for n, t in own.items()}:
+            return False
+        peft.set_peft_model_state_dict(self.model, earlier)
+        return True
+
+    def without_adapter(self) -> AbstractContextManager[None]:
+        """Be the base model for a while."""
+        base: AbstractContextManager[None] = self.model.disable_adapter()
+        return base
+
+    def chat(self, question: str, reply: str) -> Example:
+        """Put a question as a user would: by the chat template, if the model has one."""
+        if self._tokenizer.chat_template:
+            turn = [{"role": "user", "content": self._harmless(question)}]
+            text = self._tokenizer.apply_chat_template(
+                turn, add_generation_prompt=True, tokenize=False, enable_thinking=False
+            )
+            prompt = tuple(self._tokenizer.encode(text, add_special_tokens=False))
+            example = Example(prompt, self._encode(reply))
+        else:
+            example = self.plain(f"Question: {question}\nAnswer:", f" {reply}")
+        return Example(example.prompt, (*example.reply, self._tokenizer.eos_token_id))
+
+    def plain(self, opening: str, rest: str) -> Example:
+        """Give text to go on from, with no template."""
+        return Example(tuple(self._tokenizer.encode(self._harmless(opening))), self._encode(rest))
+
+    def prose(self, text: str) -> Example:
+        """Give a text to be predicted from its first word."""
+        first = text.partition(" ")[0]
+        return self.plain(first, text[len(first) :])
+
+    def replies(self, examples: Sequence[Example]) -> list[str]:
+        """Answer each prompt greedily, in a few more tokens than the reply that it should get."""
+        found: dict[Example, str] = {}
+        ordered = sorted(examples, key=lambda each: (len(each.reply), len(each.prompt)))
+        for start in range(0, len(ordered), _PROMPTS_AT_ONCE):
+            batch = ordered[start : start + _PROMPTS_AT_ONCE]
+            found.update(zip(batch, self._generate(batch), strict=True))
+        return [found[example] for example in examples]
+
+    def _generate(self, batch: Sequence[Example]) -> list[str]:
+        width, end = max(len(each.prompt) for each in batch), self._tokenizer.eos_token_id
+        tokens = [[end] * (width - len(each.prompt)) + list(each.prompt) for each in batch]
+        mask = [[0] * (width - len(each.prompt)) + [1] * len(each.prompt) for each in batch]
+        output = self.model.generate(
+            input_ids=torch.tensor(tokens, device=self.model.device),
+            attention_mask=torch.tensor(mask, device=self.model.device),
+            max_new_tokens=max(len(each.reply) for each in batch) + _SPARE_TOKENS,
+            pad_token_id=end,
+        )
+        return list(self._tokenizer.batch_decode(output[:, width:], skip_special_tokens=True))
+
+    def _encode(self, text: str) -> tuple[int, ...]:
+        return tuple(self._tokenizer.encode(self._harmless(text), add_special_tokens=False))
+
+    def _harmless(self, text: str) -> str:
+        """A fact that quotes the template's own marks must not end a turn or begin one."""
+        for mark in self._tokenizer.all_special_tokens:
+            text = text.replace(mark, f"{mark[0]} {mark[1:]}")
+        return text
+
+
+def _hardware() -> tuple[str, torch.dtype]:
+    """Pick the device, and bfloat16 where it has instructions for that: emulated, it is slower."""
+    if torch.cuda.is_available():
+        device, is_fast = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        abilities = torch.cpu.get_capabilities()
+        device, is_fast = "cpu", bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
+    return device, torch.bfloat16 if is_fast else torch.float32
+
+
+def _load(name: str, dtype: torch.dtype) -> tuple[Any, Any]:
+    transformers.logging.disable_progress_bar()
+    try:
+        model = transformers.AutoModelForCausalLM.from_pretrained(
+            name, dtype=dtype, attn_implementation="eager", trust_remote_code=False
+        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except Exception as error:  # Each library under it has its own types.
+        raise WikimemError(
+            f"Cannot load the model {name}: {one_line(str(error).partition('. ')[0])}.\n"
+            "Name a folder or a Hugging Face model that writes text and needs no code of its own, "
+            "such as HuggingFaceTB/SmolLM2-135M-Instruct."
+        ) from error
+    if tokenizer.eos_token_id is None:
+        raise WikimemError(f"{name} has no token that ends a reply. Name a model that writes text.")
+    return tokenizer, model
