@@ -1,0 +1,42 @@
+"""A small table of English and Chinese word vectors, in one space.
+
+It ships with the router, so that synonyms and translations are seen whatever the vault's encoder.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wikimem.graph.words import is_unspaced
+
+LONGEST_PIECE = 4
+"""In Chinese characters."""
+_KEPT = 1 << 14
+
+
+class Lexicon:
+    """Vectors for English stems and Chinese words, the commonest first."""
+
+    def __init__(self, keys: Sequence[str], vectors: NDArray[np.int8]) -> None:
+        self.keys, self.vectors = keys, vectors
+        self.vector = lru_cache(_KEPT)(self._vector)
+        self._rows = {key: row for row, key in enumerate(keys)}
+
+    def _vector(self, key: str) -> NDArray[np.float32]:
+        """Give a vector of length 1, or zeros for a word that is not known."""
+        total = self.vectors[self._pieces(key)].sum(axis=0, dtype=np.float32)
+        return np.asarray(total / max(float(np.linalg.norm(total)), 1.0), np.float32)
+
+    def _pieces(self, key: str) -> list[int]:
+        """Find the word's row. A Chinese word that has none is spelt with the longest that do."""
+        if not is_unspaced(key):
+            return [self._rows[key]] if key in self._rows else []
+        rows = []
+        while key:
+            size = next((n for n in range(LONGEST_PIECE, 1, -1) if key[:n] in self._rows), 1)
+            if key[:size] in self._rows:
+                rows.append(self._rows[key[:size]])
+            key = key[size:]
+        return rows
