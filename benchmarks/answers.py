@@ -59,7 +59,7 @@ def row(data: Path, name: str, count: int, rounds: int, is_open: bool) -> list[o
     figures, used = [], []
     with Wiki(indexed(data, name)) as wiki:
         for each in questions:
-            written = wiki.answer(each["question"], rounds=rounds, open=is_open)
+            written = wiki.answer(each["question"], rounds=rounds, own_knowledge=is_open)
             if written.error:
                 print(written.error, file=sys.stderr)
             figures.append(scores(written, each["answers"], each["gold"]))

@@ -1,6 +1,7 @@
 """The reflection loop over a real index, with a scripted model."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from llm_server import KEY, Status
@@ -151,6 +152,20 @@ def test_evidence_fits_the_budget_and_keeps_what_was_useful(tmp_path, llm, fille
     assert first[0] in second
     assert first[-1] in second
     assert any(each["text"].startswith("elm") for each in second)
+
+
+def test_the_model_gets_a_repaired_question_and_no_stale_conclusion(wiki, llm):
+    best, *others = (first := wiki.ask(QUESTION)).results
+    stale = replace(best, passages=tuple(replace(p, stale=True) for p in best.passages))
+    first = replace(
+        first, question="Who desinged it?", rewritten=QUESTION, results=(stale, *others)
+    )
+    llm.say({"answer": None})
+    loop.answer(first, wiki.ask, rounds=1, open=False, on_round=print)
+    data = llm.requests[0].data
+    assert {each["path"] for each in data["evidence"]} == {page.path for page in others}
+    assert QUESTION in data.values()
+    assert data["question"] == "Who desinged it?"
 
 
 def test_a_failure_in_a_later_round_leaves_the_pages(wiki, llm):

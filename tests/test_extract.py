@@ -116,7 +116,10 @@ def test_only_what_the_passage_bears_out_is_kept(wiki, llm):
     ]
 
 
-@pytest.mark.parametrize("fault", ["No.", {"triples": ["Kestrel is lined"]}, Status(400)])
+@pytest.mark.parametrize(
+    "fault",
+    ["No.", {"triples": ["lined"]}, {"triples": [["subject", "relation", "object"]]}, Status(400)],
+)
 def test_a_failed_passage_is_asked_again_by_the_next_run(wiki, llm, fault):
     llm.reply = lambda request: fault if request.data["title"] == "Kestrel" else knowing(request)
     report = wiki.extract()

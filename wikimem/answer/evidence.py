@@ -32,9 +32,11 @@ class Gathered:
         """Take in one round's pages: the best passage of each, then the rest by score."""
         for page in results:
             self._pages.setdefault(page.path, page)
-        found = [[Evidence(page.path, page.title, p) for p in page.passages] for page in results]
+        # A conclusion whose evidence has changed would only repeat what may no longer hold.
+        found = [[Evidence(r.path, r.title, p) for p in r.passages if not p.stale] for r in results]
+        best = [each for page in found for each in page[:1]]
         rest = sorted((e for page in found for e in page[1:]), key=lambda e: -e.passage.score)
-        self._rounds.append([self._id(each) for each in [*(page[0] for page in found), *rest]])
+        self._rounds.append([self._id(each) for each in best + rest])
 
     def shown(self, useful: Iterable[Evidence]) -> Shown:
         """Fill the budget with what the model found useful, then from each round in turn."""

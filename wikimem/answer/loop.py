@@ -36,7 +36,7 @@ def answer(
         gathered.add(search(query).results)
 
     try:
-        reflector = Reflector(required(), first.question, open)
+        reflector = Reflector(required(), first, open)
         on_round(1, queries[0])
         last = _reflect_until_done(reflector, gathered, queries, follow_up, rounds)
     except WikimemError as error:

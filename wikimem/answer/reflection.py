@@ -9,10 +9,11 @@ from wikimem.answer.evidence import Shown, quotation
 from wikimem.answer.written import Evidence
 from wikimem.llm.chat import Chat
 from wikimem.llm.replies import Reply
+from wikimem.retrieve.answer import Answer
 
 _TASK = """Answer the question from the evidence, which is passages of the user's notes.
 Where dated passages disagree, the latest holds. Reply with these fields:"""
-_TEXT_OR_NULL = {"type": ["string", "null"]}
+_TEXT_OR_NULL: dict[str, object] = {"type": ["string", "null"]}
 # Each field's meaning and schema. Citations come first, so the model has read before it writes.
 _FIELDS: dict[str, tuple[str, dict[str, object]]] = {
     "citations": (
@@ -62,7 +63,7 @@ class Reflector:
     """Puts one question to a model, with more evidence each time."""
 
     chat: Chat
-    question: str
+    asked: Answer
     is_open: bool
 
     def reflect(self, shown: Shown, searched: Sequence[str], may_search: bool) -> Reflection:
@@ -72,7 +73,9 @@ class Reflector:
         instruction = "\n".join([_TASK, *(f'"{name}": {_FIELDS[name][0]}' for name in names)])
         shape = {name: _FIELDS[name][1] for name in names}
         evidence = [quotation(name, each) for name, each in shown.items()]
-        data = {"evidence": evidence, "searched": searched, "question": self.question}
+        data = {"evidence": evidence, "searched": searched, "question": self.asked.question}
+        if self.asked.rewritten is not None:
+            data["question_with_context_and_spelling_repaired"] = self.asked.rewritten
         check = partial(self._read, shown=shown, may_search=may_search)
         return self.chat.ask(instruction, data, check, shape)
 
