@@ -1,0 +1,78 @@
+"""Puts an English clause into the third person, and its days on the calendar."""
+
+import re
+from datetime import date, timedelta
+
+from wikimem.memory.routing.spelling import MONTHS
+from wikimem.memory.upkeep.language.vocabulary import ADVERBS, HABITS, IRREGULAR_PAST, MODALS
+
+_THIRD = {"am": "is", "are": "is", "have": "has", "were": "was", "aren't": "isn't"}
+_THIRD |= {"don't": "doesn't", "haven't": "hasn't", "weren't": "wasn't", "wasn't": "wasn't"}
+_PERSON = re.compile(
+    rf"\b(?P<subject>I|[Ww]e)(?P<between>(?: (?:{'|'.join(ADVERBS)}))*) (?P<verb>[a-z']+)"
+    r"|\b(?P<other>[Mm]y|[Oo]ur|me|us|mine|ours|myself|ourselves)\b(?!-)"
+)
+_THEY = {"my": "their", "our": "their", "me": "them", "us": "them"}
+_THEY |= {"mine": "theirs", "ours": "theirs", "myself": "themself", "ourselves": "themself"}
+_RELATIVE = re.compile(
+    r"\b(?P<lead>(?:since|until|from|by|of|for|before|after|earlier|later|the) )?"
+    r"(?:(?P<day>yesterday|today|tomorrow)|(?P<which>last|this|next) (?P<unit>month|year))\b"
+    r"(?!'| (?:morning|afternoon|evening|night))",
+    re.IGNORECASE,
+)
+_STEPS = {"yesterday": -1, "today": 0, "tomorrow": 1, "last": -1, "this": 0, "next": 1}
+
+
+def is_past(verb: str) -> bool:
+    """Tell a verb in the past tense."""
+    return verb in IRREGULAR_PAST or (verb.endswith("ed") and not verb.endswith("eed"))
+
+
+def third_person(clause: str, name: str) -> str:
+    """Name the speaker. Where they are the subject, later mentions are a singular "they"."""
+    is_subject = False
+
+    def reworded(found: re.Match[str]) -> str:
+        nonlocal is_subject
+        if found["subject"] and is_subject:
+            verb = {"am": "are", "was": "were", "wasn't": "weren't"}.get(found["verb"])
+            return f"they{found['between']} {verb or found['verb']}"
+        if found["subject"]:
+            is_subject = True
+            return f"{name}{found['between']} {_conjugated(found['verb'])}"
+        word = _THEY[found["other"].lower()]
+        if is_subject or word == "themself":
+            return word
+        return name if word == "them" else f"{name}'s"
+
+    if both := re.match(r"(?:[Mm]y (\w+(?: \w+)?)|([A-Z]\w+)) and I (.*)", clause):
+        other = f"their {both[1]}" if both[1] else both[2]
+        is_subject = True
+        return f"{name} and {other} {_PERSON.sub(reworded, both[3])}"
+    return _PERSON.sub(reworded, clause)
+
+
+def on_calendar(clause: str, today: date) -> str:
+    """Say which day "yesterday" was, and which year "last year"."""
+
+    def dated(found: re.Match[str]) -> str:
+        lead = found["lead"] or ""
+        if lead.lower() in ("the ", "earlier ", "later "):
+            return found[0]
+        step = _STEPS[(found["day"] or found["which"]).lower()]
+        if found["day"]:
+            return f"{lead or 'on '}{today + timedelta(step)}"
+        if found["unit"].lower() == "year":
+            return f"{lead or 'in '}{today.year + step}"
+        year, month = divmod(today.year * 12 + today.month - 1 + step, 12)
+        return f"{lead or 'in '}{MONTHS[month].title()} {year}"
+
+    return _RELATIVE.sub(dated, clause) if date.min < today < date.max else clause
+
+
+def _conjugated(verb: str) -> str:
+    if verb in _THIRD or verb in MODALS or (is_past(verb) and verb not in HABITS):
+        return _THIRD.get(verb, verb)
+    if re.search(r"[^aeiou]y$", verb):
+        return f"{verb[:-1]}ies"
+    return f"{verb}es" if verb.endswith(("s", "sh", "ch", "x", "z", "o")) else f"{verb}s"

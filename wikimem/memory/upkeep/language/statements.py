@@ -1,0 +1,78 @@
+"""The lasting statements of a turn, each reworded so that it stands alone."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise, takewhile
+
+from wikimem.graph.parts import sentence_starts
+from wikimem.memory.upkeep.language import english, pronouns
+from wikimem.memory.upkeep.speakers import is_assistant, name_of
+from wikimem.vault.entries import Entry
+
+LONGEST = 300
+"""Characters. A longer sentence is pasted text, or says too many things to be one fact."""
+
+_HAN = re.compile("[\u3400-\u9fff]")
+_QUOTED = re.compile(r"```.*?(?:```|$)|^>[^\n]*", re.DOTALL | re.MULTILINE)
+_MAKE_BELIEVE = re.compile(
+    r"\b(?:imagine|suppose|pretend|hypothetical\w*|let's say|what if|role-?play|translate|proofread"
+    r"|rewrite|rephrase|for example)\b|假设|假装|想象|扮演|翻译|改写|润色|比如说",
+    re.IGNORECASE,
+)
+_TAKEN_BACK = re.compile(r"\b(?:just kidding|only joking|jk)\b|开玩笑|骗你的", re.IGNORECASE)
+_FIRST_PERSON = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur)\b|我")
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """A fact as a turn gives it."""
+
+    text: str
+    about: str | None
+    """Its subject, if that is known."""
+    turns: tuple[Entry, ...]
+
+
+def is_chinese(text: str) -> bool:
+    """Tell Chinese, which may hold English terms, from English that holds a Chinese name."""
+    return len(_HAN.findall(text)) > len(re.findall("[A-Za-z]+", text))
+
+
+def sentences(text: str) -> list[str]:
+    """Split what a speaker said in their own words, without code and quotations."""
+    text = re.sub(r"(?<=[a-z]{3}[.!?]) (?=i\b|im\b|my\b|we\b)", "\n", _QUOTED.sub("", text))
+    found = (text[a:b].strip() for a, b in pairwise([*sentence_starts(text), len(text)]))
+    return [sentence for sentence in found if 0 < len(sentence) <= LONGEST]
+
+
+def statements(turn: Entry) -> Iterator[Statement]:
+    """Yield what a person's turn says that will still be worth knowing."""
+    if is_assistant(turn.speaker) or _TAKEN_BACK.search(turn.text):
+        return
+    meant = takewhile(lambda each: not _MAKE_BELIEVE.search(each), sentences(turn.plain))
+    for in_chinese, run in groupby(meant, is_chinese):
+        name = name_of(turn.speaker, in_chinese)
+        for clause, text in (_chinese if in_chinese else _english)(list(run), name, turn):
+            about = (turn.speaker or name) if _FIRST_PERSON.search(clause) else None
+            if not re.fullmatch(r"(.+)(?: is |'s name is |叫|是)\1[.。]", text, re.IGNORECASE):
+                yield Statement(text, about, (turn,))
+
+
+def capitalised(text: str) -> str:
+    """Start a sentence with a capital, unless it starts with something like iOS."""
+    return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
+
+
+def _english(run: list[str], name: str, turn: Entry) -> Iterator[tuple[str, str]]:
+    for clause in english.lasting_clauses(run):
+        text = pronouns.on_calendar(clause, turn.date.date()) if turn.date else clause
+        yield clause, f"{capitalised(pronouns.third_person(text, name))}."
+
+
+def _chinese(run: list[str], name: str, turn: Entry) -> Iterator[tuple[str, str]]:
+    from wikimem.memory.upkeep.language import chinese  # Its dictionary takes a while to load.
+
+    for clause in chinese.lasting_clauses(run):
+        text = chinese.on_calendar(clause, turn.date.date()) if turn.date else clause
+        yield clause, f"{chinese.third_person(text, name)}。"

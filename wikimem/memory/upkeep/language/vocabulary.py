@@ -1,0 +1,112 @@
+"""The classes of English words by which a lasting statement is told from talk."""
+
+from wikimem.graph.words import STOP_WORDS
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+ADVERBS = _words(
+    """absolutely actually almost already also always currently definitely even ever finally first
+    generally honestly just mainly mostly much never normally not now occasionally often once only
+    originally quite rarely really recently regularly seldom sometimes still strongly totally truly
+    typically usually very so no longer super pretty kinda severely highly"""
+)
+MODALS = _words("can can't cannot will won't must mustn't didn't")
+UNREAL = _words(
+    """if unless would wouldn't could couldn't might may should shouldn't maybe perhaps probably
+    possibly wish whether hopefully"""
+)
+IRREGULAR_PAST = _words(
+    """ate became began bought broke brought built came caught chose did drank drew drove fell felt
+    flew forgot found gave got grew had heard held hit hurt kept knew learnt led left lost made met
+    paid put quit ran rode said sang sat saw sent set shot slept sold spent spoke swam taught
+    thought told took tore understood was went were woke won wore wrote"""
+)
+HABITS = _words(
+    """adore avoid bake belong bike build care climb coach code collect come commute cook cycle
+    dance deploy design develop dislike draw drink drive earn eat enjoy fly follow get go grow hate
+    have hike host jog keep knit lead learn like listen live love maintain major make manage
+    meditate need own paint pay plan play practice practise prefer read rent report ride run sell
+    share sing ski sleep smoke speak specialise specialize start study suffer support surf swim
+    take teach train travel use visit volunteer wake walk watch wear weigh work write"""
+)
+"""Verbs whose simple present says how things are. Also those that can follow "and"."""
+EVENTS = _words(
+    """accepted adopted applied became began bought broke built changed chose completed decided
+    divorced earned enrolled finished founded gave graduated grew hired inherited joined launched
+    learned learnt left lived lost majored married migrated moved opened passed picked published
+    quit received relocated renamed rented rescued resigned retired signed sold started stopped
+    studied switched upgraded used volunteered won worked wrote promoted engaged
+    diagnosed agreed booked died turned"""
+)
+"""Past verbs whose effect lasts. Any other needs a name, a number or a date to count."""
+TALK = _words(
+    """agree appreciate apologise apologize ask asked assume assumed bet believe doubt feel felt
+    forget forgot guess guessed hear heard hope hoped imagine know knew mean meant mind miss promise
+    realise realised realize realized reckon remember said say see suppose tell thank think thought
+    told understand understood wanted wonder wondered look looks seem seems sound sounds feels"""
+)
+"""Verbs that speak of the conversation or of a passing thought."""
+UNDER_WAY = _words(
+    """attending building dating developing expecting learning living majoring marrying moving
+    planning practicing practising preparing pursuing raising reading renovating renting researching
+    retiring running saving starting staying studying switching taking teaching training using
+    visiting volunteering working writing flying travelling traveling leaving joining recovering"""
+)
+"""Verbs whose continuous form lasts beyond the day."""
+PASSING = _words(
+    """able about afraid all alright amazed angry annoyed ashamed asking awake awesome back bad
+    blessed bored busy cold confused cool curious delighted disappointed done down exhausted excited
+    fine free frustrated fun glad going good grateful great happy here home hot hungry impressed in
+    joking kidding late like lost lucky nervous nice off ok okay out over pleased proud pumped ready
+    relieved right sad sick sleepy sorry stoked stressed stuck sure surprised swamped thankful
+    thirsty thrilled tired unsure up upset well worried wrong amazing wonderful important special"""
+)
+"""After "am" or "is", these give a mood, a whereabouts or an opinion."""
+VAGUE = _words(
+    """advice answer anything bad bit blast chance clue day doubt error everything example feeling
+    fun goal good great guess help idea issue kind little look lot lots message mistake moment more
+    new nice no nothing pic picture photo pleasure point problem query question questions quick
+    reply request same something sound stuff thanks thing things thought time tip trouble way word
+    apologies another few couple other one"""
+)
+"""Words that a statement cannot rest on alone."""
+POINTING = _words(
+    "it it's its that that's this these those them they he she him her his there here"
+)
+"""These need the conversation to be understood."""
+PEOPLE = _words(
+    """aunt baby boss boyfriend brother cat child colleague cousin dad daughter doctor dog father
+    fiance fiancee friend girlfriend grandfather grandma grandmother grandpa husband kid kitten
+    manager mom mother mum neighbor neighbour nephew niece partner puppy roommate sister son teacher
+    uncle wife"""
+)
+"""Those whom a following "he" or "she" may mean."""
+COMMON = (
+    STOP_WORDS
+    | ADVERBS
+    | MODALS
+    | UNREAL
+    | IRREGULAR_PAST
+    | EVENTS
+    | TALK
+    | PASSING
+    | VAGUE
+    | _words(
+        """afternoon again ago anyone around away beautiful best better big bye cheers come days
+        different each else end evening every everyone fact favorite favourite find get getting give
+        go gonna got guys haha hello hey hi hour hours huge keep last least less let life like long
+        love made make making many minute minutes month months morning most must myself need needs
+        next night off old others own part past people place please real recommend recommendation
+        recommendations rest side small someone sort start step suggest suggestions take talk ten
+        three through times tips today together tomorrow tonight too top try two use user want ways
+        week weekend weekends weeks whole work world wow year years yeah yes yesterday yourself four
+        five six enjoy prefer hate live name hard easy true without between during under until down
+        monday tuesday wednesday thursday friday saturday sunday january february march april june
+        july august september october november december fan interested enough lately ones don ll ve
+        re didn doesn isn won"""
+    )
+)
+"""No topic is one of these."""

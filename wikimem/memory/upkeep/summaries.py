@@ -1,0 +1,138 @@
+"""A summary of each day's conversation, and one of them all."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from wikimem.memory.places import Place
+from wikimem.memory.upkeep.actions import Action
+from wikimem.memory.upkeep.language.statements import (
+    capitalised,
+    is_chinese,
+    sentences,
+    statements,
+)
+from wikimem.memory.upkeep.language.topics import topics
+from wikimem.memory.upkeep.lines import Editor, Line, page_at
+from wikimem.memory.upkeep.salience import Topic, foremost, main_topics
+from wikimem.memory.upkeep.speakers import is_assistant, name_of
+from wikimem.memory.upkeep.stock import Held, Stock
+from wikimem.memory.upkeep.writing import Reading
+
+_DAY_FACTS, _OVERALL_FACTS = 8, 30
+_DAY_TOPICS, _OVERALL_TOPICS = 5, 12
+_LEAST_LINES = 3
+"""A day with fewer facts than this is filled up with its most telling sentences."""
+_NAMED_SPEAKERS = 6
+
+
+def summarise(editor: Editor) -> Iterator[Action]:
+    """Update the summary of every day, and the one of them all."""
+    days = _by_day(editor.stock)
+    emptied = (page.get("date") for page in editor.change.pages("summary"))
+    for day in sorted({*days, *filter(None, emptied)}):
+        yield from _update(editor, day, days.get(day, []), [])
+    place = Place("summary", "All conversations (summary)", "Summary of all conversations")
+    yield from editor.update(place, _of_all(editor.stock))
+
+
+def add_written(editor: Editor, readings: Sequence[Reading]) -> Iterator[Action]:
+    """Add the sentences that an LLM wrote. Each goes with any fact of the turns that it names."""
+    stock, days = editor.stock, _by_day(editor.stock)
+    lines: dict[str, list[Line]] = {}
+    for reading in readings:
+        for each in reading.summary:
+            turns = [stock.by_id[turn.id] for turn in each.turns]
+            facts = [fact for turn in each.turns for fact in stock.drawn_from.get(turn.id, ())]
+            is_withdrawn = any(map(stock.is_withdrawn, topics(each.text)))
+            if turns[0].day and not is_withdrawn and all(stock.holds(f.entry.id) for f in facts):
+                line = Line(each.text, each.text, turns + facts, fields=(("model", reading.model),))
+                lines.setdefault(turns[0].day, []).append(line)
+    for day, new in lines.items():
+        yield from _update(editor, day, days[day], new)
+
+
+def _by_day(stock: Stock) -> dict[str, list[Held]]:
+    return {day: list(turns) for day, turns in groupby(stock.turns, lambda turn: turn.day) if day}
+
+
+def _update(editor: Editor, day: str, turns: list[Held], new: list[Line]) -> Iterator[Action]:
+    place = Place("summary", f"{day} (summary)", f"Summary of {day}", (("date", day),))
+    page = page_at(editor.change, place)
+    earlier = (Held("", entry) for entry in (page.entries if page else ()) if editor.stays(entry))
+    covered = {source for line in earlier for source in line.sources}
+    covered |= {held.entry.id for line in new for held in line.sources}
+    return editor.update(place, _of_day(editor.stock, turns, new, covered))
+
+
+def _of_day(stock: Stock, turns: list[Held], new: Sequence[Line], covered: set[str]) -> list[Line]:
+    """Give the lines of a day. Turns that an LLM's lines have `covered` need no others."""
+    if not turns:
+        return []
+    left = [turn for turn in turns if turn.entry.id not in covered]
+    said = {
+        fact.entry.id: (fact, turn)
+        for turn in left
+        for fact in stock.drawn_from.get(turn.entry.id, ())
+        if fact.archived in ("", "faded")
+    }
+    kept = {fact.entry.id for fact in foremost((f for f, _ in said.values()), _DAY_FACTS)}
+    lines = [Line(name, both[0].entry.plain, both) for name, both in said.items() if name in kept]
+    quotes = [] if covered else _quotes(stock, left, _LEAST_LINES - len(lines))
+    return [_overview(stock, turns, _DAY_TOPICS), *new, *lines, *quotes]
+
+
+def _of_all(stock: Stock) -> list[Line]:
+    if not stock.turns:
+        return []
+    facts = foremost((fact for fact in stock.facts if fact.sources), _OVERALL_FACTS)
+    lines = (Line(f.entry.id, f.entry.plain, [f]) for f in sorted(facts, key=lambda f: f.time))
+    return [_overview(stock, stock.turns, _OVERALL_TOPICS), *lines]
+
+
+def _overview(stock: Stock, turns: Sequence[Held], most_topics: int) -> Line:
+    """Say who talked, how much and of what."""
+    in_chinese = 2 * sum(is_chinese(turn.entry.text) for turn in turns) > len(turns)
+    speakers = dict.fromkeys(name_of(turn.entry.speaker, in_chinese) for turn in turns)
+    names = list(speakers)[:_NAMED_SPEAKERS]
+    found = main_topics(stock, turns, most_topics, least_turns=1)
+    about, days = [topic.name for topic in found], len({turn.day for turn in turns})
+    if in_chinese:
+        span = f"在 {days} 天里" * (days > 1)
+        subjects = f"，谈到{'、'.join(about)}" if about else ""
+        text = f"{'、'.join(names)}{span}共发言 {len(turns)} 次{subjects}。"
+    else:
+        span = f" on {days} days" * (days > 1)
+        subjects = f" about {_listed(about)}" if about else ""
+        size = f"{len(turns):,} turn{'s' * (len(turns) > 1)}{span}"
+        text = f"{capitalised(_listed(names))} talked{subjects} ({size})."
+    return Line("overview", text, [*_naming(stock, found), turns[-1]])
+
+
+def _naming(stock: Stock, found: Sequence[Topic]) -> Iterator[Held]:
+    """Yield a turn for each topic, and the facts of that turn that name it too."""
+    for topic in found:
+        yield (turn := topic.turns[0])
+        drawn = stock.drawn_from.get(turn.entry.id, ())
+        yield from (f for f in drawn if topic.name in f.entry.plain and stock.holds(f.entry.id))
+
+
+def _quotes(stock: Stock, turns: Sequence[Held], most: int) -> list[Line]:
+    """Quote the sentences with the most topics, of turns that gave no fact."""
+    found = []
+    for turn in turns if most > 0 else ():
+        said = max(sentences(turn.entry.plain), key=lambda each: len(topics(each)), default="")
+        if topics(said) and turn.entry.id not in stock.drawn_from:
+            found.append((is_assistant(turn.entry.speaker), -len(topics(said)), said, turn))
+    lines: dict[str, Line] = {}
+    for _, _, said, turn in sorted(found, key=lambda each: each[:2]):
+        if len(lines) == most:
+            break
+        if not (any(statements(turn.entry)) or any(map(stock.is_withdrawn, topics(said)))):
+            name = capitalised(name_of(turn.entry.speaker, is_chinese(said)))
+            text = f"{name}说：“{said}”" if is_chinese(said) else f"{name} said: “{said}”"
+            lines.setdefault(text, Line(turn.entry.id, text, [turn]))
+    return sorted(lines.values(), key=lambda line: line.sources[0].time)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
