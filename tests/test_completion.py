@@ -48,7 +48,7 @@ def typed(shell, home, keys):
             ):
                 os.write(ours, send)
                 while until not in seen:
-                    assert select.select([ours], [], [], 40)[0], seen
+                    assert select.select([ours], [], [], PATIENCE)[0], seen
                     seen += os.read(ours, 1 << 16)
         finally:
             job.kill()

@@ -108,6 +108,7 @@ def test_a_name_like_no_other_gets_no_suggestion(wiki):
         *("../x", "../x.md", "trees/../../x.md", "[[../x]]", "..\\x.md", "out.md", "up/x.md"),
         *(".env", "env.md", ".hidden/keys.md", "private/diary.md", "diary", "settings.txt"),
         *(".wikimem/cache/current", "trees", ".", "", " ", "a\0b", "/\0", "\udcff", "[[]]"),
+        "two\nlines",
         pytest.param("x" * 100_000, id="overlong"),
     ],
 )

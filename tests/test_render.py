@@ -93,6 +93,7 @@ def test_a_result_is_title_place_passage_and_route(draw):
         ("mention", "mira", None, "─ names →"),
         ("mention", "Heron pump", None, "← names ─"),
         ("synonym", "M. Holt", None, "─ synonym of “M. Holt” →"),
+        ("mention", "ganister", "lined with", "─ lined with · both name “ganister” →"),
         ("learned", None, None, "─ learned →"),
     ],
 )
@@ -116,6 +117,11 @@ def test_a_memory_page_shows_its_best_entries_with_their_dates_and_ids(draw):
         "     2023-07-09 · b2",
         "   • 住在北京。      c3 · archived: replaced",
     ]
+
+
+def test_a_conclusion_says_when_its_evidence_has_changed(draw):
+    entry = Excerpt("", (5, 5), "So it is.", "So it is.", 0.9, id="a1", stale=True)
+    assert "a1 · its evidence has changed\n" in draw("x", replace(result(), passages=(entry,)))
 
 
 def test_a_path_is_a_link_on_a_terminal_only_and_no_name_breaks_out_of_it(draw):

@@ -62,7 +62,8 @@ def _entries(result: Result, root: Path, wanted: Collection[str], width: int) ->
     lines = [place(root, result.path, result.passages[0].lines)]
     for entry in result.passages[:ENTRIES]:
         archived = entry.archived and f"archived: {entry.archived}"
-        about = words(" · ".join(filter(None, (entry.date, entry.id, archived))), "dim", width - 2)
+        notes = entry.date, entry.id, archived, "its evidence has changed" * entry.stale
+        about = words(" · ".join(filter(None, notes)), "dim", width - 2)
         text = _passage(entry, wanted, width - 2) or [Text()]
         if (gap := width - 2 - text[-1].cell_len - about.cell_len) >= 2:
             text[-1] = Text.assemble(text[-1], " " * gap, about)

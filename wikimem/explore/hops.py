@@ -24,7 +24,9 @@ class Hop:
             return cls(_RELATIONS.get(relation, relation), backwards=step.via == "backlink")
         if step.via == "learned":
             return cls("learned")
+        stated = f"{step.relation} · " if step.relation else ""  # By an extracted triple.
         name = (step.entity or "").casefold()
         if step.via == "mention" and name in (step.title.casefold(), before.title.casefold()):
-            return cls("names", backwards=name != step.title.casefold())
-        return cls("both name" if step.via == "mention" else "synonym of", step.entity or "")
+            return cls(f"{stated}names", backwards=name != step.title.casefold())
+        words = "both name" if step.via == "mention" else "synonym of"
+        return cls(stated + words, step.entity or "")

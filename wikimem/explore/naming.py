@@ -26,6 +26,7 @@ def find_page(index: Snapshot, name: str) -> str:
     for exact in (path, f"{path}.md") if path else ():
         if index.page_ids([exact]):
             return exact
+    name = " ".join(name.split())  # Links ignore spacing, and a refusal stays on one line.
     for target in _targets(name, path):
         link = Link(target, "wiki", "link", "", 0)
         if found := matching(link, "", catalog.pages_under(index, link_keys(link, ""))):
