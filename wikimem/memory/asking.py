@@ -14,7 +14,7 @@ from wikimem.engine import Engine, Query
 from wikimem.errors import WikimemError
 from wikimem.memory.follow_ups import in_context
 from wikimem.retrieve.answer import Answer
-from wikimem.retrieve.candidates import Stage
+from wikimem.retrieve.candidates import Guide, Stage
 from wikimem.retrieve.question import MAX_QUESTION_CHARS
 from wikimem.retrieve.spelling import repaired
 from wikimem.store.entries import has_entries
@@ -42,7 +42,8 @@ def ask(
         text = query.text if rewrite == "nothing" else respelt(engine, index, query.text)
         if rewrite == "all":
             text = in_context(engine.journal, index, text, query.text, episode)
-        found = engine.search(index, replace(query, text=text), _stages(engine, index, query))
+        stages, guide = _stages(engine, index, query), _guide(engine, index)
+        found = engine.search(index, replace(query, text=text), stages, guide)
         return Answer(ask_id(query.text), query.text, found, None if text == query.text else text)
 
     return engine.read(answer, refresh)
@@ -90,8 +91,12 @@ def _stages(engine: Engine, index: Snapshot, query: Query) -> list[Stage]:
         now = query.as_of.end - timedelta(seconds=1) if query.as_of else datetime.now()
         stages += turn_stage(engine, now), fact_stage(now), interest_stage(engine)
         stages += [] if query.as_of else [retention_stage(engine, now)]
-    if engine.journal.sizes("feedback"):
-        from wikimem.memory.learning.ranking import learned_stage
-
-        stages.append(learned_stage(engine))
     return stages
+
+
+def _guide(engine: Engine, index: Snapshot) -> Guide | None:
+    if not engine.journal.sizes("feedback"):
+        return None
+    from wikimem.memory.learning.ranking import learned_guide
+
+    return learned_guide(engine, index)

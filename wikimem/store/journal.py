@@ -71,7 +71,7 @@ class Journal:
         return merge(*map(stretch, sorted(upto)), key=itemgetter("at"))
 
     def latest(self, stream: Stream, holding: str = "") -> Iterator[Event]:
-        """Yield events, the newest first. Only lines with the ASCII text `holding` are read."""
+        """Yield events, the newest first. Only lines with the text `holding` are read."""
         lines = (_backwards(path, holding.encode()) for path in self._files(stream))
         return merge(*map(self._events, lines), key=itemgetter("at"), reverse=True)
 
