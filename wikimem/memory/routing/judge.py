@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from wikimem.encoder.catalog import EncoderUnavailableError
 from wikimem.encoder.encoding import Encoder
 from wikimem.memory.routing.inputs import Floats, align
 from wikimem.memory.routing.lexicon import Lexicon
 from wikimem.memory.routing.likeness import Likeness
 from wikimem.memory.routing.network import Relation, logits
 from wikimem.memory.routing.statement import Statement, read, split
+from wikimem.report import log
 from wikimem.store.layout import write_atomically
 
 SHIPPED = Path(__file__).parents[2] / "shipped" / "router.safetensors"
@@ -77,10 +79,7 @@ class Judge:
 
     def _infer(self, text: str, facts: Sequence[str]) -> Floats:
         said, known = self._read(text), [self._read(fact) for fact in facts]
-        likenesses: list[float | None] = [None] * len(facts)
-        if self._likeness:
-            chinese = [said.is_chinese + fact.is_chinese for fact in known]
-            likenesses = self._likeness.of(text, facts, chinese)
+        likenesses = self._opinion(text, facts, [said.is_chinese + f.is_chinese for f in known])
         scores = logits(np, self._weights, align([(said, fact) for fact in known], likenesses))
         odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
         for fact, row in zip(known, odds, strict=True):
@@ -89,6 +88,15 @@ class Judge:
                 row[Relation.SAME] = 0
             row /= row.sum()
         return odds
+
+    def _opinion(self, text: str, facts: Sequence[str], chinese: list[int]) -> list[float | None]:
+        if self._likeness:
+            try:
+                return self._likeness.of(text, facts, chinese)
+            except EncoderUnavailableError as error:
+                log.warning("%s The router decides without the encoder.", error)
+                self._likeness = None
+        return [None] * len(facts)
 
 
 def may_repeat(text: Statement, fact: Statement) -> bool:

@@ -10,12 +10,32 @@ from wikimem.encoder.encoding import Encoder
 
 # Each row says one thing twice in English, then twice in Chinese. Rows have nothing in common.
 _PROBES = (
-    ("The shop shuts at dusk.", "The store closes in the evening.", "商店傍晚关门。", "铺子天黑时打烊。"),
-    ("My uncle mends cars.", "My uncle is an auto mechanic.", "我叔叔会修汽车。", "我叔父是汽修工。"),
-    ("The query is too slow.", "That search takes too long.", "这个查询太慢了。", "该检索耗时过长。"),
-    ("Owls hunt after dark.", "At night, owls look for prey.", "猫头鹰天黑后捕猎。", "猫头鹰在夜间觅食。"),
+    (
+        "The shop shuts at dusk.",
+        "The store closes in the evening.",
+        "商店傍晚关门。",
+        "铺子天黑时打烊。",
+    ),
+    (
+        "My uncle mends cars.",
+        "My uncle is an auto mechanic.",
+        "我叔叔会修汽车。",
+        "我叔父是汽修工。",
+    ),
+    (
+        "The query is too slow.",
+        "That search takes too long.",
+        "这个查询太慢了。",
+        "该检索耗时过长。",
+    ),
+    (
+        "Owls hunt after dark.",
+        "At night, owls look for prey.",
+        "猫头鹰天黑后捕猎。",
+        "猫头鹰在夜间觅食。",
+    ),
     ("Tickets cost little.", "Admission is cheap.", "门票不贵。", "入场费很便宜。"),
-)  # fmt: skip
+)
 _LEAST_CONTRAST = 3.0
 """An encoder reads a language if paraphrases stand this many deviations above unrelated pairs."""
 _KEPT = 4096

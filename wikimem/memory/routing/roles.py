@@ -38,7 +38,8 @@ _AKIN = {
     "order": "before after above below until since 前 后 以后 之后 以上 以下",
     "but": "but however instead rather 但 但是 而是 而",
     "will": "will would plans wants hopes might maybe if 将 打算 计划 想 希望 可能 如果",
-    "only": "only favourite favorite main primary current default best latest 最 只有 只是 唯一 主要 默认",
+    "only": """only favourite favorite main primary current default best latest
+        最 只有 只是 唯一 主要 默认""",
     "change": """moved switched changed renamed replaced became become relocated upgraded migrated
         raised lowered increased decreased reduced rescheduled postponed promoted transferred new
         updated 改 换 搬 变 升 降 涨 调 迁 转 推迟 提前 跳槽 新 更名 更新""",
@@ -52,17 +53,8 @@ _AKIN = {
 _OPEN_ENDED = {"change": "到 为 成 用 至 去 了 级 职 整 移 任 名 回", "end": "掉 了 职 去 烟 酒 用"}
 
 ROLES = (*_ALIKE, *_AKIN)
-GRAMMAR = frozenset(ROLES) - {
-    "self",
-    "we",
-    "will",
-    "only",
-    "change",
-    "end",
-    "month",
-    "weekday",
-    "order",
-}
+_TELLING = {"self", "we", "will", "only", "change", "end", "month", "weekday", "order"}
+GRAMMAR = frozenset(ROLES) - _TELLING
 """The classes whose words say nothing of the topic."""
 
 _ROLE_OF = {word: role for role, words in (_ALIKE | _AKIN).items() for word in words.split()}

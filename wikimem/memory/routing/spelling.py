@@ -18,7 +18,7 @@ _VALUES = (
     | {word: 10 * value for value, word in enumerate(_TENS, 2)}
     | {word: value for value, word in enumerate(_ORDINALS, 1) if word != "second"}  # Also a unit.
     | {digit: value for value, digit in enumerate("零一二三四五六七八九")}
-    | {"两": 2, "日": 7, "天": 7}
+    | {"两": 2, "日": 7}
 )
 _POWERS = {"十": 1, "百": 2, "千": 3, "万": 4, "亿": 8}
 _POWERS |= {"hundred": 2, "thousand": 3, "k": 3, "million": 6, "billion": 9}
@@ -36,6 +36,7 @@ pm"""
 _UNIT_OF = {name: names.split()[0] for names in _SPELLINGS.split(";") for name in names.split()}
 UNITS = frozenset(_UNIT_OF.values())
 _UNIT = "|".join(map(re.escape, sorted(_UNIT_OF, key=lambda name: -len(name))))
+_AMOUNT = r"\d{1,9}(?:\.\d{1,9})?"
 _START, _END = r"(?<![A-Za-z0-9_./:-])", r"(?![A-Za-z0-9_/-]|\.\d)"
 
 
@@ -64,6 +65,10 @@ def _measure(match: re.Match[str]) -> str:
     return f"{match[1]} {_UNIT_OF[match[2].lower()]} "
 
 
+def _weekday(match: re.Match[str]) -> str:
+    return f" {WEEKDAYS[_VALUES[match[1]] - 1]} "
+
+
 def _date(match: re.Match[str]) -> str:
     return f"{match[1]} {MONTHS[int(match[2]) - 1]} {int(match[3])}"
 
@@ -83,11 +88,13 @@ _REWRITES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"\bused to\b", "formerly"),
     (rf"{_START}(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(_ONES[1:10])}))?\b", _english_number),
     (rf"{_START}(?:{'|'.join(_ONES + _ORDINALS[:1] + _ORDINALS[2:])}){_END}", _english_number),
-    ("(?<![每上下])(?:星期|礼拜|周)([一二三四五六日])(?![次个])|(?<=[每上下])(?:星期|周)([一二三四五六日])(?![次个])",
-     lambda match: f" {WEEKDAYS[_VALUES[match[1] or match[2]] - 1]} "),
-    (f"[一二两三四五六七八九十][零一二两三四五六七八九十百千万]{{0,11}}(?={_COUNTED})", _chinese_number),
+    ("(?:星期|礼拜|周)([一二三四五六日])(?![次个])", _weekday),
+    (
+        f"[一二两三四五六七八九十][零一二两三四五六七八九十百千万]{{0,11}}(?={_COUNTED})",
+        _chinese_number,
+    ),
     (r"(?<=\d),(?=\d{3}(?!\d))", ""),
-    (rf"{_START}(\d{{1,9}}(?:\.\d{{1,9}})?) ?([万亿]|(?:hundred|thousand|[mb]illion|k){_END})", _scaled),
+    (rf"{_START}({_AMOUNT}) ?([万亿]|(?:hundred|thousand|[mb]illion|k){_END})", _scaled),
     (rf"{_START}(\d{{4}})-(0[1-9]|1[0-2])-(\d\d){_END}", _date),
     (r"(?<!\d)(0?[1-9]|1[0-2]) ?月份?", lambda match: f" {MONTHS[int(match[1]) - 1]} "),
     (r"(?<=\d)(?:st|nd|rd|th)\b", ""),
@@ -97,7 +104,7 @@ _REWRITES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(?<=\b(?:1[89]|20)\d\d)年|(?<=[a-z] \d)[日号]|(?<=[a-z] \d\d)[日号]", " "),
     (rf"(?<![\w./])(?<!\w-)(\d[\d.:]*) ?({_UNIT})s?(?:(?<![a-z])|(?![A-Za-z0-9_]))", _measure),
     (rf"{_START}v(?=\d+\.\d)", ""),
-)  # fmt: skip
+)
 _COMPILED = [(re.compile(pattern, re.IGNORECASE | re.ASCII), new) for pattern, new in _REWRITES]
 
 

@@ -116,7 +116,7 @@ def _traits(word: Word) -> NDArray[np.bool_]:
 
 
 def _tags(word: Word) -> tuple[object, ...]:
-    """Words that share pieces may be related: Chinese ones by a character, others by their start."""
+    """Related words share pieces: a character in Chinese, and elsewhere their start."""
     start = [word.text if word.is_literal else word.text[:_PIECES]]
     pieces = [hash(piece) for piece in (word.text if is_unspaced(word.text) else start)]
     padded = (pieces + [0] * _PIECES)[:_PIECES]

@@ -1,0 +1,1 @@
+"""Training of the router that ships in the wheel."""

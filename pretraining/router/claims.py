@@ -1,0 +1,180 @@
+"""What a statement means, apart from its words. The label of a pair follows from two meanings."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Literal
+
+from pretraining.router.predicates import REFINEMENTS, Predicate
+from pretraining.router.values import Pick, Values
+from wikimem.memory.routing.network import Relation
+
+Mood = Literal["plain", "denied", "past", "wished", "also"]
+
+# How often each edit makes the second claim of a pair from the first.
+_EDITS = {
+    "none": 24, "value": 30, "subject": 11, "predicate": 13, "denied": 8, "past": 1.5,
+    "wished": 1.5, "detail": 3, "refined": 6, "clause": 4, "list": 2, "replaced": 3, "also": 1.5,
+    "setting": 3, "slots": 14, "swap": 20,
+}  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A predicate with its subject and value, and whatever else is said with it."""
+
+    predicate: Predicate
+    subject: Pick
+    value: Pick
+    slots: Pick
+    """Fills any other gaps of the frame."""
+    mood: Mood = "plain"
+    setting: Pick | None = None
+    """When or where it holds."""
+    detail: Pick | None = None
+    refined: int = 0
+    """If not 0, chooses the words that make the value more exact."""
+    clause: "Claim | None" = None
+    """A second claim about the subject."""
+    second: Pick | None = None
+    """A second value."""
+    former: Pick | None = None
+    """The value that this one replaces."""
+
+
+def relation(text: Claim, fact: Claim) -> Relation:
+    """Give the true label of a pair."""
+    if text.predicate.takes == "mutual" and text.subject == fact.value:
+        text = replace(text, subject=text.value, value=text.subject)
+    if text.predicate.takes == "ordered" and (text.subject, text.value) == (
+        fact.value,
+        fact.subject,
+    ):
+        return Relation.CHANGED if text.mood == fact.mood == "plain" else Relation.APART
+    if any(
+        getattr(text, part) != getattr(fact, part) for part in ("predicate", "subject", "slots")
+    ):
+        return Relation.APART
+    if text.setting and fact.setting and text.setting != fact.setting:
+        return Relation.APART
+    moods = {"plain" if claim.mood == "also" else claim.mood for claim in (text, fact)}
+    if text.value != fact.value:
+        found = _other_value(text, fact) if moods == {"plain"} else Relation.APART
+    elif len(moods) > 1:
+        found = Relation.CHANGED if moods - {"denied", "past"} == {"plain"} else Relation.APART
+    else:
+        extras = ("detail", "refined", "clause", "second", "former")
+        adds = any(getattr(text, x) and getattr(text, x) != getattr(fact, x) for x in extras)
+        return Relation.APART if adds or text.setting != fact.setting else Relation.SAME
+    # To replace a fact that also says something else would hide that part.
+    loses = (fact.clause and fact.clause != text.clause) or fact.second != text.second
+    in_part = loses or text.setting != fact.setting
+    return Relation.RIVAL if found == Relation.CHANGED and in_part else found
+
+
+def _other_value(text: Claim, fact: Claim) -> Relation:
+    if text.former == fact.value or fact.former == text.value:
+        return Relation.CHANGED
+    if text.predicate.takes in ("many", "ordered") or "also" in (text.mood, fact.mood):
+        return Relation.APART
+    return Relation.RIVAL if text.predicate.takes == "some" else Relation.CHANGED
+
+
+class Claims:
+    """Draws pairs of claims that differ in one or two ways."""
+
+    def __init__(self, predicates: list[Predicate], values: Values, random: Random) -> None:
+        self._predicates, self._values, self._random = predicates, values, random
+        # Attributes share their frames, so each teaches less.
+        self._by_subject = defaultdict(list)
+        for predicate in predicates:
+            self._by_subject[predicate.subjects].append(predicate)
+        self._urn = [p for p in predicates for _ in range(1 if p.is_attribute else 3)]
+
+    def pair(self) -> tuple[Claim, Claim]:
+        """Draw a claim, and one made from it."""
+        random = self._random
+        first = self._claim(random.choice(self._urn))
+        if random.random() < 0.15:  # What both say must change nothing.
+            first = self._edit(
+                first, random.choice(("denied", "setting", "detail", "clause", "refined"))
+            )
+        second = None
+        while second is None:
+            [edit] = random.choices(list(_EDITS), list(_EDITS.values()))
+            second = self._edit(first, edit) if self._fits(first, edit) else None
+        if edit not in ("none", "value", "swap") and random.random() < 0.35:
+            if edit in ("clause", "detail", "list") and random.random() < 0.3:
+                first = replace(first, mood="denied")
+            elif edit != "replaced" and second.value == first.value:
+                second = self._edit(second, "value")
+        return (first, second) if random.random() < 0.5 else (second, first)
+
+    def _claim(self, predicate: Predicate) -> Claim:
+        picks = map(self._pick, (predicate.subjects, predicate.values, ""))
+        return Claim(predicate, *picks)
+
+    def _pick(self, source: str) -> Pick:
+        return Pick(source, self._random.getrandbits(32))
+
+    def _fits(self, claim: Claim, edit: str) -> bool:
+        predicate = claim.predicate
+        return {
+            "slots": all(f.count("{") > 2 for frames in predicate.frames for f in frames),
+            "swap": predicate.values
+            in (predicate.subjects, "name" * (predicate.subjects == "person")),
+            "list": predicate.takes == "many",
+            "also": predicate.takes in ("many", "some"),
+            "refined": predicate.values in REFINEMENTS,
+        }.get(edit, True)
+
+    def _edit(self, claim: Claim, edit: str) -> Claim:
+        def other(pick: Pick) -> Pick:
+            return self._values.other(pick, self._random)
+
+        def setting() -> Pick:
+            return other(claim.setting) if claim.setting else self._pick("setting")
+
+        changes = {
+            "none": dict,
+            "value": lambda: {"value": other(claim.value)},
+            "subject": lambda: {"subject": other(claim.subject)},
+            "predicate": lambda: self._other_predicate(claim),
+            "slots": lambda: {"slots": self._other_slots(claim)},
+            "swap": lambda: {"subject": claim.value, "value": claim.subject},
+            "detail": lambda: {"detail": self._pick("detail")},
+            "refined": lambda: {"refined": self._random.getrandbits(32) * self._fits(claim, edit)},
+            "clause": lambda: {"clause": self._claim(self._neighbour(claim.predicate, 0))},
+            "list": lambda: {"second": other(claim.value)},
+            "replaced": lambda: {"value": other(claim.value), "former": claim.value},
+            "also": lambda: {"value": other(claim.value), "mood": "also"},
+            "setting": lambda: {"setting": setting()},
+        }.get(edit, lambda: {"mood": edit})
+        return replace(claim, **changes())
+
+    def _other_slots(self, claim: Claim) -> Pick:
+        frame = claim.predicate.frames[0][0].replace("{S}", "").replace("{V}", "")
+        other = self._values.other(
+            replace(claim.slots, source=frame.replace(", ", " ")), self._random
+        )
+        return replace(other, source="")
+
+    def _other_predicate(self, claim: Claim) -> dict[str, object]:
+        predicate = self._neighbour(claim.predicate, 0.7)
+        kept = predicate.values == claim.value.source
+        value = claim.value if kept else self._pick(predicate.values)
+        return {"predicate": predicate, "value": value, "refined": claim.refined * kept}
+
+    def _neighbour(self, own: Predicate, confusable: float) -> Predicate:
+        """Draw another predicate for the subject: by that chance, one that is easy to confuse."""
+        near = [p for p in self._by_subject[own.subjects] if p is not own]
+        near = near or [p for p in self._predicates if p is not own]
+        if self._random.random() >= confusable:
+            return self._random.choice(near)
+        frames = set(own.frames[0] + own.frames[1])
+        alike = [
+            p
+            for p in near
+            if (p.values == own.values) == frames.isdisjoint(p.frames[0] + p.frames[1])
+        ]
+        return self._random.choice(alike or near)

@@ -1,0 +1,56 @@
+"""Makes the router's lexicon: the multilingual encoder's vector of each common word, cut down."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
+
+from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL, load_encoder
+from wikimem.graph.words import stem
+from wikimem.memory.routing.lexicon import LONGEST_PIECE, Lexicon
+
+WORDS_PER_LANGUAGE, WIDTH = 9000, 96
+_HAN = re.compile(f"[\u4e00-\u9fff]{{1,{LONGEST_PIECE}}}")
+
+
+def distil() -> Lexicon:
+    """Encode each word alone, and keep the directions in which words differ most."""
+    english, chinese = _english(), _chinese()
+    vectors = np.concatenate([_centred(list(english.values())), _centred(chinese)])
+    _, axes = np.linalg.eigh(vectors.T @ vectors)
+    vectors = vectors @ axes[:, : -WIDTH - 1 : -1]
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    scaled = np.rint(vectors * (127 / np.abs(vectors).max()))
+    return Lexicon([*english, *chinese], scaled.astype(np.int8))
+
+
+def _centred(words: Sequence[str]) -> NDArray[np.float32]:
+    """Take away what all words of a language share, which brings translations together."""
+    encoder = load_encoder(MULTILINGUAL, fetch=True)
+    vectors = np.array([encoding.vector for encoding in encoder.encode(words, "passage")])
+    return vectors - vectors.mean(axis=0)
+
+
+def _english() -> dict[str, str]:
+    """Give the commonest stems, each with its commonest word. The vocabulary is in that order."""
+    stems: dict[str, str] = {}
+    for word in _vocabulary(ENGLISH):
+        if word.isascii() and word.isalpha() and len(stems) < WORDS_PER_LANGUAGE:
+            stems.setdefault(stem(word), word)
+    return stems
+
+
+def _chinese() -> list[str]:
+    pieces = sorted(_vocabulary(MULTILINGUAL), key=lambda entry: -entry[1])
+    # GB 2312 holds the simplified characters, which leaves more room for whole words.
+    simplified = (piece for piece, _ in pieces if b"?" not in piece.encode("gb2312", "replace"))
+    return list(filter(_HAN.fullmatch, simplified))[:WORDS_PER_LANGUAGE]
+
+
+def _vocabulary(model: str) -> list:
+    file = hf_hub_download(f"sentence-transformers/{model}", "tokenizer.json")
+    return list(json.loads(Path(file).read_bytes())["model"]["vocab"])

@@ -1,0 +1,65 @@
+"""The router's training pairs: generated from predicates, and written freely."""
+
+import zlib
+from dataclasses import dataclass
+from random import Random
+
+from pretraining.router.claims import Claims, relation
+from pretraining.router.predicates import predicates
+from pretraining.router.values import Values, lines
+from pretraining.router.wording import UnsayableError, Wording
+from wikimem.memory.routing.lexicon import Lexicon
+from wikimem.memory.routing.network import Relation
+
+# The relation of the text to the fact, and of the fact to the text.
+_SIGNS = {
+    "=": (Relation.SAME, Relation.SAME),
+    "<": (Relation.SAME, Relation.APART),
+    "!": (Relation.CHANGED, Relation.CHANGED),
+    "?": (Relation.RIVAL, None),
+    "+": (Relation.APART, Relation.APART),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A labelled pair."""
+
+    text: str
+    fact: str
+    relation: Relation
+
+
+def generated(lexicon: Lexicon, count: int, *, held_out: bool | None = None) -> list[Example]:
+    """Make pairs, each in both directions: of held-out predicates, the others, or all."""
+    chosen = [p for p in predicates() if held_out in (None, _is_held_out(p.frames[0][0]))]
+    values, random = Values(lexicon), Random(str(held_out))
+    claims, wording = Claims(chosen, values, random), Wording(values, random)
+    examples: list[Example] = []
+    while len(examples) < count:
+        one, other = claims.pair()
+        try:
+            text, fact = wording.pair(one, other)
+        except UnsayableError:
+            continue
+        if text != fact:
+            examples.append(Example(text, fact, relation(one, other)))
+            examples.append(Example(fact, text, relation(other, one)))
+    return examples
+
+
+def written(*, held_out: bool | None = None) -> list[Example]:
+    """Read the freely written pairs, each in both directions."""
+    examples = []
+    for line in lines("written.txt"):
+        sign, fact, text = line.split(" | ")
+        if held_out in (None, _is_held_out(fact)):
+            forward, backward = _SIGNS[sign]
+            examples.append(Example(text, fact, forward))
+            if backward is not None:
+                examples.append(Example(fact, text, backward))
+    return examples
+
+
+def _is_held_out(text: str) -> bool:
+    return zlib.crc32(text.encode()) % 5 == 0
