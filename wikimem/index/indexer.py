@@ -88,6 +88,18 @@ class Indexer:
             log.warning("%s Building it again.", fault)
             self._start_over(fetch=False)
 
+    def compact(self) -> None:
+        """Write the index into new files, with no trace of removed text and the vectors it has."""
+        with turn(self.layout, wait=True) as reader:
+            try:
+                with reader.snapshot() as old:
+                    check(old)
+                    encoder = self.encoders.of_index(old.header)
+                    self._build(scan(self.layout.root), old.header, encoder, old)
+            except NoIndexError:
+                self._start_over(fetch=False)
+            Pending(self.layout.pending, "").clear()
+
     def _update(self, reader: Reader, paths: Collection[str] | None) -> IndexReport:
         root = self.layout.root
         with reader.snapshot() as old:

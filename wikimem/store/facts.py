@@ -42,6 +42,13 @@ def pages_named(index: Snapshot, terms: Sequence[str]) -> list[NamedPage]:
     return [NamedPage(*row) for row in index.select(query, list(terms))]
 
 
+def pages_about(index: Snapshot, subject: str) -> list[int]:
+    """List the current pages of facts about a subject, whose name must be a plain word."""
+    query = """SELECT id FROM names JOIN pages ON pages.id = page
+               WHERE term = ?1 AND key = ?1 AND kind = 'facts'"""
+    return [row for (row,) in index.select(query, subject.lower())]
+
+
 def rival_fields(index: Snapshot) -> list[tuple[int, str]]:
     """List the passages that name rivals, with the field that does."""
     query = f"""SELECT passage, {_FIELD("rivals")} FROM entries
