@@ -77,7 +77,7 @@ def _portrait(known: "Profile") -> str:
         for (section, window), names in HEADINGS.items()
     } | {"备注" if in_chinese else "Notes": list(known.notes)}
     blocks = [
-        "\n".join([heading, *(f"  {one_line(line.text)}" for line in lines)])
+        "\n".join([heading, *(f"  {line.date or '':<12}{one_line(line.text)}" for line in lines)])
         for heading, lines in parts.items()
         if lines
     ]

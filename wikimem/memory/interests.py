@@ -4,7 +4,7 @@ import numpy as np
 
 from wikimem.engine import Engine
 from wikimem.graph.words import topic_terms
-from wikimem.retrieve.arrays import Ints, Scores
+from wikimem.retrieve.arrays import Ints, Mask, Scores
 from wikimem.retrieve.candidates import Candidates, Stage
 from wikimem.retrieve.dense import cosines
 from wikimem.retrieve.matches import Matches
@@ -12,8 +12,8 @@ from wikimem.store.derived import profile_topics
 from wikimem.store.entries import entries
 from wikimem.store.snapshot import Snapshot
 
-_TIE = 0.5
-"""In log-odds: the most that an interest adds. A note that leads by more than this stays ahead."""
+_TIE = 0.7
+"""In log-odds: the most that an interest adds. A note with twice the odds stays ahead."""
 _BY_MEANING = 0.6
 """The share of that for the note that is nearest to an interest without naming it."""
 _CLEAR_LEAD = 0.1
@@ -28,28 +28,35 @@ def interest_stage(engine: Engine) -> Stage:
             return candidates
         in_memory = entries(matches.index, candidates.passages.tolist())
         notes = np.flatnonzero(~np.isin(candidates.passages, list(in_memory)))
-        if len(notes) < 2:
+        odds = candidates.odds[notes]
+        if len(tied := notes[odds >= odds.max(initial=-np.inf) - _TIE]) < 2:
             return candidates
+        named = _is_named(matches.index, [topic for _, topic in topics], candidates.passages[tied])
+        near = _nearness(matches.index, [row for row, _ in topics], candidates.passages[tied])
         bonus = np.zeros(len(candidates.passages))
-        bonus[notes] = _TIE * _affinity(matches.index, topics, candidates.passages[notes])
+        bonus[tied] = _TIE * np.maximum(named, _BY_MEANING * near)
         return candidates.shifted(bonus)
 
     return stage
 
 
-def _affinity(index: Snapshot, topics: list[tuple[int, str]], passages: Ints) -> Scores:
-    """Give 1 to a passage whose page names an interest, and less to one that is near in meaning."""
-    vectors = index.arrays.vectors
+def _nearness(index: Snapshot, lines: list[int], passages: Ints) -> Scores:
+    """Say, from 0 to 1, how much nearer to an interest each passage is than the others."""
+    if not (vectors := index.arrays.vectors).shape[1]:
+        return np.zeros(len(passages))
     theirs = vectors.take(passages, axis=0)
-    nearness = np.zeros(len(passages))
-    if vectors.shape[1]:
-        nearness = np.max([cosines(vectors[row], theirs) for row, _ in topics], axis=0)
-    affinity = _BY_MEANING * np.clip((nearness - np.median(nearness)) / _CLEAR_LEAD, 0, 1)
-    wanted = [topic_terms(topic) for _, topic in topics]
+    nearest = np.max([cosines(vectors[row], theirs) for row in lines], axis=0)
+    lead = nearest - nearest.min()
+    return np.asarray(np.clip(lead / _CLEAR_LEAD, 0, 1), np.float64)
+
+
+def _is_named(index: Snapshot, topics: list[str], passages: Ints) -> Mask:
+    """Tell the passages whose pages hold all the words of an interest."""
+    wanted = [topic_terms(topic) for topic in topics]
     postings = index.postings([term for terms in wanted for term in terms])
-    pages = index.pages.of[passages]
+    pages, named = index.pages.of[passages], np.zeros(len(passages), bool)
     for terms in wanted:
         if terms and all(term in postings for term in terms):
             holding = [np.isin(pages, index.pages.of[postings[t]["passage"]]) for t in terms]
-            affinity[np.all(holding, axis=0)] = 1
-    return np.asarray(affinity, np.float64)
+            named |= np.all(holding, axis=0)
+    return named

@@ -33,7 +33,7 @@ _WANTS_SUMMARY = re.compile(
 )
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
-_ANSWERS, _NEAR_BEST, _MOST_RECALLED = 0.3, 0.6, 5
+_ANSWERS, _NEAR_BEST, _MOST_RECALLED = 0.2, 0.6, 5
 """An entry answered if its score is this high, and this share of the best. At most so many do."""
 
 

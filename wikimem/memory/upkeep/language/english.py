@@ -7,72 +7,26 @@ import re
 from collections.abc import Iterator, Sequence
 
 from wikimem.graph.words import STOP_WORDS
-from wikimem.memory.quiz.clause import Clause, is_specific
+from wikimem.memory.quiz.clause import AUXILIARIES, Clause, is_specific
 from wikimem.memory.upkeep.language import vocabulary as known
+from wikimem.memory.upkeep.language.cutting import TIME, clauses
 from wikimem.memory.upkeep.language.pronouns import is_past
 
-_SPELLINGS = (
-    ("’", "'"),
-    (r"\bi\b(?![./])", "I"),
-    (r"\b(?:I'm|[Ii]m)\b", "I am"),
-    (r"\b(I|[Ww]e)'ve got\b", r"\1 have"),
-    (r"\b(I|[Ww]e)'ve\b", r"\1 have"),
-    (r"\b(I|[Ww]e)'ll\b", r"\1 will"),
-    (r"\b(I|[Ww]e)'d\b", r"\1 would"),
-    (r"\b([Ww]e)'re\b", r"\1 are"),
-    (r"\b([Ss]?[Hh]e|name)'s\b(?! been| got)", r"\1 is"),
-    (r"\b(don|can|didn)t\b", r"\1't"),
-    (r"\bgonna\b", "going to"),
-    (r"\bwanna\b", "want to"),
-    (r"\b(?:[Pp]lease |[Yy]ou can |[Jj]ust )call me\b|^Call me\b", "I like to be called"),
-    (r"^Just (?=(?:moved|started|got|bought|adopted|finished|joined|quit)\b)", "I just "),
-)
-_OPENING = re.compile(
-    r"(?:(?:hi|hey|hello|thanks|thank you)(?: there| (?-i:[A-Z])\w+)?[,!]"
-    r"|(?:hi|hey|hello|oh|ah|wow|well|yes|yeah|yep|ok|okay|sure|so|and|but|also|plus|actually|anyway"
-    r"|honestly|btw|fyi|by the way|haha|lol|unfortunately|luckily|personally|for the record|then"
-    r"|for context|just so you know|guess what|(?:good|big) news|(?:quick )?update|correction"
-    r"|(?:please )?(?:remember|note|keep in mind|don't forget)(?: that)?)[,:!]?"
-    r"|(?:no|nope|sorry|right|great|cool|(?-i:[A-Z])\w+(?=, (?:I|my)\b)(?<!day)),) +",
-    re.IGNORECASE,
-)
-_CLOSING = re.compile(
-    r"(?:,? (?:by the way|btw|lol|haha|though|too|as well|actually|you know|fyi|anyway)"
-    r"|, (?:thanks|please|sadly|unfortunately)|[^\w)\"”%+#]|\s[:;]-?[)(DP])+$",
-    re.IGNORECASE,
-)
-_SUBJECT = (
-    r"(?:I|[Ww]e|[Mm]y \w+(?: \w+)? (?:is|are|was|has|\w+s) |[Ss]?[Hh]e|it|it's|they|that's)\b"
-)
-_ASKS = (
-    r"(?:can|could|would|will|do|does|did|is|are|should|what|how|where|when|why|who|any|please)\b"
-)
-_JOINT = re.compile(
-    r"; | [-–—]+ |—|(?<=[a-z])- |, (?:so|but|which|because)\b ?| (?:but|so) (?=I\b|[Ww]e\b|please)"
-    rf"|,? (?:and|but) (?=(?:now )?{_SUBJECT})|, (?=(?:and )?{_ASKS}|{_SUBJECT})"
-)
-_WHEN = (
-    r"(?:(?:last|next|this|every|on|in|since|back in) \w+(?: \d{4})?|yesterday|today|tomorrow"
-    r"|recently|lately|now|currently|nowadays|these days|(?:\w+ ){1,3}ago)"
-)
-_LEADING_TIME = re.compile(rf"({_WHEN}),? (?=(?:I|we|my|our)\b)", re.IGNORECASE)
-_DATED = re.compile(r"\b(?:(?:last|next|every) \w+|yesterday|tomorrow|ago|since)\b")
+_DATED = re.compile(rf"\b(?:(?:last|next|every) {TIME}|yesterday|tomorrow|ago|since)\b")
 _FLEETING = re.compile(
     r"\b(?:right now|for now|today|tonight|this (?:morning|afternoon|evening)|each other|together"
     r"|can't wait|(?:have|need|got) to|your?|yours|you'\w+|yourself)\b",
     re.IGNORECASE,
 )
-_ASIDE = re.compile(
-    r"\b(?:this|that|these) (?:year|month|week\w*|summer|winter|spring|fall|days)\b"
-)
-_AND_VERB = re.compile(
-    rf",? and (?=(?:(?:{'|'.join(known.ADVERBS)}) )?"
-    rf"(?:{'|'.join(known.HABITS | known.EVENTS)}|am|don't|can't|got|was) (?!and\b|or\b)\S)"
-)
+_ASIDE = re.compile(rf"\b(?:this|these|that) {TIME}\b")
+_DANGLING = re.compile(r"\b(?:it|it's|him|her|his|this|these|those|here|one(?=,|$| last))\b")
 _GOAL = re.compile(r"to (?:learn|become|be an?|study|move|adopt|run|start|open|buy|visit|live)\b")
 _ABLE = frozenset({"eat", "drink", "speak", "drive", "swim", "stand", "play", "have", "read"})
 _IN_HAND = frozenset({"question", "questions", "problem", "issue", "error", "idea", "feeling"})
 _REGULARLY = re.compile(r"\b(?:for a living|every \w+|daily|weekly|on \w+(?:days|ends))\b")
+_EMPTY = STOP_WORDS | known.VAGUE | known.ADVERBS | known.PRAISE
+_LONGEST_SUBJECT = 6
+_MUSING = known.PASSING | {"thinking", "wondering", "feeling", "meaning", "trying", "doing"}
 _PLACED = frozenset({"in", "on", "at"})
 
 
@@ -80,53 +34,13 @@ def lasting_clauses(sentences: Sequence[str]) -> Iterator[str]:
     """Yield the lasting clauses of a turn, still in the first person."""
     someone = ""
     for sentence in sentences:
-        for clause in _clauses(sentence):
-            if someone:
-                clause = re.sub(r"^(?:[Ss]?[Hh]e)\b", lambda _: someone, clause)  # noqa: B023
-                clause = re.sub(r"^(?:[Hh]is|[Hh]er)\b", lambda _: f"{someone}'s", clause)  # noqa: B023
+        for clause in clauses(sentence):
+            first, _, rest = clause.partition(" ")
+            if someone and first.lower() in ("he", "she", "his", "her"):
+                clause = someone + "'s" * (first.lower() in ("his", "her")) + f" {rest}"
             someone = _person_in(clause)
             if _lasts(clause):
                 yield clause
-
-
-def _clauses(sentence: str) -> Iterator[str]:
-    for pattern, new in _SPELLINGS:
-        sentence = re.sub(pattern, new, sentence)
-    sentence = _opened(sentence)
-    if re.match(r"(?:if|unless|when|whenever|wish|I wish)\b", sentence, re.IGNORECASE):
-        return
-    if found := _LEADING_TIME.match(sentence):
-        sentence = f"{found[1]} {sentence[found.end() :]}"
-    # "My wife and I" is one subject.
-    both = re.match(r"(?:[Mm]y \w+(?: \w+)?|[A-Z]\w+) and I ", sentence)
-    head = both[0] if both and not both[0].split()[2].endswith("ed") else ""
-    pieces = _JOINT.split(sentence[len(head) :])
-    pieces[0] = head + pieces[0]
-    for piece in pieces[: -1 if "?" in sentence[-3:] else None]:
-        yield from _by_verb(_time_last(_CLOSING.sub("", _opened(piece))))
-
-
-def _opened(text: str) -> str:
-    while found := _OPENING.match(text):
-        text = text[found.end() :]
-    return text
-
-
-def _time_last(clause: str) -> str:
-    found = _LEADING_TIME.match(clause)
-    return f"{clause[found.end() :]} {found[1][0].lower()}{found[1][1:]}" if found else clause
-
-
-def _by_verb(clause: str) -> list[str]:
-    """Cut "I live here and work there" in two, but not "I like to cook and read books"."""
-    first, *others = _AND_VERB.split(clause)
-    subject = first.partition(" ")[0]
-    governs = re.search(r"\b(?:to [a-z]+|can|can't|will|don't|didn't|not|never|who|that)\b", first)
-    if subject not in ("I", "We", "we") or (
-        governs and not re.search(r"to (?:the|an?|my)\b", first)
-    ):
-        return [clause]
-    return [clause] if len(first.split()) < 3 else [first, *(f"{subject} {o}" for o in others)]
 
 
 def _person_in(clause: str) -> str:
@@ -142,6 +56,9 @@ def _lasts(clause: str) -> bool:
     words = tuple(word.strip(",") for word in clause.split())
     lower = [word.lower() if word != "May" else word for word in words]
     if len(words) < 3 or known.UNREAL.intersection(lower) or clause.count('"') % 2:
+        return False
+    dangling = _DANGLING.search(_ASIDE.sub("", clause))
+    if lower[0] in known.POINTING or (dangling and known.PEOPLE.isdisjoint(lower)):
         return False
     if both := re.match(r".{1,30} and (?=I )", clause):
         return _lasts(clause[both.end() :].replace("I are", "I am").removesuffix(" together"))
@@ -159,11 +76,11 @@ def _after_adverbs(words: Sequence[str]) -> list[str]:
 
 def _is_complete(rest: Sequence[str]) -> bool:
     """Tell whether words after a verb say something, before any of them points elsewhere."""
-    for word in (rest := _ASIDE.sub("", " ".join(rest)).split()):
+    for word in _ASIDE.sub("", " ".join(rest)).split():
         if word in known.POINTING or word in ("what", "how"):
             return False
-        if word not in STOP_WORDS and word not in known.VAGUE and word not in known.ADVERBS:
-            return not {"it", "this", "these", "those", "there", "here"}.intersection(rest[:4])
+        if word not in _EMPTY:
+            return True
     return False
 
 
@@ -174,7 +91,9 @@ def _says_of_self(subject: str, verb: str, rest: list[str]) -> bool:
     if _IN_HAND.intersection(rest[:3]):
         return False
     if verb in ("have", "haven't") and following == "been":
-        return bool(after) and (after[0] not in known.PASSING or after[0] == "in")
+        state, *more = _after_adverbs(after) or [""]
+        is_doing = state.endswith("ing") and state not in _MUSING
+        return is_doing or state == "to" or _is_state(state, more, lone=True)
     if verb in ("have", "haven't", "got") and (is_past(following) or following.endswith("en")):
         return following not in known.TALK and (following in known.EVENTS or _is_particular(after))
     if verb in ("can", "can't", "cannot"):
@@ -185,7 +104,7 @@ def _says_of_self(subject: str, verb: str, rest: list[str]) -> bool:
         )
     if verb in ("want", "need"):
         return bool(_GOAL.match(" ".join(rest)))
-    if verb in known.HABITS or verb in known.EVENTS or verb == "got":
+    if verb in known.HABITS or verb in known.EVENTS or (verb == "got" and following in ("a", "an")):
         return True
     if is_past(verb) or verb == "will":
         return verb not in known.TALK and _is_particular(rest)
@@ -203,28 +122,37 @@ def _is_state(word: str, after: Sequence[str], *, lone: bool) -> bool:
     if word in ("afraid", "good", "bad") and after[:1] in (["of"], ["at"]):
         return True
     mood = word in known.PASSING or (word in ("a", "an") and after[:1] in (["bit"], ["little"]))
-    return not mood and (lone or word in ("born", "raised", "diagnosed", "promoted", "married"))
+    is_plain = lone and not mood and not word.endswith(("ed", "%"))
+    return is_plain or word in known.STATES
 
 
 def _says_of_other(words: tuple[str, ...]) -> bool:
     """Take what is said of the speaker's own, or of something that is named, with a particular."""
-    opener = words[0].lower()
+    opener = words[0].lower().removesuffix("'s")
     is_own = opener in ("my", "our")
-    is_named = is_specific(words[0]) and opener not in known.COMMON and not opener.endswith("ing")
+    is_named = words[0].removesuffix("'s").isalnum() and is_specific(words[0])
+    is_named = is_named and opener not in known.COMMON and not opener.endswith("ing")
     if not (is_own or is_named or opener == "the") or not (clause := Clause.of(words)):
         return False
     verb, rest = clause.verb, _after_adverbs(clause.rest)
-    subject = {word.lower() for word in clause.subject}
-    if verb in known.TALK or not _is_complete(rest) or len(subject) > 6 or "'" in words[0][:-2]:
-        return False
-    if subject & (known.POINTING | {"i", "we"}) or clause.subject[-1] in known.VAGUE - {"goal"}:
+    if not (_is_subject(clause.subject) and _is_finite(verb) and _is_complete(rest)):
         return False
     if verb in ("is", "are", "was", "were") and rest[0] in known.PASSING - _PLACED:
         return False
-    is_present = not is_past(verb) and not rest[0].endswith("ing")
+    is_present = not is_past(verb) and not rest[0].endswith("ing") and rest[0] != "been"
     is_kind = verb == "is" and rest[0] in ("a", "an") and rest[1] not in known.COMMON
-    is_habit = is_named and (is_kind or (verb.endswith("s") and verb[:-1] in known.HABITS))
+    is_habit = is_named and (is_kind or verb[:-1] in known.HABITS or rest[0] == "allergic")
     return (is_own and (is_present or verb in known.EVENTS)) or is_habit or _is_particular(rest)
+
+
+def _is_subject(words: Sequence[str]) -> bool:
+    is_plain = (known.POINTING | {"I", "we", "me"}).isdisjoint(words)
+    return is_plain and len(words) <= _LONGEST_SUBJECT and words[-1] not in known.VAGUE - {"goal"}
+
+
+def _is_finite(verb: str) -> bool:
+    is_known = verb in AUXILIARIES or verb in known.HABITS
+    return verb not in known.TALK and (is_known or is_past(verb) or verb.endswith("s"))
 
 
 def _is_particular(words: Sequence[str]) -> bool:

@@ -10,8 +10,10 @@ _THIRD = {"am": "is", "are": "is", "have": "has", "were": "was", "aren't": "isn'
 _THIRD |= {"don't": "doesn't", "haven't": "hasn't", "weren't": "wasn't", "wasn't": "wasn't"}
 _PERSON = re.compile(
     rf"\b(?P<subject>I|[Ww]e)(?P<between>(?: (?:{'|'.join(ADVERBS)}))*) (?P<verb>[a-z']+)"
+    rf"(?P<more>(?:(?:,|,? and|,? or) (?:{'|'.join(HABITS)})\b)*)"
     r"|\b(?P<other>[Mm]y|[Oo]ur|me|us|mine|ours|myself|ourselves)\b(?!-)"
 )
+_VERB = re.compile(r"\b(?!and\b|or\b)[a-z']+")
 _THEY = {"my": "their", "our": "their", "me": "them", "us": "them"}
 _THEY |= {"mine": "theirs", "ours": "theirs", "myself": "themself", "ourselves": "themself"}
 _RELATIVE = re.compile(
@@ -36,10 +38,11 @@ def third_person(clause: str, name: str) -> str:
         nonlocal is_subject
         if found["subject"] and is_subject:
             verb = {"am": "are", "was": "were", "wasn't": "weren't"}.get(found["verb"])
-            return f"they{found['between']} {verb or found['verb']}"
+            return f"they{found['between']} {verb or found['verb']}{found['more']}"
         if found["subject"]:
             is_subject = True
-            return f"{name}{found['between']} {_conjugated(found['verb'])}"
+            verbs = _VERB.sub(lambda verb: _conjugated(verb[0]), found["verb"] + found["more"])
+            return f"{name}{found['between']} {verbs}"
         word = _THEY[found["other"].lower()]
         if is_subject or word == "themself":
             return word

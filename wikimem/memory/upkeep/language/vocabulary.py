@@ -65,12 +65,19 @@ PASSING = _words(
     thirsty thrilled tired unsure up upset well worried wrong amazing wonderful important special"""
 )
 """After "am" or "is", these give a mood, a whereabouts or an opinion."""
+STATES = _words(
+    """addicted based born called certified diagnosed divorced employed engaged enrolled interested
+    left-handed located married named obsessed promoted raised retired self-employed terrified
+    unemployed widowed colour-blind fascinated"""
+)
+"""Participles that last. The others, such as "honoured", give a mood."""
+PRAISE = _words("amazing awesome beautiful big cool exciting lovely special wonderful important")
 VAGUE = _words(
     """advice answer anything bad bit blast chance clue day doubt error everything example feeling
     fun goal good great guess help idea issue kind little look lot lots message mistake moment more
     new nice no nothing pic picture photo pleasure point problem query question questions quick
     reply request same something sound stuff thanks thing things thought time tip trouble way word
-    apologies another few couple other one"""
+    news apologies another few couple other one"""
 )
 """Words that a statement cannot rest on alone."""
 POINTING = _words(
