@@ -98,6 +98,10 @@ class Digest:
                     ) ON id = target WHERE row NOT IN (?1, {LOST})"""
         return self.select(query, row, _EDGES_A_PAGE)
 
+    def is_empty(self) -> bool:
+        """Tell whether nothing has been learned."""
+        return not self.select("SELECT 1 FROM lessons LIMIT 1")
+
     def question_count(self) -> int:
         """Count the questions that have feedback."""
         return int(self.select("SELECT count(DISTINCT question) FROM lessons")[0][0])

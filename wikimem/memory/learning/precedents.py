@@ -10,7 +10,7 @@ from wikimem.retrieve.matches import Matches
 from wikimem.store.learned import Digest, Judged
 
 _NEAREST = 16
-_LEAST_LIKENESS = 0.15
+_LEAST_LIKENESS = 0.25
 """Questions that share less have only a common word or two between them."""
 
 
