@@ -25,8 +25,6 @@ def print_written(written: "WrittenAnswer", root: Path) -> None:
         show("The notes that were found hold no answer.\n")
     if written.own_knowledge is not None:
         show(f"Not from the notes, but from the model itself: {written.own_knowledge}\n")
-    if written.remembered is not None:
-        say(f"Remembered as {one_line(written.remembered)}.")
     print_answer(written, root)
 
 

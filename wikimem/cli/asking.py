@@ -140,7 +140,7 @@ def _print(answer: "Answer", wiki: "Wiki", json: bool, remember: bool) -> None:
         say(f"error: {answer.error}")
         raise typer.Exit(1)
     if _is_written(answer) and remember:
-        say(f"Kept as {answer.remembered}." if answer.remembered else "Nothing was kept.")
+        say(f"Remembered as {answer.remembered}." if answer.remembered else "Nothing was kept.")
 
 
 def _answer_each(

@@ -8,6 +8,7 @@ from wikimem.dates import moment
 from wikimem.errors import WikimemError
 from wikimem.graph.names import name_key
 from wikimem.llm.chat import LlmError, configured
+from wikimem.llm.replies import Shape
 from wikimem.memory.change import Change
 from wikimem.memory.experience.episode import Attempt, checked_text
 from wikimem.memory.experience.fitting import cut
@@ -29,6 +30,7 @@ _DISTIL = (
     "similar tasks: at most two lessons, each one sentence in the task's language, and only what "
     'the steps show. Reply {"insights": [text]}, with an empty list if there is nothing to learn.'
 )
+_SHAPE: Shape = {"insights": {"type": "array", "items": {"type": "string"}}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +111,7 @@ def _distilled(attempt: Attempt) -> list[str]:
     steps = [{"role": act.role, "text": cut(act.text, _SHOWN_CHARACTERS)} for act in shown]
     data = {"task": attempt.task, "success": attempt.success, "steps": steps}
     try:
-        return chat.ask(_DISTIL, data, check) if (chat := configured()) else []
+        return chat.ask(_DISTIL, data, check, _SHAPE) if (chat := configured()) else []
     except LlmError as error:
         log.warning("%s The attempt is kept without an insight.", error)
         return []
