@@ -1,0 +1,42 @@
+"""What a turn's words say, whatever the question: whether it tells or asks, and of what time."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+
+from wikimem.memory.conversations.calendar import Days
+from wikimem.memory.conversations.times import mentions
+
+_READ = 2000
+"""Characters of a turn. The start of a long one shows its manner well enough."""
+
+_SELF = re.compile(r"\b(?:i|my|me|we|our|us)\b|我", re.IGNORECASE)
+_QUESTION = re.compile(r"[^.!?。！？]*[?？]")
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """The numbers are from 0 to 1."""
+
+    asks: float
+    """Whether it holds a question, which the next turn may answer in other words."""
+    asking: float
+    """The share of it that is questions."""
+    of_self: float
+    """How much the speaker says "I" and "my"."""
+    times: tuple[Days, ...]
+
+
+@lru_cache(maxsize=1 << 14)
+def remark(plain: str, day: int) -> Remark:
+    """Read the indexed text of a turn, which starts with its speaker."""
+    text = plain[:_READ].partition(": ")[2] or plain[:_READ]
+    asked = sum(map(len, _QUESTION.findall(text))) if "?" in text or "？" in text else 0
+    times = mentions(text, date.fromordinal(day)) if day > 0 else []
+    return Remark(
+        float(asked > 0),
+        asked / max(len(text), 1),
+        min(len(_SELF.findall(text)), 3) / 3,
+        tuple(time.readings[0] for time in times),
+    )
