@@ -12,7 +12,6 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 from statistics import fmean
 
@@ -23,7 +22,7 @@ from wikimem.encoder.catalog import load_encoder
 from wikimem.report import silent
 from wikimem.store.checkpoint import SHIPPED, Checkpoint
 from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import snapshot_of
 from wikimem.train.job import WikiSettings
 from wikimem.train.material import gather
 from wikimem.train.work import work
@@ -33,7 +32,7 @@ FOLDER = Path("build/ablations")
 
 VARIANTS = {
     "trained": WikiSettings(),
-    "trained, no wiki encoder": WikiSettings(steps=0),
+    "trained, no wiki encoder": WikiSettings(wiki_encoder=False),
     "trained, no variance loss": WikiSettings(variance_loss=False),
     "trained, no warm start": WikiSettings(warm_start=False),
 }
@@ -43,7 +42,7 @@ def trained(vault: Path, variant: str) -> Path:
     path = FOLDER / f"{vault.name} {variant}.safetensors"
     if not path.exists():
         began, layout = time.monotonic(), Layout(vault)
-        with closing(Reader(layout)) as reader, reader.snapshot() as index:
+        with snapshot_of(layout.root) as index:
             material = gather(index, load_encoder(index.header.encoder, fetch=False), [], 0, silent)
         shutil.rmtree(layout.training, ignore_errors=True)
         layout.training.mkdir()

@@ -5,15 +5,13 @@ python -m benchmarks.partition [VAULT]
 
 import argparse
 import time
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from tests.generated_graph import generated, unit
 from wikimem.model.wiki_encoder import LAYERS, WIDTH
-from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import snapshot_of
 from wikimem.train.job import Pairs
 from wikimem.train.material import wiki_graph
 from wikimem.train.partition import boundary, partition
@@ -25,7 +23,7 @@ def graph_and_pairs(path, passages):
     """Read an indexed vault's graph, or generate one with 17.5 edges a passage."""
     if path is None:
         return generated(passages, passages * 13 // 12, mentions=7, width=384)[:2]
-    with closing(Reader(Layout(Path(path).resolve()))) as reader, reader.snapshot() as index:
+    with snapshot_of(Path(path).resolve()) as index:
         graph, _ = wiki_graph(index)
     gold = np.arange(min(graph.passages, 2000), dtype=np.int32)
     return graph, Pairs(unit(graph.vectors[gold].astype(np.float32)), gold)

@@ -5,7 +5,6 @@ python -m benchmarks.recall DATA [--checkpoint FILE]
 
 import argparse
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -16,8 +15,7 @@ from wikimem import Wiki
 from wikimem.encoder.catalog import load_encoder
 from wikimem.retrieve.evaluation import Labelled, ndcg, recall
 from wikimem.store.checkpoint import SHIPPED
-from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import snapshot_of
 from wikimem.train.synthetic import Synthesiser
 
 METHODS = ("bm25", "dense", "hybrid", "ppr", "wfm")
@@ -55,7 +53,7 @@ def recall_row(data: Path, method: str, checkpoint: Path, sets: Sequence[str]) -
 
 
 def short_queries(vault: Path) -> dict[str, list[Labelled]]:
-    with closing(Reader(Layout(vault))) as reader, reader.snapshot() as index:
+    with snapshot_of(vault) as index:
         pages = Random(0).sample(list(index.titles()), SHORT_QUERIES)
         encoder = load_encoder(index.header.encoder, fetch=False)
         drawn = Synthesiser(index, encoder, seed=1).draw(SHORT_QUERIES, kinds={"keywords": 1})

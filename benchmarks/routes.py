@@ -8,7 +8,6 @@ one step, it runs without any of their edges.
 """
 
 import argparse
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -25,8 +24,7 @@ from wikimem.retrieve.question import Question
 from wikimem.retrieve.ranker import Ranker
 from wikimem.retrieve.routes import Routes
 from wikimem.store.checkpoint import SHIPPED, Checkpoint
-from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import snapshot_of
 
 SETS, QUESTIONS, K = ("hotpotqa", "musique", "commonplace-en", "llmwiki-robotics-zh"), 80, 5
 
@@ -45,7 +43,7 @@ def cut(ranker, inputs, pages, page, others):
 
 def row(data: Path, name: str, ranker: Ranker) -> list[object]:
     shown, other, alone, random = [], [], [], Random(0)
-    with closing(Reader(Layout(indexed(data, name)))) as reader, reader.snapshot() as index:
+    with snapshot_of(indexed(data, name)) as index:
         encoder = load_encoder(index.header.encoder, fetch=False)
         for each in labelled(data, name)[:QUESTIONS]:
             question = Question.of(each.question, encoder.encode([each.question], "question")[0])

@@ -8,15 +8,13 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 from benchmarks.datasets import indexed, labelled
 from benchmarks.processes import WIKIMEM, Run, floor, in_turns, timed, warm_ask, warm_floor
 from benchmarks.tables import print_table
 from wikimem.graph.parts import Parts
-from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import snapshot_of
 from wikimem.vault.settings import HOME
 
 ASKED, INDEXED = ("2wiki", "commonplace-en"), ("2wiki", "playbook-en")
@@ -47,7 +45,7 @@ def asking(data: Path, name: str) -> Iterator[list[object]]:
 
 def indexing(data: Path, name: str) -> list[object]:
     vault = indexed(data, name)
-    with closing(Reader(Layout(vault))) as reader, reader.snapshot() as index:
+    with snapshot_of(vault) as index:
         stored = index.passages(index.alive.nonzero()[0].tolist()).values()
     texts = list(dict.fromkeys(Parts.of(p.title, p.heading, p.plain).text for p in stored))
     with tempfile.TemporaryDirectory() as scratch:

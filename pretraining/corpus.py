@@ -1,7 +1,6 @@
 """The questions that the shipped ranker learns from, as cases. No evaluation set is among them."""
 
 import json
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
@@ -11,8 +10,7 @@ from wikimem.encoder.catalog import load_encoder
 from wikimem.encoder.encoding import Encoder, Encoding
 from wikimem.retrieve.evaluation import Labelled, read_labelled
 from wikimem.retrieve.question import Question
-from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import snapshot_of
 from wikimem.store.snapshot import Snapshot
 from wikimem.train.cases import Case, make_case
 from wikimem.train.synthetic import Synthesiser
@@ -64,7 +62,7 @@ class Lesson:
 def lessons(data: Path, source: Source) -> list[Lesson]:
     """Index a vault, and run its questions up to the ranker."""
     found, random = [], Random(source.name)
-    with closing(Reader(Layout(indexed(data, source.name)))) as reader, reader.snapshot() as index:
+    with snapshot_of(indexed(data, source.name)) as index:
         encoder = load_encoder(index.header.encoder, fetch=False)
         for kind, each, meant in _questions(data, source, index, encoder):
             [encoding] = encoder.encode([each.question], "question")

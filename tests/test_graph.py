@@ -1,7 +1,5 @@
 """Words, names, mentions and the edges that a vault's text gives."""
 
-from contextlib import closing
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,8 +12,7 @@ from wikimem.graph.naming import found_names, page_names
 from wikimem.graph.parts import PARTS, Parts, sentence_starts
 from wikimem.graph.words import terms, topic_terms, words
 from wikimem.retrieve import whole_graph
-from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import snapshot_of
 from wikimem.vault.resolve import Candidate
 
 
@@ -119,7 +116,7 @@ def test_the_whole_graph_has_both_layers_and_typed_edges(tmp_path):
     }
     with Wiki(write_vault(tmp_path, files)) as wiki:
         wiki.index()
-    with closing(Reader(Layout(wiki.root))) as reader, reader.snapshot() as index:
+    with snapshot_of(wiki.root) as index:
         graph = whole_graph.WholeGraph.read(index)
     to_passage = graph.target < len(graph.passages)
     assert (graph.source >= len(graph.passages)).all()

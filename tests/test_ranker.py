@@ -1,7 +1,6 @@
 """The ranker's two forward passes, its loss, and its checkpoints."""
 
 import math
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -15,7 +14,7 @@ from wikimem.retrieve import ranker as numpy_ranker
 from wikimem.retrieve.question import Question
 from wikimem.store.checkpoint import FORMAT, SHIPPED, Checkpoint, States
 from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import snapshot_of
 from wikimem.train.cases import case_ndcg, make_case
 from wikimem.train.ranking import CALIBRATION_WEIGHT, fit_ranker, passage_loss, ranking_loss
 from wikimem.train.stage import Stage, one_cycle
@@ -31,7 +30,7 @@ QUESTIONS = {
 @pytest.fixture(scope="module")
 def cases(example):
     encodings = load_encoder(ENGLISH, fetch=False).encode(list(QUESTIONS), "question")
-    with closing(Reader(Layout(example))) as reader, reader.snapshot() as index:
+    with snapshot_of(example) as index:
         return [
             make_case(index, Question.of(text, encoding), [gold])
             for (text, gold), vectors in zip(QUESTIONS.items(), encodings, strict=True)

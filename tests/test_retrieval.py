@@ -3,7 +3,6 @@
 import json
 import math
 import re
-from contextlib import closing
 from itertools import pairwise
 
 import networkx
@@ -17,8 +16,7 @@ from wikimem.retrieve import dense, pagerank
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Question
 from wikimem.retrieve.whole_graph import DESCRIBES, NAMES, SYNONYM, WholeGraph
-from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import snapshot_of
 
 HERON = "Where was the designer of the Heron pump born?"
 QUESTIONS = [
@@ -83,7 +81,7 @@ def test_the_sign_bit_shortlist_finds_what_exact_search_finds(wiki, monkeypatch)
 
 
 def test_pagerank_agrees_with_networkx(example):
-    with closing(Reader(Layout(example))) as reader, reader.snapshot() as index:
+    with snapshot_of(example) as index:
         graph, matches = WholeGraph.read(index), Matches(index, Question.of(HERON, None))
         walk = pagerank.PageRank(graph)
         scores, restart = walk(matches)[graph.passages] ** 2, walk.restart(matches)

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 from random import Random
 
@@ -18,7 +17,7 @@ from wikimem import Wiki, WikimemError
 from wikimem.encoder.catalog import ENGLISH, load_encoder
 from wikimem.store.checkpoint import SHIPPED, Checkpoint, States
 from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import snapshot_of
 from wikimem.train import ranking, work
 from wikimem.train.rewording import Thesaurus
 from wikimem.train.synthetic import Synthesiser
@@ -29,7 +28,7 @@ STEPS = 6
 @pytest.fixture(scope="module")
 def weak(example, tmp_path_factory):
     """A checkpoint whose passage states are noise, so that any training surely improves on it."""
-    with closing(Reader(Layout(example))) as reader, reader.snapshot() as index:
+    with snapshot_of(example) as index:
         digests, header = np.unique(index.arrays.rows["digest"]), index.header
     noise = np.random.default_rng(0).integers(-127, 127, (len(digests), header.width), np.int8)
     states = States(header.identity, digests, noise, np.full(len(digests), 0.01, np.float32))
@@ -45,7 +44,7 @@ def trained(example, weak, tmp_path_factory):
 
 
 def drawn(folder, count, seed=0, **options):
-    with closing(Reader(Layout(folder))) as reader, reader.snapshot() as index:
+    with snapshot_of(folder) as index:
         encoder = load_encoder(index.header.encoder, fetch=False)
         return [e.labelled for e in Synthesiser(index, encoder, seed).draw(count, **options)]
 

@@ -20,12 +20,12 @@ def matching(
     page = index.pages.of[passages]
     first, size = index.pages.first[page], index.pages.size[page]
     siblings, starts = ranges(first, size), size.cumsum() - size
-    bm25, cosine = matches.bm25[passages], matches.dense.exact(passages) / best
+    sibling_cosines = matches.dense.exact(siblings) / best
+    bm25, cosine = matches.bm25[passages], sibling_cosines[starts + passages - first]
     state = cosine
     if states is not None and matches.question.vector is not None:
         digests = index.arrays.rows["digest"][passages]
         state = cosine + states.shifts(digests, matches.question.vector) / best
-    sibling_cosines = matches.dense.exact(siblings) / best
     page_cosine = np.maximum.reduceat(sibling_cosines, starts)
     page_bm25 = np.maximum.reduceat(matches.bm25[siblings], starts)
     by_part = cover.part_cosines / max(float(cover.part_cosines.max()), 0.1)

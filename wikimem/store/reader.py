@@ -4,7 +4,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from wikimem.errors import WikimemError
@@ -91,6 +91,13 @@ class Reader:
                 raise NoIndexError(DAMAGED)
             self._latest = version, Snapshot(self._db, folder, Header.load(meta[0]), meta[1])
         return self._latest[1]
+
+
+@contextmanager
+def snapshot_of(root: Path) -> Iterator[Snapshot]:
+    """Hold a vault's index for one job, and then let go of its files."""
+    with closing(Reader(Layout(root))) as reader, reader.snapshot() as index:
+        yield index
 
 
 def _open(path: Path) -> tuple[sqlite3.Connection, bool]:

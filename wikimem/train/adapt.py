@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from importlib.util import find_spec
 
@@ -14,7 +13,7 @@ from wikimem.report import Progress, log
 from wikimem.retrieve.evaluation import Labelled
 from wikimem.store.checkpoint import Checkpoint
 from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import snapshot_of
 from wikimem.train.job import RankFigures, WikiSettings, WorldOptions
 from wikimem.train.launch import check_options, is_leader, launch
 from wikimem.train.material import gather
@@ -73,7 +72,7 @@ def adapt(
     try:
         if is_leader():
             _claim(layout, lock, plan.resume)
-        with closing(Reader(layout)) as reader, reader.snapshot() as index:
+        with snapshot_of(layout.root) as index:
             material = gather(index, encoder, own, plan.settings.seed, progress)
         from wikimem.train.work import work
 

@@ -36,7 +36,7 @@ def fit_wiki(
     objective = prepare(graph, pairs, settings, world)
     model, shard = objective.model, objective.shard
     lookup = Rows("lookup", shard.entities - graph.passages, graph.entities)
-    cap = JOINT_STEPS + ALIGN_STEPS if settings.steps is None else settings.steps
+    cap = (settings.steps or JOINT_STEPS + ALIGN_STEPS) if settings.wiki_encoder else 0
 
     one = Stage("align", min(ALIGN_STEPS, cap), one_cycle(ALIGN_RATE), settings.seed, subject)
     two = replace(one, name="propagate", steps=min(JOINT_STEPS, cap), rate=one_cycle(JOINT_RATE))

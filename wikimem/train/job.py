@@ -56,6 +56,8 @@ class WikiSettings:
     seed: int = 0
     steps: int | None = None
     """A cap on the steps of each phase."""
+    wiki_encoder: bool = True
+    """Without it, both phases take no step."""
     variance_loss: bool = True
     warm_start: bool = True
     hidden_wording: float = 0.5

@@ -1,7 +1,6 @@
 """What each rank of `wikimem train` does: fit the wiki encoder, tune the ranker, judge both."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,7 @@ from wikimem.retrieve import ranker as numpy_ranker
 from wikimem.retrieve.arrays import Floats, Scores
 from wikimem.store.checkpoint import Checkpoint, States
 from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import snapshot_of
 from wikimem.store.snapshot import Snapshot
 from wikimem.train.cases import Case, case_ndcg, make_case
 from wikimem.train.fit import fit_wiki
@@ -60,7 +59,7 @@ def work(
     rate = one_cycle(TUNE_RATE + own * (OWN_RATE - TUNE_RATE))
     stage = Stage("tune", steps, rate, settings.seed, subject, max_norm=1.0)
 
-    with closing(Reader(layout)) as reader, reader.snapshot() as index:
+    with snapshot_of(layout.root) as index:
         cases: dict[int, Case] = {}
 
         def batch_of(step: int) -> list[Case]:
