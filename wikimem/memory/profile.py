@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from wikimem.memory.routing.router import Router
 from wikimem.memory.shelf import Shelf
 from wikimem.memory.upkeep.drawing import Forgotten, unread_turns
-from wikimem.memory.upkeep.language.statements import statements
+from wikimem.memory.upkeep.language.statements import in_earnest, statements
 from wikimem.memory.upkeep.ledger import Ledger
 from wikimem.memory.upkeep.lines import Editor, page_at
 from wikimem.memory.upkeep.portrait import HEADINGS, MOST_FACTS, PLACE, Sitter, Window, portray
@@ -82,7 +82,8 @@ def _from_pages(shelf: Shelf) -> Profile:
 
 def _with_undrawn(stock: Stock, ledger: Ledger, user: Sitter) -> list[Held]:
     """Add what the user's newest turns state, unless a later statement repeats or changes it."""
-    unread, forgotten = {turn.entry.id for turn in unread_turns(stock, ledger)}, Forgotten(stock)
+    unread = {turn.id for turn in in_earnest([t.entry for t in unread_turns(stock, ledger)])}
+    forgotten = Forgotten(stock)
     said = (
         replace(turn, entry=replace(turn.entry, text=each.text, speaker=""))
         for turn in reversed(user.turns)

@@ -89,11 +89,16 @@ def retention_stage(engine: Engine, now: datetime) -> Stage:
             evidence = {row: fact.get("evidence") for row, fact in facts.items()}
             for row in derived.stale(matches.index, evidence):
                 odds[row] -= _STALE
-        if not _WANTS_SUMMARY.search(matches.question.text):
+        if not wants_summary(matches.question.text):
             odds |= _below_sources(found, odds)
         return candidates.shifted(np.array([odds[row] for row in rows]) - candidates.odds)
 
     return stage
+
+
+def wants_summary(question: str) -> bool:
+    """Tell a question that asks for a summary or the profile, and not for what they repeat."""
+    return bool(_WANTS_SUMMARY.search(question))
 
 
 def note_recalls(engine: Engine, answer: Answer) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 from typing import Literal
 
 from wikimem.memory.change import Change
@@ -22,15 +23,15 @@ Window = Literal["recent", "all"]
 PLACE = Place("profile", "profile", "Profile of the user")
 HEADINGS: dict[tuple[Section, Window], tuple[str, str]] = {
     ("facts", "all"): ("Facts", "基本情况"),
-    ("interests", "recent"): ("Recent interests", "近期兴趣"),
     ("interests", "all"): ("Interests", "兴趣"),
-    ("traits", "recent"): ("Recent traits", "近期特点"),
+    ("interests", "recent"): ("Recent interests", "近期兴趣"),
     ("traits", "all"): ("Traits", "特点"),
+    ("traits", "recent"): ("Recent traits", "近期特点"),
 }
 """In English and in Chinese."""
 
 MOST_FACTS = 20
-_MOST_LIKINGS, _MOST_TOPICS = 10, 8
+_MOST_LIKINGS, _MOST_TOPICS, _LEAST_TURNS = 10, 8, 2
 _RECENT = timedelta(days=30)
 """Before the user's last turn, so that a portrait does not empty while they are away."""
 _SOURCES = 3
@@ -63,51 +64,45 @@ class Sitter:
 
 
 def portray(stock: Stock, user: Sitter) -> Iterator[Line]:
-    """Yield the lines of the profile. A history of a month or less has no recent window."""
+    """Yield the lines of the profile. The recent ones say only what the others do not."""
     zh = user.in_chinese
     for fact in foremost(user.facts, MOST_FACTS):
         yield Line(fact.stamp, fact.sentence, [fact], HEADINGS["facts", "all"][zh])
-    recent = [turn for turn in user.turns if user.turns[-1].time - turn.time < _RECENT]
-    windows: dict[Window, Sequence[Held]] = {"recent": recent, "all": user.turns}
-    if len(recent) == len(user.turns):
-        del windows["recent"]
+    windows: dict[Window, Sequence[Held]] = {
+        "all": user.turns,
+        "recent": [turn for turn in user.turns if user.turns[-1].time - turn.time < _RECENT],
+    }
+    lines = _liked(user, HEADINGS["interests", "all"][zh])
     for window, turns in windows.items():
-        liked = _liked(user.facts, HEADINGS["interests", window][zh]) if window == "all" else {}
-        yield from liked.values()
-        for topic in main_topics(stock, turns, _MOST_TOPICS, least_turns=2):
-            if (key := topic_key(topic.name)) not in liked:
-                name, count = topic.name, len(topic.turns)
-                text = (
-                    f"常谈到{name}（{count} 次）。"
-                    if zh
-                    else f"Talks about {name} ({count} turns)."
-                )
-                heading, sources = HEADINGS["interests", window][zh], topic.turns[-_SOURCES:]
-                yield Line(f"{window} {key}", text, sources, heading, (("topic", name),))
+        for topic in main_topics(stock, turns, _MOST_TOPICS, _LEAST_TURNS):
+            name, key = topic.name, topic_key(topic.name)
+            text = f"常谈到{name}。" if zh else f"Talks about {name}."
+            heading, sources = HEADINGS["interests", window][zh], topic.turns[-_SOURCES:]
+            lines.setdefault(key, Line(f"{window} {key}", text, sources, heading, _on(name)))
     for window, turns in windows.items():
         for trait, showing in traits(turns):
             text, heading = trait.chinese if zh else trait.english, HEADINGS["traits", window][zh]
-            yield Line(f"{window} {trait.english}", text, showing[-_SOURCES:], heading)
+            lines.setdefault(
+                text, Line(f"{window} {trait.english}", text, showing[-_SOURCES:], heading)
+            )
+    yield from lines.values()
 
 
-def _liked(facts: Sequence[Held], heading: str) -> dict[str, Line]:
+def _liked(user: Sitter, heading: str) -> dict[str, Line]:
+    """Only where the user is the subject: what their sister likes is no interest of theirs."""
+    subject = re.compile(rf"{_OF_USER.pattern}|{re.escape(user.name or 'user')}", re.IGNORECASE)
     lines: dict[str, Line] = {}
-    for fact in sorted(facts, key=lambda fact: fact.time, reverse=True):
-        for thing in likings(fact.entry.plain):
+    for fact in sorted(user.facts, key=lambda fact: fact.time, reverse=True):
+        opening = subject.match(sentence := fact.sentence)
+        for thing in likings(sentence[opening.end() :]) if opening else ():
             key = topic_key(topic := thing.removeprefix("to "))
-            text = f"喜欢{thing}。" if is_chinese(fact.entry.text) else f"Likes {thing}."
-            if len(lines) < _MOST_LIKINGS and not _is_of_another(fact):
-                lines.setdefault(
-                    key, Line(f"all {key}", text, [fact], heading, (("topic", topic),))
-                )
-    return lines
+            text = f"喜欢{thing}。" if is_chinese(sentence) else f"Likes {thing}."
+            lines.setdefault(key, Line(f"all {key}", text, [fact], heading, _on(topic)))
+    return dict(islice(lines.items(), _MOST_LIKINGS))
 
 
-def _is_of_another(fact: Held) -> bool:
-    """What the user's sister likes is no interest of the user's."""
-    return bool(
-        re.match(r"(?:My|.*'s) (?!hobb).*\b(?:love|like|enjoy|is)|.*的.+喜欢", fact.entry.plain)
-    )
+def _on(topic: str) -> tuple[tuple[str, str]]:
+    return (("topic", topic),)
 
 
 def _is_user(speaker: str, name: str | None) -> bool:

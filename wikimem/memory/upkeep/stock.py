@@ -1,5 +1,6 @@
 """The turns and facts of a vault as they stand, and which were drawn from which."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,6 +16,8 @@ from wikimem.store.derived import UNTRUE, seal
 from wikimem.vault.entries import Entry
 from wikimem.vault.memory_page import MemoryPage
 
+_NAMED = re.compile(r"(?:The user's name is |用户叫)(\w+)")
+
 
 @dataclass(frozen=True, slots=True)
 class Held:
@@ -28,8 +31,8 @@ class Held:
 
     @property
     def link(self) -> str:
-        """A link to it, labelled with its day."""
-        return link(self.path, self.entry.id, self.day)
+        """A link to it. The label holds none of its words, which a purge would have to find."""
+        return link(self.path, self.entry.id, "fact" if self.about else "turn")
 
     @property
     def day(self) -> str:
@@ -84,6 +87,12 @@ class Stock:
             for source in () if fact.entry.get("evidence") else fact.sources:
                 drawn.setdefault(source, []).append(fact)
         return drawn
+
+    @cached_property
+    def names(self) -> set[str]:
+        """What the speakers are called, in the log or by their own word, in lower case."""
+        given = (found[1] for fact in self.facts if (found := _NAMED.match(fact.entry.plain)))
+        return {name.casefold() for name in (*given, *(t.entry.speaker for t in self.turns))}
 
     def holds(self, entry_id: str) -> bool:
         """Tell whether a turn or fact is there, and neither replaced nor forgotten."""

@@ -1,5 +1,6 @@
 """A summary of each day's conversation, and one of them all."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -11,7 +12,7 @@ from wikimem.memory.upkeep.language.statements import (
     sentences,
     statements,
 )
-from wikimem.memory.upkeep.language.topics import topics
+from wikimem.memory.upkeep.language.topics import topic_key, topics
 from wikimem.memory.upkeep.lines import Editor, Line, page_at
 from wikimem.memory.upkeep.salience import Topic, foremost, main_topics
 from wikimem.memory.upkeep.speakers import is_assistant, name_of
@@ -19,8 +20,8 @@ from wikimem.memory.upkeep.stock import Held, Stock
 from wikimem.memory.upkeep.writing import Reading
 
 _DAY_FACTS, _OVERALL_FACTS = 8, 30
-_DAY_TOPICS, _OVERALL_TOPICS = 5, 12
-_LEAST_LINES = 3
+_DAY_TOPICS, _OVERALL_TOPICS = 5, 8
+_LEAST_LINES = 4
 """A day with fewer facts than this is filled up with its most telling sentences."""
 _NAMED_SPEAKERS = 6
 
@@ -98,8 +99,8 @@ def _overview(stock: Stock, turns: Sequence[Held], most_topics: int) -> Line:
     about, days = [topic.name for topic in found], len({turn.day for turn in turns})
     if in_chinese:
         span = f"在 {days} 天里" * (days > 1)
-        subjects = f"，谈到{'、'.join(about)}" if about else ""
-        text = f"{'、'.join(names)}{span}共发言 {len(turns)} 次{subjects}。"
+        subjects = f"谈到了{'、'.join(about)}" if about else "有过交谈"
+        text = f"{_listed(names, '、', '和')}{span}{subjects}（{len(turns)} 次发言）。"
     else:
         span = f" on {days} days" * (days > 1)
         subjects = f" about {_listed(about)}" if about else ""
@@ -117,22 +118,35 @@ def _naming(stock: Stock, found: Sequence[Topic]) -> Iterator[Held]:
 
 
 def _quotes(stock: Stock, turns: Sequence[Held], most: int) -> list[Line]:
-    """Quote the sentences with the most topics, of turns that gave no fact."""
-    found = []
-    for turn in turns if most > 0 else ():
-        said = max(sentences(turn.entry.plain), key=lambda each: len(topics(each)), default="")
-        if topics(said) and turn.entry.id not in stock.drawn_from:
-            found.append((is_assistant(turn.entry.speaker), -len(topics(said)), said, turn))
+    """Quote the sentences that hold most of the day's topics, of turns that gave no fact."""
+    often = Counter(topic_key(topic) for turn in turns for topic in topics(turn.entry.plain))
+
+    def weight(sentence: str) -> int:
+        is_aside = sentence.startswith(("(", "（", "["))
+        return 0 if is_aside else sum(often[topic_key(topic)] for topic in topics(sentence))
+
+    best = (
+        (max(sentences(turn.entry.plain), key=weight, default=""), turn)
+        for turn in (turns if most > 0 else ())
+        if turn.entry.id not in stock.drawn_from
+    )
     lines: dict[str, Line] = {}
-    for _, _, said, turn in sorted(found, key=lambda each: each[:2]):
+    for said, turn in sorted(best, key=lambda b: (is_assistant(b[1].entry.speaker), -weight(b[0]))):
+        # A turn that states something and has no fact lost it to a person's edit.
+        is_unwanted = any(statements(turn.entry)) or any(map(stock.is_withdrawn, topics(said)))
+        if weight(said) and not is_unwanted:
+            lines.setdefault(said, Line(turn.entry.id, _quoted(turn.entry.speaker, said), [turn]))
         if len(lines) == most:
             break
-        if not (any(statements(turn.entry)) or any(map(stock.is_withdrawn, topics(said)))):
-            name = capitalised(name_of(turn.entry.speaker, is_chinese(said)))
-            text = f"{name}说：“{said}”" if is_chinese(said) else f"{name} said: “{said}”"
-            lines.setdefault(text, Line(turn.entry.id, text, [turn]))
-    return sorted(lines.values(), key=lambda line: line.sources[0].time)
+    return [line for turn in turns for line in lines.values() if line.sources[0] is turn]
 
 
-def _listed(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
+def _quoted(speaker: str, said: str) -> str:
+    name, asks = capitalised(name_of(speaker, is_chinese(said))), said.endswith(("?", "？"))
+    if is_chinese(said):
+        return f"{name}{'问' if asks else '说'}：“{said}”"
+    return f"{name} {'asked' if asks else 'said'}: “{said}”"
+
+
+def _listed(names: Sequence[str], comma: str = ", ", last: str = " and ") -> str:
+    return last.join(filter(None, (comma.join(names[:-1]), names[-1])))

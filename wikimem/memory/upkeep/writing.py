@@ -7,12 +7,19 @@ from dataclasses import dataclass
 from wikimem.dates import spell
 from wikimem.graph.words import terms, topic_terms
 from wikimem.llm.chat import Chat
-from wikimem.llm.replies import Reply
+from wikimem.llm.replies import Reply, Shape
 from wikimem.memory.facts.subjects import MAX_SUBJECT
 from wikimem.memory.places import one_line
 from wikimem.memory.routing.spelling import MONTHS, respell
-from wikimem.memory.upkeep.language.statements import LONGEST, Statement, statements
-from wikimem.memory.upkeep.speakers import is_assistant
+from wikimem.memory.upkeep.language.statements import (
+    LONGEST,
+    Statement,
+    in_earnest,
+    meant,
+    statements,
+)
+from wikimem.memory.upkeep.language.vocabulary import COMMON
+from wikimem.memory.upkeep.speakers import is_user_role
 from wikimem.vault.entries import Entry
 
 _INSTRUCTION = """The turns are part of one day's conversation. Reply with two lists, whose items \
@@ -24,6 +31,7 @@ names, "the user" for a speaker called user, and no "I" or "you". Leave out ques
 moods, what is only supposed, and an assistant's advice. The list may be empty.
 "summary": one to five sentences that tell what was discussed."""
 
+_MOST_FACTS, _MOST_SENTENCES, _MOST_CITED = 20, 5, 6
 _CALL_CHARACTERS, _TURN_CHARACTERS = 6000, 2000
 """What one call carries, which fits a small local model, and how much of a long turn."""
 _LEAST_SHARED = 1 / 3
@@ -31,8 +39,12 @@ _LEAST_SHARED = 1 / 3
 
 _DENIAL = re.compile(r"\b(?:not|no|never)\b|不|没", re.IGNORECASE)
 _CLAUSE = re.compile(r"(?:[^,.;!?，。；！？\n]|\.\d)+[?？]?")
-_NAME_OR_NUMBER = re.compile(r"(?<![A-Za-z])(?:(?<!^)[A-Z][a-z]+|\d+)")
-_FIRST_PERSON = re.compile(r"^(?:(?:I|My|We|You|Your)\b|[我你])")
+_NAME_OR_NUMBER = re.compile(r"(?<![A-Za-z])(?:[A-Z][a-z]+|\d+)")
+_SUPPOSED = re.compile(
+    r"\b(?:if|would|might|maybe|wish)\b|如果|假如|要是|可能|也许|[?？]$", re.IGNORECASE
+)
+_FIRST_PERSON = re.compile(r"\s*(?:(?:I|My|We)\b|我)", re.IGNORECASE)
+_SECOND_PERSON = re.compile(r"Your?\b|你")
 _ROLES = "the user assistant 用户 助手"
 
 
@@ -49,7 +61,7 @@ class Reading:
 
 def selected(turns: Sequence[Entry]) -> Reading:
     """Read turns with no LLM."""
-    return Reading(turns, [each for turn in turns for each in statements(turn)])
+    return Reading(turns, [each for turn in in_earnest(turns) for each in statements(turn)])
 
 
 def portions(turns: Sequence[Entry]) -> Iterator[list[Entry]]:
@@ -73,13 +85,35 @@ def written(chat: Chat, turns: Sequence[Entry]) -> Reading:
         for number, turn in enumerate(turns, 1)
     ]
     data = {"day": spell(turns[0].date)[:10] if turns[0].date else None, "turns": quoted}
-    proposed, summary = chat.ask(_INSTRUCTION, data, lambda reply: _lists(reply, turns))
-    facts = [fact for fact in proposed if _is_borne_out(fact) and _is_stated(fact)]
-    refused = {turn for fact in proposed if fact not in facts for turn in fact.turns}
-    used = {turn for fact in facts for turn in fact.turns}
-    facts += selected([turn for turn in turns if turn in refused - used]).facts
+    proposed, summary = chat.ask(
+        _INSTRUCTION, data, lambda reply: _lists(reply, turns), _shape(len(turns))
+    )
+    earnest = in_earnest(turns)
+    facts = [fact for fact in proposed if _is_borne_out(fact) and _is_stated(fact, earnest)]
+    doubted = {turn for fact in proposed if fact not in facts for turn in fact.turns}
+    if 2 * len(facts) < len(proposed):
+        doubted = set(turns)  # A model that is mostly wrong is not trusted in what it left out.
+    doubted -= {turn for fact in facts for turn in fact.turns}
+    facts += (fact for fact in selected(turns).facts if fact.turns[0] in doubted)
     facts.sort(key=lambda fact: turns.index(fact.turns[-1]))
     return Reading(turns, facts, list(filter(_is_borne_out, summary)), chat.model)
+
+
+def _shape(turns: int) -> Shape:
+    """Every list and text is bounded, since a small model does not stop by itself."""
+    text = {"type": "string", "maxLength": LONGEST}
+    number = {"type": "integer", "minimum": 1, "maximum": turns}
+    cited = {"type": "array", "items": number, "minItems": 1, "maxItems": _MOST_CITED}
+
+    def listed(most: int, **fields: object) -> dict[str, object]:
+        item = {"properties": fields, "required": list(fields), "additionalProperties": False}
+        return {"type": "array", "items": {"type": "object", **item}, "maxItems": most}
+
+    about = {"type": "string", "maxLength": MAX_SUBJECT}
+    return {
+        "facts": listed(min(_MOST_FACTS, 3 * turns), text=text, about=about, turns=cited),
+        "summary": listed(min(_MOST_SENTENCES, turns), text=text, turns=cited),
+    }
 
 
 def _lists(reply: Reply, turns: Sequence[Entry]) -> tuple[list[Statement], list[Statement]]:
@@ -88,16 +122,18 @@ def _lists(reply: Reply, turns: Sequence[Entry]) -> tuple[list[Statement], list[
     proposed, summary = list(_items(facts, turns)), reply.get("summary")
     if facts and not proposed:
         raise ValueError('no fact has a "text" and the numbers of its "turns"')
-    return proposed, list(_items(summary, turns)) if isinstance(summary, list) else []
+    return proposed, list(_items(summary[:_MOST_SENTENCES], turns)) if isinstance(
+        summary, list
+    ) else []
 
 
 def _items(items: list[object], turns: Sequence[Entry]) -> Iterator[Statement]:
     for item in items:
         match item:
-            case {"text": str(text), "turns": list(numbers)} if text.strip():
+            case {"text": str(text), "turns": list(numbers), **more} if text.strip():
                 named = set(map(str, numbers))
                 cited = tuple(turn for at, turn in enumerate(turns, 1) if str(at) in named)
-                about = one_line(str(item.get("about") or ""))  # type: ignore[attr-defined]
+                about = one_line(str(more.get("about") or ""))
                 is_named = len(about) <= MAX_SUBJECT and about.casefold() in text.casefold()
                 if cited:
                     yield Statement(one_line(text), about if about and is_named else None, cited)
@@ -108,21 +144,30 @@ def _is_borne_out(claim: Statement) -> bool:
     said = set(terms(respell(" ".join(turn.plain for turn in claim.turns))))
     frame = {*terms(f"{_ROLES} {' '.join(turn.speaker for turn in claim.turns)}")}
     text = respell(claim.text)
-    particulars = set(terms(" ".join(_NAME_OR_NUMBER.findall(text)))) - frame - _dates(claim)
+    names = (word for word in _NAME_OR_NUMBER.findall(text) if word.lower() not in COMMON)
+    particulars = set(terms(" ".join(names))) - frame - _dates(claim)
     own = set(topic_terms(text)) - frame
     shares = len(own & said) >= max(1, _LEAST_SHARED * len(own))
     return len(text) <= LONGEST and particulars <= said and shares
 
 
-def _is_stated(fact: Statement) -> bool:
-    """A person must have said it, and the nearest clause must not ask or deny it."""
-    own = set(topic_terms(respell(fact.text)))
-    people = (turn for turn in fact.turns if not is_assistant(turn.speaker))
-    clauses = [clause for turn in people for clause in _CLAUSE.findall(respell(turn.plain))]
-    nearest = max(clauses, key=lambda clause: len(own.intersection(terms(clause))), default="?")
-    agrees = bool(_DENIAL.search(nearest)) == bool(_DENIAL.search(respell(fact.text)))
-    is_shared = not own.isdisjoint(terms(nearest))
-    return agrees and is_shared and nearest[-1] not in "?？" and not _FIRST_PERSON.match(fact.text)
+def _is_stated(fact: Statement, earnest: Sequence[Entry]) -> bool:
+    """A person must have meant it. The nearest clause must not ask, suppose or deny it."""
+    own = set(topic_terms(text := respell(fact.text)))
+    said = (
+        (clause, turn.speaker)
+        for turn in fact.turns
+        for sentence in (meant(turn) if turn in earnest else ())
+        for clause in _CLAUSE.findall(respell(sentence))
+    )
+    nearest, speaker = max(said, key=lambda c: len(own.intersection(terms(c[0]))), default=("", ""))
+    if own.isdisjoint(terms(nearest)) or _SUPPOSED.search(nearest):
+        return False
+    called = r"\buser\b|用户" if is_user_role(speaker) else re.escape(speaker)
+    is_misplaced = _FIRST_PERSON.match(nearest) and not re.search(called, fact.text, re.IGNORECASE)
+    stands_alone = not (_FIRST_PERSON.match(text) or _SECOND_PERSON.match(text))
+    agrees = bool(_DENIAL.search(nearest)) == bool(_DENIAL.search(text))
+    return agrees and stands_alone and not is_misplaced
 
 
 def _dates(claim: Statement) -> set[str]:

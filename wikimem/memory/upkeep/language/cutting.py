@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 from wikimem.memory.routing.spelling import MONTHS
-from wikimem.memory.upkeep.language.vocabulary import ADVERBS, EVENTS, HABITS
+from wikimem.memory.upkeep.language.vocabulary import ADVERBS, EVENTS, HABITS, NOUNS_TOO, TALK
 
+_PEOPLES = r"(?:\w+(?:sh|ch|ese|an|ic|ist|i)|Greek|Swiss|Muslim|Hindu|Black|Deaf)\b"
+"""Capitalised words after "I am" that may be no name."""
 _SPELLINGS = (
     ("’", "'"),
     (r"\bi\b(?![./])", "I"),
@@ -20,6 +22,8 @@ _SPELLINGS = (
     (r"\bgonna\b", "going to"),
     (r"\bwanna\b", "want to"),
     (r"\b(?:[Pp]lease |[Yy]ou can |[Jj]ust )call me\b|^Call me\b", "I like to be called"),
+    (rf"\bI am (?!{_PEOPLES})(?=[A-Z][a-z]+(?: [A-Z][a-z]+)?(?:[,.!]| and |$))", "my name is "),
+    (r"(name is [A-Z][\w ]+), (?=an? )", r"\1, I am "),
     (r"^Just (?=(?:moved|started|got|bought|adopted|finished|joined|quit)\b)", "I just "),
 )
 _OPENING = re.compile(
@@ -36,14 +40,12 @@ _CLOSING = re.compile(
     r"|, (?:thanks|please|sadly|unfortunately)|[^\w)\"”%+#]|\s[:;]-?[)(DP])+$",
     re.IGNORECASE,
 )
-_SUBJECT = (
-    r"(?:I|[Ww]e|[Mm]y \w+(?: \w+)? (?:is|are|was|has|\w+s) |[Ss]?[Hh]e|it|it's|they|that's)\b"
-)
+_SUBJECT = r"(?:I|[Ww]e|[Mm]y \w+(?: \w+)? (?:is|are|was|has|\w+s) |[Ss]?[Hh]e|it|it's|they|that's|that is)\b"
 _ASKS = (
     r"(?:can|could|would|will|do|does|did|is|are|should|what|how|where|when|why|who|any|please)\b"
 )
 _JOINT = re.compile(
-    r"; | [-–—]+ |—|(?<=[a-z])- |, (?:so|but|which|because)\b ?| (?:but|so) (?=I\b|[Ww]e\b|please)"
+    r"; | [-–—]+ |—|(?<=[a-z])- |, (?:so|but|which|because|'?cause)\b ?| (?:but|so) (?=I\b|[Ww]e\b|please)"
     rf"|,? (?:and|but) (?=(?:now )?{_SUBJECT})|, (?=(?:and )?{_ASKS}|{_SUBJECT})"
 )
 TIME = (
@@ -57,13 +59,20 @@ _WHEN = (
 _LEADING_TIME = re.compile(rf"({_WHEN}),? (?=(?:I|we|my|our)\b)", re.IGNORECASE)
 _AND_VERB = re.compile(
     rf"(?:,? and|,) (?=(?:(?:{'|'.join(ADVERBS - {'not', 'no'})}) )?"
-    rf"(?:{'|'.join(HABITS | EVENTS)}|am|don't|can't|got|was) (?!and\b|or\b)\S)"
+    rf"(?:(?:{'|'.join((HABITS | EVENTS) - NOUNS_TOO)}|am|don't|can't|got|was) (?!and\b|or\b|of\b)"
+    rf"|(?:{'|'.join(NOUNS_TOO)}) (?:(?:an?|the|my|as|at|in|for|to|from)\b|[A-Z\d]|\w+ing\b)))"
 )
 _GOVERNS = re.compile(
     r"\b(?:(?:like|love|hate|prefer|want|plan|used|decided|going|how|learning|planning) to|can"
-    r"|can't|will|don't|didn't|not|never|who|that|have(?: been)? \w+ed)\b"
+    r"|can't|will|don't|didn't|not|never|who|that|how|what|when|where|because|have(?: been)? \w+ed)\b"
     rf"|\bto (?:{'|'.join(HABITS - {'work'})})\b"
 )
+_SUPPOSED = re.compile(
+    r"^(?:if|unless|when|whenever|once|say|assuming|in (?:my|the|this) (?:dream|story|novel|game))\b"
+    r"|\b(?:wish|dreamt|dreamed|not true that)\b",
+    re.IGNORECASE,
+)
+"""Nothing in such a sentence is claimed."""
 
 
 def clauses(sentence: str) -> Iterator[str]:
@@ -71,7 +80,7 @@ def clauses(sentence: str) -> Iterator[str]:
     for pattern, new in _SPELLINGS:
         sentence = re.sub(pattern, new, sentence)
     sentence = _opened(sentence)
-    if re.match(r"(?:if|unless|when|whenever|wish|I wish)\b", sentence, re.IGNORECASE):
+    if _SUPPOSED.search(sentence):
         return
     if found := _LEADING_TIME.match(sentence):
         sentence = f"{found[1]} {sentence[found.end() :]}"
@@ -100,5 +109,7 @@ def _by_verb(clause: str) -> list[str]:
     first, *others = _AND_VERB.split(clause)
     subject = first.partition(" ")[0]
     if subject not in ("I", "We", "we") or first.count(" ") < 2 or _GOVERNS.search(first):
+        return [clause]
+    if not TALK.isdisjoint(first.split()):
         return [clause]
     return [first, *(f"{subject} {other}" for other in others)]

@@ -18,6 +18,11 @@ _FLEETING = re.compile(
     r"|can't wait|(?:have|need|got) to|your?|yours|you'\w+|yourself)\b",
     re.IGNORECASE,
 )
+_REPORTED = re.compile(
+    r"""\b(?:said|says|told|tells|thinks|claims|joked|basically|literally|practically|there)\b"""
+    r"""|["“][^"”]*\b(?:I|[Mm]y|[Ww]e)\b"""
+)
+"""Another's words, a figure of speech, or a place that only the conversation names."""
 _ASIDE = re.compile(rf"\b(?:this|these|that) {TIME}\b")
 _DANGLING = re.compile(r"\b(?:it|it's|him|her|his|this|these|those|here|one(?=,|$| last))\b")
 _GOAL = re.compile(r"to (?:learn|become|be an?|study|move|adopt|run|start|open|buy|visit|live)\b")
@@ -27,6 +32,7 @@ _REGULARLY = re.compile(r"\b(?:for a living|every \w+|daily|weekly|on \w+(?:days
 _EMPTY = STOP_WORDS | known.VAGUE | known.ADVERBS | known.PRAISE
 _LONGEST_SUBJECT = 6
 _MUSING = known.PASSING | {"thinking", "wondering", "feeling", "meaning", "trying", "doing"}
+_FOND = frozenset({"love", "loved", "like", "adore"})
 _PLACED = frozenset({"in", "on", "at"})
 
 
@@ -56,6 +62,8 @@ def _lasts(clause: str) -> bool:
     words = tuple(word.strip(",") for word in clause.split())
     lower = [word.lower() if word != "May" else word for word in words]
     if len(words) < 3 or known.UNREAL.intersection(lower) or clause.count('"') % 2:
+        return False
+    if _REPORTED.search(clause) or known.TROUBLE.intersection(lower) or "n't work." in f"{clause}.":
         return False
     dangling = _DANGLING.search(_ASIDE.sub("", clause))
     if lower[0] in known.POINTING or (dangling and known.PEOPLE.isdisjoint(lower)):
@@ -104,9 +112,11 @@ def _says_of_self(subject: str, verb: str, rest: list[str]) -> bool:
         )
     if verb in ("want", "need"):
         return bool(_GOAL.match(" ".join(rest)))
+    if verb in _FOND and following in ("the", "all", "how", "seeing", "hearing"):
+        return _is_particular(after)  # Else it praises what was just shown.
     if verb in known.HABITS or verb in known.EVENTS or (verb == "got" and following in ("a", "an")):
         return True
-    if is_past(verb) or verb == "will":
+    if is_past(verb) or (verb == "will" and following not in known.TALK):
         return verb not in known.TALK and _is_particular(rest)
     return verb not in known.TALK and bool(_REGULARLY.search(" ".join(rest)))
 
@@ -121,7 +131,8 @@ def _is_state(word: str, after: Sequence[str], *, lone: bool) -> bool:
         return word in known.UNDER_WAY
     if word in ("afraid", "good", "bad") and after[:1] in (["of"], ["at"]):
         return True
-    mood = word in known.PASSING or (word in ("a", "an") and after[:1] in (["bit"], ["little"]))
+    is_figure = after[:1] in (["bit"], ["little"]) or known.PASSING.intersection(after[-1:])
+    mood = word in known.PASSING or (word in ("a", "an") and is_figure)
     is_plain = lone and not mood and not word.endswith(("ed", "%"))
     return is_plain or word in known.STATES
 
@@ -139,8 +150,10 @@ def _says_of_other(words: tuple[str, ...]) -> bool:
         return False
     if verb in ("is", "are", "was", "were") and rest[0] in known.PASSING - _PLACED:
         return False
-    is_present = not is_past(verb) and not rest[0].endswith("ing") and rest[0] != "been"
-    is_kind = verb == "is" and rest[0] in ("a", "an") and rest[1] not in known.COMMON
+    is_under_way = rest[0].endswith("ing") and not clause.subject[-1].startswith("hobb")
+    is_present = not is_past(verb) and not is_under_way and rest[0] != "been"
+    is_present = is_present and verb not in known.MODALS and "me" not in rest[:1]
+    is_kind = verb == "is" and rest[0] in ("a", "an", "my") and rest[1] not in known.COMMON
     is_habit = is_named and (is_kind or verb[:-1] in known.HABITS or rest[0] == "allergic")
     return (is_own and (is_present or verb in known.EVENTS)) or is_habit or _is_particular(rest)
 

@@ -1,26 +1,38 @@
 """The lasting statements of a turn, each reworded so that it stands alone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise, takewhile
 
 from wikimem.graph.parts import sentence_starts
 from wikimem.memory.upkeep.language import english, pronouns
-from wikimem.memory.upkeep.speakers import is_assistant, name_of
+from wikimem.memory.upkeep.speakers import is_assistant, is_user_role, name_of
 from wikimem.vault.entries import Entry
 
 LONGEST = 300
 """Characters. A longer sentence is pasted text, or says too many things to be one fact."""
 
+_OPENING = 25
+"""Characters: room for "Haha, no, just kidding"."""
+
 _HAN = re.compile("[\u3400-\u9fff]")
 _QUOTED = re.compile(r"```.*?(?:```|$)|^>[^\n]*", re.DOTALL | re.MULTILINE)
 _MAKE_BELIEVE = re.compile(
     r"\b(?:imagine|suppose|pretend|hypothetical\w*|let's say|what if|role-?play|translate|proofread"
-    r"|rewrite|rephrase|for example)\b|假设|假装|想象|扮演|翻译|改写|润色|比如说",
+    r"|rewrite|rephrase|for example|(?:write|draft|fix|correct|check) .*(?=:))\b"
+    r"|假设|假装|想象|扮演|翻译[一成这：:]|改写|润色|比如说|(?:写|修改|检查).*[：:]",
     re.IGNORECASE,
 )
 _TAKEN_BACK = re.compile(r"\b(?:just kidding|only joking|jk)\b|开玩笑|骗你的", re.IGNORECASE)
+_IRONY = re.compile(r"\b(?:yeah,? right|as if|sure,? and)\b|\s/s\b|才怪", re.IGNORECASE)
+_STANDING = re.compile(
+    r"(?:please,? (?:always|never)|from now on,?(?! (?:I|we|my)\b)|(?:always|never) (?:use|answer"
+    r"|reply|respond|write|give|show|include|ask|run|suggest|recommend|mention|call)) [^?]+$"
+    r"|请?(?:以后|今后|从现在开始)[，,]?你?(?:请|都|不要|别|用|叫)[^？?]+$",
+    re.IGNORECASE,
+)
+"""A request that is meant to hold in later conversations."""
 _FIRST_PERSON = re.compile(r"\b(?:I|[Ww]e|[Mm]y|[Oo]ur)\b|我")
 
 
@@ -46,14 +58,33 @@ def sentences(text: str) -> list[str]:
     return [sentence for sentence in found if 0 < len(sentence) <= LONGEST]
 
 
+def meant(turn: Entry) -> list[str]:
+    """List the sentences that a person means: no joke, and nothing from a make-believe on."""
+    if is_assistant(turn.speaker) or _TAKEN_BACK.search(turn.text):
+        return []
+    real = takewhile(lambda each: not _MAKE_BELIEVE.search(each), sentences(turn.plain))
+    return [sentence for sentence in real if not _IRONY.search(sentence)]
+
+
+def in_earnest(turns: Sequence[Entry]) -> list[Entry]:
+    """Leave out each turn that its speaker's next one opens by taking back."""
+    following: dict[str, str] = {}
+    kept = []
+    for turn in reversed(turns):
+        if not _TAKEN_BACK.search(following.get(turn.speaker, "")[:_OPENING]):
+            kept.append(turn)
+        following[turn.speaker] = turn.text
+    return kept[::-1]
+
+
 def statements(turn: Entry) -> Iterator[Statement]:
     """Yield what a person's turn says that will still be worth knowing."""
-    if is_assistant(turn.speaker) or _TAKEN_BACK.search(turn.text):
-        return
-    meant = takewhile(lambda each: not _MAKE_BELIEVE.search(each), sentences(turn.plain))
-    for in_chinese, run in groupby(meant, is_chinese):
-        name = name_of(turn.speaker, in_chinese)
-        for clause, text in (_chinese if in_chinese else _english)(list(run), name, turn):
+    for in_chinese, group in groupby(meant(turn), is_chinese):
+        name, run = name_of(turn.speaker, in_chinese), list(group)
+        for wish in filter(_STANDING.match, run if is_user_role(turn.speaker) else ()):
+            text = f"{name}要求：“{wish}”" if in_chinese else f"{capitalised(name)} asks: “{wish}”"
+            yield Statement(text, name, (turn,))
+        for clause, text in (_chinese if in_chinese else _english)(run, name, turn):
             about = (turn.speaker or name) if _FIRST_PERSON.search(clause) else None
             if not re.fullmatch(r"(.+)(?: is |'s name is |叫|是)\1[.。]", text, re.IGNORECASE):
                 yield Statement(text, about, (turn,))

@@ -33,6 +33,11 @@ HABITS = _words(
     take teach train travel use visit volunteer wake walk watch wear weigh work write"""
 )
 """Verbs whose simple present says how things are. Also those that can follow "and"."""
+NOUNS_TOO = _words(
+    """bike care coach code commute cycle dance design drink love major need paint pay plan play
+    practice report ride run share sleep start study support train travel use visit work"""
+)
+"""Those of them that, after "and", may as well be nouns."""
 EVENTS = _words(
     """accepted adopted applied became began bought broke built changed chose completed decided
     divorced earned enrolled finished founded gave graduated grew hired inherited joined launched
@@ -46,9 +51,13 @@ TALK = _words(
     """agree appreciate apologise apologize ask asked assume assumed bet believe doubt feel felt
     forget forgot guess guessed hear heard hope hoped imagine know knew mean meant mind miss promise
     realise realised realize realized reckon remember said say see suppose tell thank think thought
-    told understand understood wanted wonder wondered look looks seem seems sound sounds feels"""
+    told says tells thinks understand understood wanted wonder wondered look looks seem seems sound sounds feels"""
 )
 """Verbs that speak of the conversation or of a passing thought."""
+TROUBLE = _words(
+    "broken bug crashed crashes crashing error errors exception failed failing fails throws"
+)
+"""A report of these is out of date once the conversation has helped."""
 UNDER_WAY = _words(
     """attending building dating developing expecting learning living majoring marrying moving
     planning practicing practising preparing pursuing raising reading renovating renting researching
@@ -62,7 +71,8 @@ PASSING = _words(
     fine free frustrated fun glad going good grateful great happy here home hot hungry impressed in
     joking kidding late like lost lucky nervous nice off ok okay out over pleased proud pumped ready
     relieved right sad sick sleepy sorry stoked stressed stuck sure surprised swamped thankful
-    thirsty thrilled tired unsure up upset well worried wrong amazing wonderful important special"""
+    thirsty thrilled tired unsure up upset well worried wrong amazing wonderful important special
+    dead dumb stupid idiot fool genius mess wreck disaster zombie starving freezing game"""
 )
 """After "am" or "is", these give a mood, a whereabouts or an opinion."""
 STATES = _words(
@@ -77,7 +87,8 @@ VAGUE = _words(
     fun goal good great guess help idea issue kind little look lot lots message mistake moment more
     new nice no nothing pic picture photo pleasure point problem query question questions quick
     reply request same something sound stuff thanks thing things thought time tip trouble way word
-    news apologies another few couple other one"""
+    news apologies another few couple other one people far anyone everyone someone others life
+    come go make share get twice usually year week"""
 )
 """Words that a statement cannot rest on alone."""
 POINTING = _words(
@@ -113,7 +124,8 @@ COMMON = (
         five six enjoy prefer hate live name hard easy true without between during under until down
         monday tuesday wednesday thursday friday saturday sunday january february march april june
         july august september october november december fan interested enough lately ones don ll ve
-        re didn doesn isn won"""
+        re didn doesn isn won course difference source person experience photo man woman folks kind
+        short safe loving helping taking making doing having being able sure still even"""
     )
 )
 """No topic is one of these."""
