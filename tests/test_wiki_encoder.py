@@ -92,7 +92,7 @@ def test_both_pages_of_a_bridge_question_are_kept_from_being_its_negatives():
 
 
 def test_an_untrained_state_is_the_text_vector():
-    fit = fit_wiki(GRAPH, COPIED, WikiSettings(steps=0), World())
+    fit = fit_wiki(GRAPH, COPIED, WikiSettings(wiki_encoder=False), World())
     assert fit.losses == ()
     np.testing.assert_allclose(fit.states, TEXT, atol=1e-6)
 

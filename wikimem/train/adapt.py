@@ -56,6 +56,8 @@ def check_plan(plan: Plan) -> None:
             "Training needs the extra `train`, which brings PyTorch.\n"
             'Run `pip install ".[train]"` in a clone of wikimem.'
         )
+    if plan.settings.steps is not None and plan.settings.steps < 1:
+        raise WikimemError("Give 1 or more steps.")
     check_options(plan.world)
 
 
