@@ -6,11 +6,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from compileall import compile_dir
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 from huggingface_hub import hf_hub_download
+
+import wikimem
 
 WIKIMEM = Path(sys.executable).with_name("wikimem")
 
@@ -44,6 +47,7 @@ def timed(*command: object, stdin: str = "", cpu: bool = False) -> Run:
 
 def in_turns(rounds: int, *rivals: Callable[[], Run]) -> list[Run]:
     """Give each rival's median time and highest memory."""
+    compile_dir(Path(wikimem.__file__).parent, quiet=1)  # As pip does, but not for a checkout.
     runs = zip(*([rival() for rival in rivals] for _ in range(rounds)), strict=True)
     return [Run(median(r.seconds for r in rs), max(r.megabytes for r in rs), "") for rs in runs]
 
