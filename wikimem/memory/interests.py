@@ -12,42 +12,60 @@ from wikimem.store.derived import profile_topics
 from wikimem.store.entries import entries
 from wikimem.store.snapshot import Snapshot
 
-_TIE = 0.7
-"""In log-odds: the most that an interest adds. A note with twice the odds stays ahead."""
-_BY_MEANING = 0.6
-"""The share of that for the note that is nearest to an interest without naming it."""
-_CLEAR_LEAD = 0.1
-"""A difference of cosines that earns all of that share."""
+_NEAR_ODDS, _NEAR_MATCH = 0.7, 0.75
+"""A note ties with the best if it has half its odds, or this share of its plain match."""
+_CLEAR_LEAD = 0.08
+"""Of cosines: a note that is so much nearer to an interest counts as naming it."""
+_STEP = 0.25
+"""In log-odds. Sets a note just above the best."""
 
 
 def interest_stage(engine: Engine) -> Stage:
     """Give the stage. Memory's own entries are left in their order, which time decides."""
 
     def stage(matches: Matches, candidates: Candidates) -> Candidates:
-        if not (topics := profile_topics(matches.index)):
+        if not (topics := profile_topics(index := matches.index)):
             return candidates
-        in_memory = entries(matches.index, candidates.passages.tolist())
-        notes = np.flatnonzero(~np.isin(candidates.passages, list(in_memory)))
-        odds = candidates.odds[notes]
-        if len(tied := notes[odds >= odds.max(initial=-np.inf) - _TIE]) < 2:
+        if len(tied := _tied(matches, candidates)) < 2:
             return candidates
-        named = _is_named(matches.index, [topic for _, topic in topics], candidates.passages[tied])
-        near = _nearness(matches.index, [row for row, _ in topics], candidates.passages[tied])
-        bonus = np.zeros(len(candidates.passages))
-        bonus[tied] = _TIE * np.maximum(named, _BY_MEANING * near)
-        return candidates.shifted(bonus)
+        passages = candidates.passages[tied]
+        liked = _is_named(index, [topic for _, topic in topics], passages)
+        if not liked.any():
+            near = _nearness(index, [row for row, _ in topics], passages)
+            liked = near >= near[0] + _CLEAR_LEAD
+        if liked[0] or not liked.any():
+            return candidates
+        return candidates.with_odds(passages[liked][:1], candidates.odds[tied[:1]] + _STEP)
 
     return stage
 
 
+def _tied(matches: Matches, candidates: Candidates) -> Ints:
+    """Give the places of the best note and of those that tie with it, in their order.
+
+    The ranker is trained to pick one winner, so its odds alone would hardly ever show a tie.
+    """
+    in_memory = entries(matches.index, candidates.passages.tolist())
+    is_note = ~np.isin(candidates.passages, list(in_memory)) & matches.allowed[candidates.passages]
+    notes = np.flatnonzero(is_note)
+    notes = notes[(-candidates.odds[notes]).argsort(kind="stable")]
+    odds, passages = candidates.odds[notes], candidates.passages[notes]
+    held, plain = matches.lexical.held[passages], matches.hybrid[passages]
+    # A best note that is not among the best plain matches owes its place to a link.
+    is_plain = plain[:1] >= _NEAR_MATCH * plain.max(initial=0)
+    is_alike = is_plain & (held == held[:1]) & (plain >= _NEAR_MATCH * plain[:1])
+    # The page that the question calls by its name is a clear match.
+    of, owners = matches.index.pages.of, matches.named.owners
+    is_called = np.isin(of[passages], of[np.concatenate([passages[:0], *owners])])
+    return notes[(is_alike | (odds >= odds[:1] - _NEAR_ODDS)) & (is_called >= is_called[:1])]
+
+
 def _nearness(index: Snapshot, lines: list[int], passages: Ints) -> Scores:
-    """Say, from 0 to 1, how much nearer to an interest each passage is than the others."""
+    """Give each passage's cosine with the nearest of these lines."""
     if not (vectors := index.arrays.vectors).shape[1]:
         return np.zeros(len(passages))
     theirs = vectors.take(passages, axis=0)
-    nearest = np.max([cosines(vectors[row], theirs) for row in lines], axis=0)
-    lead = nearest - nearest.min()
-    return np.asarray(np.clip(lead / _CLEAR_LEAD, 0, 1), np.float64)
+    return np.asarray(np.max([cosines(vectors[row], theirs) for row in lines], axis=0), np.float64)
 
 
 def _is_named(index: Snapshot, topics: list[str], passages: Ints) -> Mask:

@@ -27,9 +27,12 @@ _SHORT_TERM_PACE = 2
 """A fact that only came up in talk fades this many times as fast."""
 
 # In log-odds. Fading reorders near-equal facts, and cannot sink one below what does not match.
-_MOST_LOWERED, _STALE, _REPEATING = 0.5, 1.5, 1.0
+_MOST_LOWERED, _STALE = 0.5, 1.5
+_REPEATING = {"facts": 2.0, "summary": 6.0, "profile": 6.0}
 _WANTS_SUMMARY = re.compile(
-    r"\b(?:summar|recap|overview|profile|interests|traits)|总结|摘要|概括|画像|兴趣", re.IGNORECASE
+    r"\b(?:summar|recap|overview|profile|interests|traits|about me\b|we (?:talk|discuss|chat))"
+    r"|总结|摘要|概括|画像|兴趣|[聊谈]了?些?什么",
+    re.IGNORECASE,
 )
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -76,29 +79,23 @@ class Trace:
         return math.exp(-t / (1 + len(self.uses)))
 
 
-def retention_stage(engine: Engine, now: datetime) -> Stage:
-    """Lower fading facts, stale conclusions, and lines that only repeat a turn or a fact."""
+def retention_stage(engine: Engine, now: datetime | None) -> Stage:
+    """Lower what only repeats a turn or a fact and, given a time, what is fading or stale."""
 
     def stage(matches: Matches, candidates: Candidates) -> Candidates:
         rows = candidates.passages.tolist()
         found = entries(matches.index, rows)
         odds = dict(zip(rows, candidates.odds.tolist(), strict=True))
-        if facts := {row: entry for row, entry in found.items() if entry.kind == "facts"}:
+        if now and (facts := {row: e for row, e in found.items() if e.kind == "facts"}):
             for row, retention in _retentions(engine, facts, now.date()):
                 odds[row] -= _MOST_LOWERED * (1 - retention)
             evidence = {row: fact.get("evidence") for row, fact in facts.items()}
             for row in derived.stale(matches.index, evidence):
                 odds[row] -= _STALE
-        if not wants_summary(matches.question.text):
-            odds |= _below_sources(found, odds)
+        odds |= dict(_below_sources(found, odds, matches.question.text))
         return candidates.shifted(np.array([odds[row] for row in rows]) - candidates.odds)
 
     return stage
-
-
-def wants_summary(question: str) -> bool:
-    """Tell a question that asks for a summary or the profile, and not for what they repeat."""
-    return bool(_WANTS_SUMMARY.search(question))
 
 
 def note_recalls(engine: Engine, answer: Answer) -> None:
@@ -124,15 +121,22 @@ def _retentions(
             )
 
 
-def _below_sources(found: Mapping[int, StoredEntry], odds: Mapping[int, float]) -> dict[int, float]:
-    """Put each line of a summary or the profile under the best of what it was drawn from."""
+def _below_sources(
+    found: Mapping[int, StoredEntry], odds: Mapping[int, float], question: str
+) -> Iterator[tuple[int, float]]:
+    """Put what only repeats a turn or a fact under it, so that it takes no other's place.
+
+    The best fact stays, since it says in brief what holds now.
+    """
     by_id = {entry.id: odds[row] for row, entry in found.items()}
-    lowered = {}
-    for row, line in found.items():
-        if line.kind in derived.LINE_KINDS and (sources := linked_ids(line.get("from"))):
+    facts = (row for row, entry in found.items() if entry.kind == "facts")
+    leader = max(facts, key=odds.__getitem__, default=None)
+    repeating = ("facts", *(() if _WANTS_SUMMARY.search(question) else derived.LINE_KINDS))
+    for row, entry in found.items():
+        sources = () if entry.get("evidence") else linked_ids(entry.get("from"))
+        if entry.kind in repeating and sources and row != leader:
             best = max((by_id[name] for name in sources if name in by_id), default=odds[row])
-            lowered[row] = min(odds[row], best) - _REPEATING
-    return lowered
+            yield row, min(odds[row], best) - _REPEATING[entry.kind]
 
 
 def _days(text: str) -> Iterator[date]:

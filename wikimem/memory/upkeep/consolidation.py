@@ -83,6 +83,7 @@ class _Run:
             self.actions += editor.update(PLACE, list(portray(stock, Sitter.of(change, stock))))
             self.actions += ageing.flag(engine, change)
             ledger.read = (ledger.read | stock.drawn_from.keys()) & stock.by_id.keys()
+            ledger.compared &= {fact.stamp for fact in stock.facts}
 
     @contextmanager
     def _step(self) -> Iterator[tuple[Change, Ledger]]:

@@ -1,6 +1,6 @@
 """A summary of each day's conversation, and one of them all."""
 
-from collections import Counter
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -23,7 +23,9 @@ _DAY_FACTS, _OVERALL_FACTS = 8, 30
 _DAY_TOPICS, _OVERALL_TOPICS = 5, 8
 _LEAST_LINES = 4
 """A day with fewer facts than this is filled up with its most telling sentences."""
-_NAMED_SPEAKERS = 6
+_NAMED_SPEAKERS, _QUOTED_TOPICS = 6, 30
+_ASIDE = re.compile(r"^[(（\[]|\b[Yy]our?\b.*!$")
+"""A caption or a compliment."""
 
 
 def summarise(editor: Editor) -> Iterator[Action]:
@@ -119,11 +121,12 @@ def _naming(stock: Stock, found: Sequence[Topic]) -> Iterator[Held]:
 
 def _quotes(stock: Stock, turns: Sequence[Held], most: int) -> list[Line]:
     """Quote the sentences that hold most of the day's topics, of turns that gave no fact."""
-    often = Counter(topic_key(topic) for turn in turns for topic in topics(turn.entry.plain))
+    found = main_topics(stock, turns, _QUOTED_TOPICS, least_turns=1) if most > 0 else ()
+    often = {topic_key(topic.name): len(topic.turns) for topic in found}
 
     def weight(sentence: str) -> int:
-        is_aside = sentence.startswith(("(", "（", "["))
-        return 0 if is_aside else sum(often[topic_key(topic)] for topic in topics(sentence))
+        held = () if _ASIDE.search(sentence) else topics(sentence)
+        return sum(often.get(topic_key(topic), 0) for topic in held)
 
     best = (
         (max(sentences(turn.entry.plain), key=weight, default=""), turn)

@@ -19,9 +19,10 @@ _ASKS = re.compile(
 _TALK = re.compile(
     "觉得|认为|感觉|以为|知道|明白|同意|想问|想要|想看|需要|问题|疑问|意思|开玩笑|谢|抱歉|不好意思"
     "|(?<![会小来])说|简直|是一?[条只头个](?:咸鱼|狗|猪|废|傻)|一[杯个次些]$"
-    "|有点|有些|有事|有空|今天|今晚|刚才|现在很|马上|一会|一下|这[个些样么里是]|那[个些样么里是]|它"
+    "|第.[个种]|想法|方案|建议|报错|有点|有些|有事|有空|今天|今晚|刚才|现在很|马上|一会|一下|这[个些样么里是]|那[个些样么里是]|它"
 )
 _LASTING = re.compile(
+    "定居|从事|迷上|出差|上.年级|"
     "住|搬|是|叫|姓|岁|来自|出生|生日|老家|工作|上班|任职|入职|辞|跳槽|退休|负责|担任|毕业|学|读|考上"
     "|喜欢|爱|讨厌|害怕|感兴趣|擅长|过敏|吃素|素食|不太?(?:能|会|再)?[吃喝抽]|戒|患|有|养|买了|卖|换|改"
     "|结婚|离婚|怀孕|每[天周月年个]|经常|平时|通常|一直|习惯|打算|计划|决定|准备|开始|加入|报名|参加了"
@@ -55,6 +56,8 @@ def lasting_clauses(sentences: Sequence[str]) -> Iterator[str]:
                     f"我{relative[0]}" if relative else "我" * (clause[own.end() :][:1] != "的")
                 )
                 someone = subject if relative else ""
+                if relative and relative[0].endswith(("老家", "生日", "名字")):
+                    subject, someone = "我", ""
                 clause = clause if relative else f"我{own[1] or ''}{clause[own.end() :]}"
             elif someone and re.match("[他她](?!们)", clause):
                 subject, clause = someone, someone + clause[1:]
@@ -99,15 +102,22 @@ def _clauses(sentence: str) -> Iterator[str]:
             yield ""
 
 
+def _is_complete(verb: str, rest: str) -> bool:
+    """The commonest verbs make idioms too, such as 我真是服了, so they need a noun or a number."""
+    if verb not in ("是", "有", "用", "学", "换", "改", "爱"):
+        return verb != "喜欢" or bool(rest.strip("了的过"))
+    return bool(re.search(r"[\dA-Za-z]", rest)) or any(
+        tag[0] == "n" or tag in ("vn", "j", "l") for _, tag in rjieba.tag(rest)
+    )
+
+
 def _lasts(clause: str) -> bool:
     if len(clause) < 4 or _TALK.search(clause) or _UNSURE.search(clause):
         return False
     if not (verb := _LASTING.search(clause)):
         return False
     if _OWN.match(clause):
-        return not re.fullmatch(
-            "(?:喜欢|爱|有|是|用|学|换|改)[会到好]?[了的过]?", clause[verb.start() :]
-        )
+        return _is_complete(verb[0], clause[verb.end() :])
     # Of anything else, only what has a subject and a name or a number.
     tags = [tag for _, tag in rjieba.tag(clause)]
     is_particular = re.search(r"[\dA-Za-z]|周[一二三四五六日]", clause) or {"nr", "ns", "nt"} & {

@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator
 
 from wikimem.memory.routing.spelling import MONTHS
-from wikimem.memory.upkeep.language.vocabulary import ADVERBS, EVENTS, HABITS, NOUNS_TOO, TALK
+from wikimem.memory.upkeep.language.vocabulary import (
+    ADVERBS,
+    EVENTS,
+    HABITS,
+    NOUNS_TOO,
+    PEOPLE,
+    TALK,
+)
 
 _PEOPLES = r"(?:\w+(?:sh|ch|ese|an|ic|ist|i)|Greek|Swiss|Muslim|Hindu|Black|Deaf)\b"
 """Capitalised words after "I am" that may be no name."""
@@ -24,6 +31,7 @@ _SPELLINGS = (
     (r"\b(?:[Pp]lease |[Yy]ou can |[Jj]ust )call me\b|^Call me\b", "I like to be called"),
     (rf"\bI am (?!{_PEOPLES})(?=[A-Z][a-z]+(?: [A-Z][a-z]+)?(?:[,.!]| and |$))", "my name is "),
     (r"(name is [A-Z][\w ]+), (?=an? )", r"\1, I am "),
+    (r"^Been (?=\w+ing )", "I have been "),
     (r"^Just (?=(?:moved|started|got|bought|adopted|finished|joined|quit)\b)", "I just "),
 )
 _OPENING = re.compile(
@@ -37,16 +45,21 @@ _OPENING = re.compile(
 )
 _CLOSING = re.compile(
     r"(?:,? (?:by the way|btw|lol|haha|though|too|as well|actually|you know|fyi|anyway)"
-    r"|, (?:thanks|please|sadly|unfortunately)|[^\w)\"”%+#]|\s[:;]-?[)(DP])+$",
+    r"|, (?:thanks|please|sadly|unfortunately|if that \w+s)"
+    r"|[^\w)\"”%+#]|\s[:;]-?[)(DP])+$",
     re.IGNORECASE,
 )
-_SUBJECT = r"(?:I|[Ww]e|[Mm]y \w+(?: \w+)? (?:is|are|was|has|\w+s) |[Ss]?[Hh]e|it|it's|they|that's|that is)\b"
+_SUBJECT = (
+    r"(?:I|[Ww]e|(?:[Mm]y|[Oo]ur) \w+(?: \w+)? (?:is|are|was|has|\w+s) |[Ss]?[Hh]e"
+    r"|it|it's|they|that's|that is)\b"
+)
 _ASKS = (
     r"(?:can|could|would|will|do|does|did|is|are|should|what|how|where|when|why|who|any|please)\b"
 )
 _JOINT = re.compile(
-    r"; | [-–—]+ |—|(?<=[a-z])- |, (?:so|but|which|because|'?cause)\b ?| (?:but|so) (?=I\b|[Ww]e\b|please)"
-    rf"|,? (?:and|but) (?=(?:now )?{_SUBJECT})|, (?=(?:and )?{_ASKS}|{_SUBJECT})"
+    r"; | [-–—]+ |—|(?<=[a-z])- |, (?:so|but|because|'?cause)\b ?|: (?=I |[Mm]y |[Ww]e )"
+    r"| (?:but|so) (?=I\b|[Ww]e\b|please)"
+    rf"|,? (?:and|but) (?=(?:now )?{_SUBJECT})|, (?=which|(?:and )?{_ASKS}|{_SUBJECT})"
 )
 TIME = (
     r"(?:\w*day|week|weekend|month|year|night|morning|evening|summer|winter|spring|autumn|fall)s?"
@@ -60,15 +73,17 @@ _LEADING_TIME = re.compile(rf"({_WHEN}),? (?=(?:I|we|my|our)\b)", re.IGNORECASE)
 _AND_VERB = re.compile(
     rf"(?:,? and|,) (?=(?:(?:{'|'.join(ADVERBS - {'not', 'no'})}) )?"
     rf"(?:(?:{'|'.join((HABITS | EVENTS) - NOUNS_TOO)}|am|don't|can't|got|was) (?!and\b|or\b|of\b)"
-    rf"|(?:{'|'.join(NOUNS_TOO)}) (?:(?:an?|the|my|as|at|in|for|to|from)\b|[A-Z\d]|\w+ing\b)))"
+    rf"|(?:{'|'.join(NOUNS_TOO)}) (?:(?:an?|the|my|as|at|in|for|to|from)\b|[A-Z\d]\w|\w+ing\b)))"
 )
 _GOVERNS = re.compile(
     r"\b(?:(?:like|love|hate|prefer|want|plan|used|decided|going|how|learning|planning) to|can"
-    r"|can't|will|don't|didn't|not|never|who|that|how|what|when|where|because|have(?: been)? \w+ed)\b"
+    r"|can't|will|don't|didn't|not|never|who|that|how|what|when|where|because"
+    r"|have(?: been)? \w+ed)\b"
     rf"|\bto (?:{'|'.join(HABITS - {'work'})})\b"
 )
 _SUPPOSED = re.compile(
-    r"^(?:if|unless|when|whenever|once|say|assuming|in (?:my|the|this) (?:dream|story|novel|game))\b"
+    r"^(?:if|unless|when|whenever|once|say|assuming"
+    r"|in (?:my|the|this) (?:dream|story|novel|game))\b"
     r"|\b(?:wish|dreamt|dreamed|not true that)\b",
     re.IGNORECASE,
 )
@@ -90,13 +105,19 @@ def clauses(sentence: str) -> Iterator[str]:
     pieces = _JOINT.split(sentence[len(head) :])
     pieces[0] = head + pieces[0]
     for piece in pieces[: -1 if "?" in sentence[-3:] else None]:
-        yield from _by_verb(_time_last(_CLOSING.sub("", _opened(piece))))
+        yield from _by_verb(_time_last(_closed(_opened(piece))))
 
 
 def _opened(text: str) -> str:
     while found := _OPENING.match(text):
         text = text[found.end() :]
     return text
+
+
+def _closed(text: str) -> str:
+    """Drop the name of who is spoken to, but not that in "I have a dog, Rex"."""
+    found = re.fullmatch(r"([^,]* ([a-z]+)), [A-Z][a-z]+", text := _CLOSING.sub("", text))
+    return found[1] if found and found[2] not in PEOPLE else text
 
 
 def _time_last(clause: str) -> str:

@@ -20,9 +20,10 @@ _FLEETING = re.compile(
 )
 _REPORTED = re.compile(
     r"""\b(?:said|says|told|tells|thinks|claims|joked|basically|literally|practically|there)\b"""
+    r"|n't work$"
     r"""|["“][^"”]*\b(?:I|[Mm]y|[Ww]e)\b"""
 )
-"""Another's words, a figure of speech, or a place that only the conversation names."""
+"""Another's words, a figure of speech, a mishap, or a place that only the conversation names."""
 _ASIDE = re.compile(rf"\b(?:this|these|that) {TIME}\b")
 _DANGLING = re.compile(r"\b(?:it|it's|him|her|his|this|these|those|here|one(?=,|$| last))\b")
 _GOAL = re.compile(r"to (?:learn|become|be an?|study|move|adopt|run|start|open|buy|visit|live)\b")
@@ -63,10 +64,10 @@ def _lasts(clause: str) -> bool:
     lower = [word.lower() if word != "May" else word for word in words]
     if len(words) < 3 or known.UNREAL.intersection(lower) or clause.count('"') % 2:
         return False
-    if _REPORTED.search(clause) or known.TROUBLE.intersection(lower) or "n't work." in f"{clause}.":
+    if _REPORTED.search(clause) or known.TROUBLE.intersection(lower):
         return False
     dangling = _DANGLING.search(_ASIDE.sub("", clause))
-    if lower[0] in known.POINTING or (dangling and known.PEOPLE.isdisjoint(lower)):
+    if lower[0] in (*known.POINTING, "which") or (dangling and known.PEOPLE.isdisjoint(lower)):
         return False
     if both := re.match(r".{1,30} and (?=I )", clause):
         return _lasts(clause[both.end() :].replace("I are", "I am").removesuffix(" together"))
@@ -112,9 +113,17 @@ def _says_of_self(subject: str, verb: str, rest: list[str]) -> bool:
         )
     if verb in ("want", "need"):
         return bool(_GOAL.match(" ".join(rest)))
+    return _is_deed(verb, following, rest)
+
+
+def _is_deed(verb: str, following: str, rest: Sequence[str]) -> bool:
     if verb in _FOND and following in ("the", "all", "how", "seeing", "hearing"):
-        return _is_particular(after)  # Else it praises what was just shown.
-    if verb in known.HABITS or verb in known.EVENTS or (verb == "got" and following in ("a", "an")):
+        return _is_particular(rest)  # Else it praises what was just shown.
+    if (
+        verb in known.HABITS - {"get"}
+        or verb in known.EVENTS
+        or (verb == "got" and following in ("a", "an"))
+    ):
         return True
     if is_past(verb) or (verb == "will" and following not in known.TALK):
         return verb not in known.TALK and _is_particular(rest)
@@ -128,7 +137,7 @@ def _is_state(word: str, after: Sequence[str], *, lone: bool) -> bool:
     if word == "into":
         return True
     if word.endswith("ing"):
-        return word in known.UNDER_WAY
+        return word in known.UNDER_WAY and _is_complete(after)
     if word in ("afraid", "good", "bad") and after[:1] in (["of"], ["at"]):
         return True
     is_figure = after[:1] in (["bit"], ["little"]) or known.PASSING.intersection(after[-1:])

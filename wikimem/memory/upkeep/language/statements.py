@@ -17,7 +17,7 @@ _OPENING = 25
 """Characters: room for "Haha, no, just kidding"."""
 
 _HAN = re.compile("[\u3400-\u9fff]")
-_QUOTED = re.compile(r"```.*?(?:```|$)|^>[^\n]*", re.DOTALL | re.MULTILINE)
+_QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
 _MAKE_BELIEVE = re.compile(
     r"\b(?:imagine|suppose|pretend|hypothetical\w*|let's say|what if|role-?play|translate|proofread"
     r"|rewrite|rephrase|for example|(?:write|draft|fix|correct|check) .*(?=:))\b"
@@ -25,7 +25,11 @@ _MAKE_BELIEVE = re.compile(
     re.IGNORECASE,
 )
 _TAKEN_BACK = re.compile(r"\b(?:just kidding|only joking|jk)\b|开玩笑|骗你的", re.IGNORECASE)
-_IRONY = re.compile(r"\b(?:yeah,? right|as if|sure,? and)\b|\s/s\b|才怪", re.IGNORECASE)
+_IRONY = re.compile(
+    r"\b(?:yeah,? right|as if|sure,? and|oh,? (?:sure|great))\b"
+    r"|\bI['’ ]a?m (?:an?|the) .*(?:lol|haha)|\s/s\b|才怪|我是.*哈哈",
+    re.IGNORECASE,
+)
 _STANDING = re.compile(
     r"(?:please,? (?:always|never)|from now on,?(?! (?:I|we|my)\b)|(?:always|never) (?:use|answer"
     r"|reply|respond|write|give|show|include|ask|run|suggest|recommend|mention|call)) [^?]+$"

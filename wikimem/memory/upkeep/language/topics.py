@@ -28,7 +28,7 @@ _SHORT_NOUNS = "猫狗鸟鱼茶酒书诗车"
 _LIKES = re.compile(
     r"(?:'s hobb(?:y is|ies are)|(?: (?:really|also|still|absolutely|just))* (?:loves?|likes?"
     r"|enjoys?|adores?|(?:am|is)(?: \w+){0,2}? (?:fan of|keen on|into|interested in"
-    r"|passionate about))) (?!to be |the |all |an? |their |my |both )(?P<en>[^.;:!?]+?)"
+    r"|passionate about))) (?!to be |all |both )(?P<en>[^.;:!?]+?)"
     r"(?= (?:because|when|since|with|at|on|in|so|but|a lot|very|more|every|these)\b|[.;:!?]|$)"
     r"|(?:[也还很最都]|非常|特别|平时|周末|最近|一直)*(?:喜欢|热爱|的爱好是|迷上了)(?!的)"
     r"(?P<zh>[^，。；！]+)|对(?P<towards>[^，。不没]+?)(?:很|非常|特别)?(?:感|有)兴趣"
@@ -55,7 +55,8 @@ def likings(predicate: str) -> Iterator[str]:
     if found := _LIKES.match(predicate):
         for thing in re.split(r",? and |, |[、和与及]", found[found.lastgroup or 0]):
             words = thing.split()
-            if 0 < len(words) <= _LONGEST_LIKING and not COMMON.issuperset(words):
+            is_short = 0 < len(words) <= _LONGEST_LIKING and _DETERMINERS.isdisjoint(words)
+            if is_short and not COMMON.issuperset(words):
                 yield thing.strip()
 
 

@@ -8,7 +8,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 ADVERBS = _words(
-    """absolutely actually almost already also always currently definitely even ever finally first
+    """absolutely actually already also always currently definitely even ever finally first
     generally honestly just mainly mostly much never normally not now occasionally often once only
     originally quite rarely really recently regularly seldom sometimes still strongly totally truly
     typically usually very so no longer super pretty kinda severely highly"""
@@ -16,7 +16,7 @@ ADVERBS = _words(
 MODALS = _words("can can't cannot will won't must mustn't didn't")
 UNREAL = _words(
     """if unless would wouldn't could couldn't might may should shouldn't maybe perhaps probably
-    possibly wish whether hopefully"""
+    possibly wish whether hopefully almost nearly"""
 )
 IRREGULAR_PAST = _words(
     """ate became began bought broke brought built came caught chose did drank drew drove fell felt
@@ -51,13 +51,15 @@ TALK = _words(
     """agree appreciate apologise apologize ask asked assume assumed bet believe doubt feel felt
     forget forgot guess guessed hear heard hope hoped imagine know knew mean meant mind miss promise
     realise realised realize realized reckon remember said say see suppose tell thank think thought
-    told says tells thinks understand understood wanted wonder wondered look looks seem seems sound sounds feels"""
+    told says tells thinks understand understood wanted wonder wondered look looks seem seems sound
+    sounds feels"""
 )
 """Verbs that speak of the conversation or of a passing thought."""
 TROUBLE = _words(
-    "broken bug crashed crashes crashing error errors exception failed failing fails throws"
+    """broken bug crashed crashes crashing error errors exception failed failing fails throws late
+    headache hangover fever cough flu"""
 )
-"""A report of these is out of date once the conversation has helped."""
+"""A report of these is soon out of date."""
 UNDER_WAY = _words(
     """attending building dating developing expecting learning living majoring marrying moving
     planning practicing practising preparing pursuing raising reading renovating renting researching
@@ -88,7 +90,7 @@ VAGUE = _words(
     new nice no nothing pic picture photo pleasure point problem query question questions quick
     reply request same something sound stuff thanks thing things thought time tip trouble way word
     news apologies another few couple other one people far anyone everyone someone others life
-    come go make share get twice usually year week"""
+    million ton tons come go make share get twice usually year week"""
 )
 """Words that a statement cannot rest on alone."""
 POINTING = _words(
@@ -125,6 +127,7 @@ COMMON = (
         monday tuesday wednesday thursday friday saturday sunday january february march april june
         july august september october november december fan interested enough lately ones don ll ve
         re didn doesn isn won course difference source person experience photo man woman folks kind
+        group journey process dream future vision story stories event option options
         short safe loving helping taking making doing having being able sure still even"""
     )
 )

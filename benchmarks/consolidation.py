@@ -1,0 +1,81 @@
+"""How true the facts are that `consolidate` draws with no LLM, and what it does to retrieval.
+
+python -m benchmarks.consolidation ../shared/data [CONVERSATION]
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+from statistics import mean
+
+from benchmarks.conversations import BUDGET, best_lines, conversations, log
+from benchmarks.datasets import questions_file
+from wikimem import Wiki
+from wikimem.memory.upkeep.language.statements import is_chinese, statements
+from wikimem.vault.entries import Entry
+from wikimem.vault.lines import read_lines
+
+
+def drawing() -> None:
+    """Count the labelled facts that are drawn, and the turns that wrongly give one."""
+    counts: Counter[tuple[bool, str]] = Counter()
+    for line in Path(__file__).with_name("drawing.txt").read_text(encoding="utf-8").splitlines():
+        if not line.startswith("#"):
+            said, _, labels = line.partition(" |")
+            drawn = " ".join(each.text for each in statements(Entry("", said, speaker="user")))
+            found = [word.strip() in drawn for word in labels.split(";") if word]
+            kinds = ["drawn" if hit else "missed" for hit in found] or [
+                "wrong" if drawn else "left"
+            ]
+            counts.update((is_chinese(said), kind) for kind in kinds)
+    for in_chinese, name in enumerate(("English", "Chinese")):
+        hit, missed, wrong, left = (
+            counts[bool(in_chinese), kind] for kind in ("drawn", "missed", "wrong", "left")
+        )
+        print(f"{name}: {hit} of {hit + missed} facts drawn; {wrong} of {wrong + left} turns wrong")
+
+
+def evidence(wiki: Wiki, questions: list[tuple[str, list[str]]]) -> str:
+    """Give the share of the evidence turns, word for word, that each way of reading gives."""
+    shares = defaultdict(list)
+    for question, gold in questions:
+        pages = wiki.ask(question, k=5, refresh=False).results
+        first_pages = " ".join(passage.plain for page in pages for passage in page.passages)
+        for way, block in {
+            "ask -k 5": first_pages,
+            "ask, 4,000 characters": " ".join(best_lines(wiki, question, "wfm")),
+            "context": wiki.memory.context(question, budget=BUDGET).context,
+        }.items():
+            shares[way].append(100 * mean(text in block for text in gold))
+    return "; ".join(f"{way} {mean(values):.1f}" for way, values in shares.items())
+
+
+def crowding(data: Path, name: str) -> None:
+    """Ask one LoCoMo conversation's questions before and after a run."""
+    turns = conversations(data)[name]
+    said = {turn["id"]: turn["text"] for turn in turns}
+    rows = map(json.loads, read_lines(questions_file(data, "locomo")))
+    asked = [
+        (r["question"], [said[t] for t in r["gold"]]) for r in rows if r["conversation"] == name
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        log(Path(folder), turns)
+        # Else a short question would be read as a follow-up to the one before it.
+        Path(folder, ".wikimem/config.toml").write_text("keep_questions = false", encoding="utf-8")
+        with Wiki(folder) as wiki:
+            print(f"{len(turns)} turns, {len(asked)} questions. Before: {evidence(wiki, asked)}")
+            shutil.rmtree(Path(folder, ".wikimem/journal"), ignore_errors=True)
+            for run in ("First", "Second"):
+                start = time.process_time()
+                done = Counter(each.action for each in wiki.memory.consolidate().actions)
+                print(f"{run} run: {time.process_time() - start:.2f} s of CPU, {dict(done)}")
+            print(f"After: {evidence(wiki, asked)}")
+
+
+if __name__ == "__main__":
+    drawing()
+    crowding(Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else "conv-26")
