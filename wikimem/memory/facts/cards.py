@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 from wikimem.dates import moment, spell
 from wikimem.errors import WikimemError
+from wikimem.memory.facts.subjects import with_subject
 from wikimem.vault.entries import Entry, markdown, read_entries
 from wikimem.vault.memory_page import MemoryPage
 
@@ -37,7 +39,12 @@ class Card:
     @property
     def plain(self) -> str:
         """The text as it was given."""
-        return next((entry.plain for entry in read_entries([f"- {self.line}"], 0, "")), "")
+        return _plain(self.line)
+
+    @property
+    def sentence(self) -> str:
+        """The text, with its subject put in if it has none."""
+        return with_subject(self.plain, self.subject)
 
     @property
     def start(self) -> datetime:
@@ -66,6 +73,7 @@ def why_archived(page: MemoryPage, entry: Entry) -> str:
     return (entry.get("reason") or "forgotten") if page.archived else ""
 
 
+@lru_cache(maxsize=1 << 12)
 def read_moment(text: str) -> datetime | None:
     """Read the time in a field, which a person may have edited into anything."""
     try:
@@ -77,3 +85,9 @@ def read_moment(text: str) -> datetime | None:
 def repeats(seen: str) -> list[datetime]:
     """Read the field `seen`."""
     return sorted(filter(None, map(read_moment, seen.split(","))))
+
+
+@lru_cache(maxsize=1 << 12)
+def _plain(line: str) -> str:
+    """The line is given an id, or a text that ends like one would lose its end."""
+    return next(read_entries([f"- {line} ^id"], 0, "")).plain

@@ -64,7 +64,8 @@ class Catalogue:
             self._read(change, path)
 
     def saved(self, change: Change) -> None:
-        """Note, still under the lock, that what has touched the folders was our own change."""
+        """Note, still under the lock, that our change is on the disk and explains the folders."""
+        self._unsaved.clear()
         self._folders = _folder_times(change)
 
     def spelling(self, name: str) -> str | None:

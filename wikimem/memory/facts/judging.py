@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from wikimem.memory.facts.cards import Card
-from wikimem.memory.facts.subjects import with_subject
+from wikimem.memory.facts.kinship import Kinship
+from wikimem.memory.facts.nearest import Probe
 from wikimem.memory.internal import AdaptedReader
-from wikimem.memory.routing.router import Router, Routing
+from wikimem.memory.routing.router import Decider, Router, Routing
 from wikimem.vault.entries import Entry
-
-DecidedBy = Literal["rule", "router", "llm"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,12 +19,19 @@ class Verdict:
     changed: tuple[Card, ...]
     doubtful: tuple[Card, ...]
     reason: str
-    decided_by: DecidedBy
+    decided_by: Decider
 
     @property
     def cards(self) -> tuple[Card, ...]:
         """All that it names."""
         return self.same + self.changed + self.doubtful
+
+    def sparing(self, cards: Sequence[Card]) -> "Verdict":
+        """Keep some of the changed facts, as rivals."""
+        changed = tuple(card for card in self.changed if card not in cards)
+        kept = "it may clash with a fact of another subject, so both are kept"
+        reason = self.reason if self.same or changed else kept
+        return replace(self, changed=changed, doubtful=(*cards, *self.doubtful), reason=reason)
 
     def forced(self) -> "Verdict":
         """Keep the fact whatever is stored, and hide nothing."""
@@ -40,14 +45,15 @@ class Judge:
     router: Router
     reader: AdaptedReader | None = None
 
-    def verdict(self, text: str, holding: Sequence[Card], later: Sequence[Card]) -> Verdict:
-        """Compare a whole sentence with facts. The `later` ones are in order of time."""
-        parts = [self._compare(text, holding)]
+    def verdict(self, probe: Probe, holding: Sequence[Card], later: Sequence[Card]) -> Verdict:
+        """Compare a new fact with stored ones. The `later` ones are in order of time."""
+        copies = [card for card in holding if card.sentence == probe.sentence]
+        parts = [self._compare(probe, copies or holding)]
         if later and not parts[0].same:
-            parts.append(self._compare(text, later))
+            parts.append(self._compare(probe, later))
             # Once it has found a repeat, the router need not say what else the text changes.
             if parts[1].same and (between := later[: min(map(later.index, parts[1].same))]):
-                parts.append(self._compare(text, between))
+                parts.append(self._compare(probe, between))
         same = tuple(card for part in parts for card in part.same)
         changed = tuple(card for part in parts for card in part.changed)
         doubtful = tuple(card for part in parts for card in part.doubtful)
@@ -57,10 +63,9 @@ class Judge:
         telling = next((part for part in parts if part.same or part.changed), parts[0])
         return replace(telling, same=same, changed=changed + chained, doubtful=doubtful)
 
-    def _compare(self, text: str, cards: Sequence[Card]) -> Verdict:
-        routing = self.router.route(
-            text, [with_subject(card.plain, card.subject) for card in cards]
-        )
+    def _compare(self, probe: Probe, cards: Sequence[Card]) -> Verdict:
+        text = probe.sentence
+        routing = self.router.route(text, [card.sentence for card in cards])
         if self.reader and routing.doubtful and not (routing.same or routing.changed):
             rivals = [Entry(cards[at].id, cards[at].plain) for at in routing.doubtful]
             if seen := self.reader.recognise(text, rivals):
@@ -69,7 +74,9 @@ class Judge:
             tuple(cards[at] for at in places)
             for places in (routing.same, routing.changed, routing.doubtful)
         )
-        return Verdict(same, changed, doubtful, routing.reason, routing.decided_by)
+        verdict = Verdict(same, changed, doubtful, routing.reason, routing.decided_by)
+        unsure = [card for card in changed if probe.kinship(card) == Kinship.UNSURE]
+        return verdict.sparing(unsure) if unsure and routing.decided_by != "llm" else verdict
 
 
 def _recognised(place: int, agrees: bool) -> Routing:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from wikimem.graph.words import topic_terms
 from wikimem.memory.facts.cards import Card
-from wikimem.memory.facts.subjects import names, subject_key
+from wikimem.memory.facts.kinship import Kinship, kinship
+from wikimem.memory.facts.subjects import names, subject_key, with_subject
 from wikimem.memory.places import linked_ids
 from wikimem.retrieve.arrays import Mask, Scores, top
 from wikimem.retrieve.dense import cosines
@@ -20,9 +21,8 @@ from wikimem.retrieve.lexical import idf
 
 _ROW = np.dtype([(name, "=i8") for name in ("alive", "subject", "start", "end", "terms")])
 
-_BY_BOTH, _BY_WORDS, _BY_MEANING = 6, 3, 3
-"""How many of the nearest facts the router sees. The three lists mostly overlap."""
-_CONSIDERED = 64
+_OF_THE_SUBJECT, _BY_BOTH, _BY_WORDS, _BY_MEANING = 4, 6, 3, 3
+"""How many of the nearest facts the router sees. The lists mostly overlap."""
 _SAME_SUBJECT = 0.25
 """Added to a likeness of 0 to 2, so that a value shared with another subject counts for less."""
 
@@ -35,6 +35,21 @@ class Probe:
     subject: str
     vector: NDArray[np.int8]
     at: datetime
+
+    @property
+    def sentence(self) -> str:
+        """The text, with its subject put in if it has none."""
+        return with_subject(self.text, self.subject)
+
+    def kinship(self, card: Card) -> Kinship:
+        """Say what it may do to a stored fact. One that names no subject stays on its own page."""
+        is_own = subject_key(card.subject) == subject_key(self.subject)
+        if not (names(self.text, self.subject) and names(card.plain, card.subject)):
+            return Kinship.CLOSE if is_own else Kinship.NONE
+        found = kinship(self.text, card.plain)
+        if is_own:  # Sharing a page counts for one step.
+            return Kinship.UNSURE if found == Kinship.NONE else Kinship.CLOSE
+        return found
 
 
 class Nearest:
@@ -79,19 +94,15 @@ class Nearest:
         words, meaning = self._by_words(probe, rows), self._by_meaning(probe)
         both = words + meaning + _SAME_SUBJECT * own
         usable = (rows["alive"] > 0) & (rows["end"] > rows["start"])
-        if not names(probe.text, probe.subject):
-            usable &= own
 
         def best(scores: Scores, among: Mask, count: int) -> list[int]:
             places = np.flatnonzero(among & (scores > 0))
-            ranked = places[top(scores[places], _CONSIDERED)].tolist()
-            cards = ((row, self._cards[row]) for row in ranked)
-            fitting = (row for row, card in cards if own[row] or names(card.line, card.subject))
-            return [row for _, row in zip(range(count), fitting, strict=False)]
+            ranked = places[top(scores[places], count)].tolist()
+            return [r for r in ranked if probe.kinship(self._cards[r]) != Kinship.NONE]
 
         def nearest(among: Mask) -> list[int]:
-            lists = (both, _BY_BOTH), (words, _BY_WORDS), (meaning, _BY_MEANING)
-            return [row for scores, count in lists for row in best(scores, among, count)]
+            found = best(both, among & own, _OF_THE_SUBJECT) + best(both, among, _BY_BOTH)
+            return found + best(words, among, _BY_WORDS) + best(meaning, among, _BY_MEANING)
 
         holding = nearest(usable & (rows["start"] <= at) & (at < rows["end"]))
         after = usable & (rows["start"] > at)

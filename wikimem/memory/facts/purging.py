@@ -34,6 +34,8 @@ from wikimem.vault.memory_page import MemoryPage
 
 _VERSION = 1
 _MOST_NAMED = 10
+_OWN = ("at", "id", "kind")
+"""The keys of a journal's line whose values nobody typed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +75,7 @@ def _erase_text(engine: Engine, change: Change, memory_id: str) -> Purge:
     ids = doomed(pages, memory_id, wording)
     erase(change, ids, wording)
     left = change.pages(archived=None)
-    _erase_questions(engine, wording, {p.path for p in pages}, {p.path for p in left})
+    _erase_questions(engine, wording, {page.path for page in left})
     unreached = [f"Your note {path} holds it, and wikimem edits no note." for path in notes]
     if like := [e.id for page in left for e in page.entries if wording.share_in(e.plain) >= 0.5]:
         named = ", ".join(like[:_MOST_NAMED]) + ", ..." * (len(like) > _MOST_NAMED)
@@ -96,18 +98,20 @@ def _in_notes(
     return used, sorted({passage.path for passage in quoting} - {page.path for page in memory})
 
 
-def _erase_questions(engine: Engine, wording: Wording, before: set[str], after: set[str]) -> None:
+def _erase_questions(engine: Engine, wording: Wording, pages: set[str]) -> None:
     """A question is worth little, so one word that only the text has is enough to drop it."""
 
     def betrays(value: object) -> bool:
         if isinstance(value, list):
             return any(map(betrays, value))
-        if not isinstance(value, str) or value in after:
+        if not isinstance(value, str) or value in pages:
             return False
-        return value in before or bool(wording.share_in(value)) or wording.is_told_in(value)
+        return bool(wording.share_in(value)) or wording.is_told_in(value)
 
     def revise(event: Event) -> Event | None:
-        return None if betrays([value for key, value in event.items() if key != "at"]) else event
+        return (
+            None if betrays([value for key, value in event.items() if key not in _OWN]) else event
+        )
 
     engine.journal.rewrite("asks", revise)
     engine.journal.rewrite("feedback", revise)

@@ -16,20 +16,14 @@ from wikimem.llm.chat import LlmError, configured
 from wikimem.memory.change import Change
 from wikimem.memory.facts.cards import SUFFIX, repeats
 from wikimem.memory.facts.catalogue import Catalogue
-from wikimem.memory.facts.judging import DecidedBy, Judge, Verdict
+from wikimem.memory.facts.judging import Judge, Verdict
 from wikimem.memory.facts.linking import Mention, find_mentions, linked
 from wikimem.memory.facts.nearest import Probe
-from wikimem.memory.facts.subjects import (
-    MAX_SUBJECT,
-    USER,
-    find_subject,
-    subject_key,
-    with_subject,
-)
+from wikimem.memory.facts.subjects import MAX_SUBJECT, USER, find_subject, subject_key
 from wikimem.memory.facts.timeline import Outcome, Timeline
 from wikimem.memory.internal import AdaptedReader
 from wikimem.memory.places import Place, file_name, new_id, one_line
-from wikimem.memory.routing.router import Router
+from wikimem.memory.routing.router import Decider, Router
 from wikimem.memory.shelf import Shelf
 from wikimem.report import log
 from wikimem.store.facts import pages_named
@@ -51,7 +45,7 @@ class Remembered:
     path: str
     replaces: tuple[str, ...]
     reason: str
-    decided_by: DecidedBy
+    decided_by: Decider
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,11 +103,10 @@ class Rememberer:
         """Give the ids of the other current facts that already say all that this one says."""
         self._follow_encoder()
         self._catalogue.follow(change)
-        holding, _ = self._catalogue.nearest.around(
-            self._probe(fact.plain, subject, datetime.now())
-        )
+        probe = self._probe(fact.plain, subject, datetime.now())
+        holding, _ = self._catalogue.nearest.around(probe)
         others = [card for card in holding if card.id != fact.id and not card.archived]
-        verdict = self._alone.verdict(with_subject(fact.plain, subject), others, ())
+        verdict = self._alone.verdict(probe, others, ())
         return tuple(card.id for card in verdict.same)
 
     def _store(self, change: Change, draft: Draft, now: datetime, ask_llm: bool) -> Remembered:
@@ -135,9 +128,8 @@ class Rememberer:
 
     def _verdict(self, change: Change, probe: Probe, judge: Judge, timeline: Timeline) -> Verdict:
         """Judge again whenever a page turns out to have been edited since it was catalogued."""
-        text = with_subject(probe.text, probe.subject)
         while True:
-            verdict = judge.verdict(text, *self._catalogue.nearest.around(probe))
+            verdict = judge.verdict(probe, *self._catalogue.nearest.around(probe))
             if not (stale := {card.path for card in verdict.cards if not timeline.find(card)}):
                 return verdict
             self._catalogue.reread(change, stale | {edit.path for edit in change.edits()})
@@ -153,7 +145,8 @@ class Rememberer:
         whole = (
             m for m in self._mentions(name) if name_key(name[m.start : m.end]) == name_key(name)
         )
-        return self._catalogue.spelling(name) or next((m.subject for m in whole), name)
+        spelt = self._catalogue.spelling(name) or next((m.subject for m in whole), name)
+        return spelt.removesuffix(SUFFIX)
 
     def _mentions(self, text: str) -> list[Mention]:
         pages = self._engine.read(lambda index: pages_named(index, terms(text)), refresh=False)

@@ -8,7 +8,7 @@ from wikimem.graph.names import name_key
 from wikimem.graph.naming import found_names
 from wikimem.graph.words import STOP_WORDS, UNSPACED, terms, topic_terms
 from wikimem.memory.facts.linking import Mention
-from wikimem.memory.quiz.clause import PREPOSITIONS, Clause
+from wikimem.memory.quiz.clause import AUXILIARIES, PREPOSITIONS, Clause
 
 USER, GENERAL = "User", "General"
 """The subject of "I" and "the user", and that of a fact in which none can be found."""
@@ -44,6 +44,9 @@ _NO_NOUN = re.compile(
     re.IGNORECASE,
 )
 _PRONOUN = re.compile(r"(?:(?:he|she|it|they|I|(his|her|its|their|my|the))\b|[他她它我]们?)", re.I)
+_LABEL = re.compile(": | = |：")
+"""Stands for the verb in "Deadline: Friday"."""
+_RELATIVE = frozenset({"that", "which", "who", "where"})
 _POSSESSIVE = re.compile(r"['’]s\b|(?<=s)['’] |的|[,:;=(，：；（]")
 _HAS_UNSPACED = re.compile(f"[{UNSPACED}]").search
 _ENDS_A_NOUN = re.compile(r"v$|[pdcmtf]|u.")
@@ -61,34 +64,44 @@ def subject_key(name: str) -> str:
 
 def find_subject(text: str, mentions: Sequence[Mention]) -> str:
     """Find who or what a sentence opens with, or failing that anything that it names."""
-    start = 0
-    while lead_in := _LEAD_IN.match(text, start):
-        start = lead_in.end()
-    sentence = text[start:].partition("\n")[0]
+    start, sentence = _main_clause(text)
     if _USER.match(sentence):
         return USER
+    mentions = [mention for mention in mentions if mention.subject != USER]
     opens_with_name = any(mention.start == start for mention in mentions)
     if _OF_THE_USER.match(sentence) and not opens_with_name:
         return USER
-    opening = _chinese_opening(sentence) if _HAS_UNSPACED(sentence) else _opening(sentence)
-    if _NO_NOUN.match(sentence) and not opens_with_name:
-        opening = ""
-    known = [m.subject for m in mentions if start <= m.start < start + len(opening)]
+    opening = _opening(sentence) if opens_with_name else cut_at_verb(sentence)[0]
+    within = [m for m in mentions if start <= m.start < start + len(opening)]
+    # In "the port of Atlas" the name counts for more than a subject that is called "Port".
+    known = [m.subject for m in within if not re.fullmatch("[a-z]+", text[m.start : m.end])]
+    named = *known, *_names(opening, opens=True), *(m.subject for m in within)
     others = *(m.subject for m in mentions), *_names(text), GENERAL
-    found = next(filter(None, (*known, *_names(opening, opens=True), _phrase(opening), *others)))
+    found = next(filter(None, (*named, _phrase(opening), *others)))
     return found[:MAX_SUBJECT].strip()
 
 
+def cut_at_verb(text: str) -> tuple[str, str]:
+    """Give the noun phrase that a sentence opens with, if any, and the rest."""
+    _, sentence = _main_clause(text)
+    opening = "" if _NO_NOUN.match(sentence) else _opening(sentence)
+    return opening, sentence[len(opening) :]
+
+
+@lru_cache(maxsize=1 << 12)
 def names(text: str, subject: str) -> bool:
     """Tell whether a text says by itself that it is about this subject."""
+    if subject == GENERAL:
+        return True
     if subject == USER:
         return bool(re.search(r"(?i)\buser\b|用户", text) or _USER.match(text))
     return set(topic_terms(subject) or [subject]) <= set(terms(text))
 
 
+@lru_cache(maxsize=1 << 12)
 def with_subject(text: str, subject: str) -> str:
     """Make "Lives in Lisbon" into "Mira lives in Lisbon", so that the router reads a sentence."""
-    if subject == GENERAL or names(text, subject) or set(topic_terms(subject)) & set(terms(text)):
+    if names(text, subject) or set(topic_terms(subject)) & set(terms(text)):
         return text
     name = {USER: "用户" if _HAS_UNSPACED(text) else "The user"}.get(subject, subject)
     if pronoun := _PRONOUN.match(text):
@@ -97,11 +110,41 @@ def with_subject(text: str, subject: str) -> str:
     return f"{name}{' ' * (not _HAS_UNSPACED(opening))}{opening}{text[1:]}"
 
 
+def _main_clause(text: str) -> tuple[int, str]:
+    """Pass over such as "Since May,". Give where the rest starts, and its first line."""
+    start = 0
+    while lead_in := _LEAD_IN.match(text, start):
+        start = lead_in.end()
+    return start, text[start:].partition("\n")[0]
+
+
 def _opening(sentence: str) -> str:
     """Give the words before the verb."""
-    words = sentence.split()
-    clause = Clause.of((*sentence.rstrip(".!").split(), "")) if words else None
-    return " ".join(words[: len(clause.subject) if clause else _LONGEST_PHRASE])
+    opening = _chinese_opening(sentence) if _HAS_UNSPACED(sentence) else _spaced_opening(sentence)
+    return _LABEL.split(opening)[0]
+
+
+def _spaced_opening(sentence: str) -> str:
+    words = sentence.rstrip(".!").split()
+    clause = Clause.of((*words, "")) if words else None  # The verb may be the last word.
+    verb = len(clause.subject) if clause else _LONGEST_PHRASE
+    if clause and _RELATIVE.intersection(clause.subject):
+        verb = next((at for at in range(verb + 1, len(words)) if words[at] in AUXILIARIES), verb)
+    elif (
+        clause
+        and verb > 1
+        and clause.verb not in AUXILIARIES
+        and _is_verb(*words[verb - 2 : verb + 1])
+    ):
+        verb -= 1
+    return " ".join(sentence.split()[:verb])
+
+
+def _is_verb(before: str, word: str, after: str) -> bool:
+    """In "Ana keeps bees" and "Ana likes fried rice", the word in -s is no plural."""
+    follows_name = before[0].isupper() and before.lower() not in STOP_WORDS
+    agrees = after.endswith("s") and after != "has" and before.lower() not in STOP_WORDS
+    return bool(re.fullmatch("[a-z]+[^siu'’]s", word)) and (follows_name or agrees)
 
 
 def _chinese_opening(sentence: str) -> str:
@@ -111,10 +154,10 @@ def _chinese_opening(sentence: str) -> str:
     for place, (word, tag) in enumerate(rjieba.tag(sentence[len(opening) :])):
         if tag.startswith("nr") and not place:
             return opening + _SWALLOWED.sub("", word)
-        if place and _ENDS_A_NOUN.match(tag) and _HAS_UNSPACED(word):
+        if place and (word[0] == "每" or _ENDS_A_NOUN.match(tag)) and _HAS_UNSPACED(word):
             break
         opening += word
-    return opening if _HAS_UNSPACED(opening[: MAX_SUBJECT // 5]) else _opening(opening)
+    return opening if _HAS_UNSPACED(opening[: MAX_SUBJECT // 5]) else _spaced_opening(opening)
 
 
 def _names(text: str, opens: bool = False) -> list[str]:
@@ -124,7 +167,8 @@ def _names(text: str, opens: bool = False) -> list[str]:
     owner = _POSSESSIVE.split(text)[0].strip() if opens else ""
     alone = [owner] if owner.istitle() and " " not in owner else []
     whole = (name for name, is_part in found_names(text) if not is_part)
-    return [name for name in (*alone, *whole) if name_key(name) not in STOP_WORDS]
+    found = (name for name in (*alone, *whole) if name_key(name) not in STOP_WORDS)
+    return [re.sub(r" [A-Z]\.$", "", name) for name in found]  # What is left of "F.C.".
 
 
 def _phrase(opening: str) -> str:
@@ -133,7 +177,9 @@ def _phrase(opening: str) -> str:
     if article := _ARTICLE.match(phrase):
         phrase = phrase[article.end() :]
     words = _POSSESSIVE.split(phrase)[0].split()[:_LONGEST_PHRASE]
-    end = next((at for at, word in enumerate(words) if word in PREPOSITIONS), len(words))
+    end = next(
+        (at for at, word in enumerate(words) if word in PREPOSITIONS | _RELATIVE), len(words)
+    )
     phrase = " ".join(words[:end]).strip(" .!?。！？\"'“”")
     if name_key(phrase) in STOP_WORDS | {""}:
         return ""
