@@ -90,7 +90,7 @@ def _stages(engine: Engine, index: Snapshot, query: Query) -> list[Stage]:
 
         now = query.as_of.end - timedelta(seconds=1) if query.as_of else datetime.now()
         stages += turn_stage(engine, now), fact_stage(now), interest_stage(engine)
-        stages += [] if query.as_of else [retention_stage(engine, now)]
+        stages.append(retention_stage(engine, None if query.as_of else now))
     return stages
 
 

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 from typing import Literal
@@ -22,6 +23,9 @@ Reason = Literal["replaced", "merged", "faded", "forgotten"]
 
 PAGE_ENTRIES, PAGE_CHARACTERS = 100, 100_000
 """A full page is continued on another, since each write indexes its whole page again."""
+
+_parsed = lru_cache(maxsize=64)(MemoryPage.of)
+"""One write looks at its page several times, and the next write often at the same one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +56,7 @@ class Change:
         """Give a page, if it is there and is wikimem's."""
         if path not in self._pages:
             text = self._read[path] = text_on_disk(self.root, path)
-            self._pages[path] = None if text is None else MemoryPage.of(path, text)
+            self._pages[path] = None if text is None else _parsed(path, text)
         return self._pages[path]
 
     def pages(self, *kinds: Kind, archived: bool | None = False) -> list[MemoryPage]:
@@ -118,7 +122,7 @@ class Change:
     def rewrite(self, path: str, lines: Sequence[str] | None) -> None:
         """Set all the lines of a page that was read or created, or with None delete it."""
         self._touched.add(path)
-        self._pages[path] = None if lines is None else MemoryPage.of(path, "\n".join(lines))
+        self._pages[path] = None if lines is None else _parsed(path, "\n".join(lines))
 
     def archive(self, path: str, entry: Entry, reason: Reason, on: datetime) -> str:
         """Move an entry to the archive, with any fields that it has gained. Give its new path."""

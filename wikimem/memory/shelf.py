@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
@@ -27,6 +27,7 @@ class Shelf:
         self.engine, self.layout = engine, engine.layout
         self._turn, self._lock = threading.RLock(), FileLock(engine.layout.memory_lock)
         self._unindexed: set[str] = set()
+        self._deferred: set[Callable[[Engine], object]] = set()
         self._batches = 0
 
     def look(self) -> Change:
@@ -66,7 +67,7 @@ class Shelf:
         try:
             yield
         except KeyboardInterrupt:
-            self._unindexed.clear()  # The next question takes them in.
+            self._unindexed, self._deferred = set(), set()  # The next question catches up.
             raise
         finally:
             with self._turn:
@@ -74,13 +75,21 @@ class Shelf:
             if not self._batches:
                 self.index()
 
+    def defer(self, work: Callable[[Engine], object]) -> None:
+        """Have some work on the cache done once, when the outermost `batch` ends."""
+        with self._turn:
+            self._deferred.add(work)
+
     def index(self) -> None:
         """Index the pages that were written. If that fails, they are no less safe."""
         with self._turn:
             paths, self._unindexed = self._unindexed, set()
+            deferred, self._deferred = self._deferred, set()
         try:
             if paths:
                 self.engine.indexer().index(paths=paths)
+            for work in deferred:
+                work(self.engine)
         except WikimemError as error:
             log.warning("The memory is saved, but not yet in the index. %s", error)
 

@@ -73,7 +73,8 @@ class Adjacency:
 
 def rarity(pages: Ints, total: int) -> Scores:
     """Scale the number of pages that hold an entity to [0, 1], the rarest highest."""
-    return np.asarray(1 - np.log(np.maximum(pages - 1, 1)) / np.log(total + 2), np.float64)
+    others = np.clip(pages - 1, 1, total + 2)  # Hidden pages count in `pages`, and not in `total`.
+    return np.asarray(1 - np.log(others) / np.log(total + 2), np.float64)
 
 
 def _lengths(blobs: Sequence[bytes]) -> Ints:
