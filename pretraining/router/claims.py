@@ -1,7 +1,7 @@
 """What a statement means, apart from its words. The label of a pair follows from two meanings."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cache
 from random import Random
 from typing import Literal
 
@@ -15,7 +15,7 @@ Mood = Literal["plain", "denied", "past", "wished", "also"]
 _EDITS = {
     "none": 24, "value": 30, "subject": 11, "predicate": 13, "denied": 8, "past": 1.5,
     "wished": 1.5, "detail": 3, "refined": 6, "clause": 4, "list": 2, "replaced": 3, "also": 1.5,
-    "setting": 3, "slots": 14, "swap": 20,
+    "setting": 3, "slots": 14, "swap": 20, "occasion": 60,
 }  # fmt: skip
 
 
@@ -85,10 +85,8 @@ class Claims:
 
     def __init__(self, predicates: list[Predicate], values: Values, random: Random) -> None:
         self._predicates, self._values, self._random = predicates, values, random
+        self._neighbours = cache(self._find_neighbours)
         # Attributes share their frames, so each teaches less.
-        self._by_subject = defaultdict(list)
-        for predicate in predicates:
-            self._by_subject[predicate.subjects].append(predicate)
         self._urn = [p for p in predicates for _ in range(1 if p.is_attribute else 3)]
 
     def pair(self) -> tuple[Claim, Claim]:
@@ -103,7 +101,7 @@ class Claims:
         while second is None:
             [edit] = random.choices(list(_EDITS), list(_EDITS.values()))
             second = self._edit(first, edit) if self._fits(first, edit) else None
-        if edit not in ("none", "value", "swap") and random.random() < 0.35:
+        if edit not in ("none", "value", "swap") and random.random() < 0.45:
             if edit in ("clause", "detail", "list") and random.random() < 0.3:
                 first = replace(first, mood="denied")
             elif edit != "replaced" and second.value == first.value:
@@ -112,7 +110,8 @@ class Claims:
 
     def _claim(self, predicate: Predicate) -> Claim:
         picks = map(self._pick, (predicate.subjects, predicate.values, ""))
-        return Claim(predicate, *picks)
+        occasion = self._pick("occasion") if predicate.is_dated else None
+        return Claim(predicate, *picks, setting=occasion)
 
     def _pick(self, source: str) -> Pick:
         return Pick(source, self._random.getrandbits(32))
@@ -123,6 +122,7 @@ class Claims:
             "slots": all(f.count("{") > 2 for frames in predicate.frames for f in frames),
             "swap": predicate.values
             in (predicate.subjects, "name" * (predicate.subjects == "person")),
+            "occasion": predicate.is_dated,
             "list": predicate.takes == "many",
             "also": predicate.takes in ("many", "some"),
             "refined": predicate.values in REFINEMENTS,
@@ -149,6 +149,7 @@ class Claims:
             "replaced": lambda: {"value": other(claim.value), "former": claim.value},
             "also": lambda: {"value": other(claim.value), "mood": "also"},
             "setting": lambda: {"setting": setting()},
+            "occasion": lambda: {"setting": setting()},
         }.get(edit, lambda: {"mood": edit})
         return replace(claim, **changes())
 
@@ -167,14 +168,19 @@ class Claims:
 
     def _neighbour(self, own: Predicate, confusable: float) -> Predicate:
         """Draw another predicate for the subject: by that chance, one that is easy to confuse."""
-        near = [p for p in self._by_subject[own.subjects] if p is not own]
-        near = near or [p for p in self._predicates if p is not own]
-        if self._random.random() >= confusable:
-            return self._random.choice(near)
-        frames = set(own.frames[0] + own.frames[1])
-        alike = [
-            p
-            for p in near
-            if (p.values == own.values) == frames.isdisjoint(p.frames[0] + p.frames[1])
-        ]
-        return self._random.choice(alike or near)
+        near, alike = self._neighbours(own)
+        return self._random.choice(alike if alike and self._random.random() < confusable else near)
+
+    def _find_neighbours(self, own: Predicate) -> tuple[list[Predicate], list[Predicate]]:
+        """List those that say something else, and of them those that share values or a frame."""
+        frames = {frame.lstrip("<>") for frame in own.frames[0] + own.frames[1]}
+
+        def shares_frame(other: Predicate) -> bool:
+            return any(f.lstrip("<>") in frames for f in other.frames[0] + other.frames[1])
+
+        def is_twin(other: Predicate) -> bool:
+            return shares_frame(other) and self._values.overlap(own.values, other.values)
+
+        others = [p for p in self._predicates if p is not own and not is_twin(p)]
+        near = [p for p in others if p.subjects == own.subjects] or others
+        return near, [p for p in near if p.values == own.values or shares_frame(p)]

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 from huggingface_hub import hf_hub_download
-from numpy.typing import NDArray
 
+from pretraining.router.values import lines
 from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL, load_encoder
 from wikimem.graph.words import stem
+from wikimem.memory.routing.inputs import Floats
 from wikimem.memory.routing.lexicon import LONGEST_PIECE, Lexicon
 
 WORDS_PER_LANGUAGE, WIDTH = 9000, 96
@@ -19,16 +20,29 @@ _HAN = re.compile(f"[\u4e00-\u9fff]{{1,{LONGEST_PIECE}}}")
 
 def distil() -> Lexicon:
     """Encode each word alone, and keep the directions in which words differ most."""
-    english, chinese = _english(), _chinese()
+    groups = [group.split() for line in lines("synonyms.txt") for group in line.split(", ")]
+    listed = [word for group in groups for word in group]
+    english = _english() | {stem(word): word for word in reversed(listed) if word.isascii()}
+    chinese = list(dict.fromkeys(_chinese() + [word for word in listed if not word.isascii()]))
     vectors = np.concatenate([_centred(list(english.values())), _centred(chinese)])
+    rows = _merged(dict(zip([*english, *chinese], vectors, strict=True)), groups)
+    vectors = np.array(list(rows.values()))
     _, axes = np.linalg.eigh(vectors.T @ vectors)
     vectors = vectors @ axes[:, : -WIDTH - 1 : -1]
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     scaled = np.rint(vectors * (127 / np.abs(vectors).max()))
-    return Lexicon([*english, *chinese], scaled.astype(np.int8))
+    return Lexicon(list(rows), scaled.astype(np.int8))
 
 
-def _centred(words: Sequence[str]) -> NDArray[np.float32]:
+def _merged(rows: dict[str, Floats], groups: list[list[str]]) -> dict[str, Floats]:
+    """Give each group of synonyms one row. A stem that two groups list is a KeyError."""
+    for group in groups:
+        keys = dict.fromkeys(map(stem, group))
+        rows[" ".join(keys)] = np.mean([rows.pop(key) for key in keys], axis=0)
+    return rows
+
+
+def _centred(words: Sequence[str]) -> Floats:
     """Take away what all words of a language share, which brings translations together."""
     encoder = load_encoder(MULTILINGUAL, fetch=True)
     vectors = np.array([encoding.vector for encoding in encoder.encode(words, "passage")])

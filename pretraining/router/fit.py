@@ -1,6 +1,5 @@
 """Fits the router's network to labelled pairs."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from functools import cache
@@ -11,7 +10,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from pretraining.router.pairs import Example
-from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL, load_encoder
+from wikimem.encoder.catalog import load_encoder
 from wikimem.memory.routing.inputs import Batch, Floats, Pair, align
 from wikimem.memory.routing.judge import Model, may_repeat
 from wikimem.memory.routing.lexicon import Lexicon
@@ -26,36 +25,30 @@ WORD_DROPOUT = 0.08
 NOISE = 0.035
 """Added to each vector, so that what is learned of a word holds for its neighbours."""
 SMOOTHING = 0.02
-ENCODED = 0.05
-"""The share of pairs that get an encoder's opinion. It is one input, and the dearest to get."""
 
 Lesson = tuple[Pair, float | None, Relation]
 
 
-def lessons(examples: Sequence[Example], lexicon: Lexicon) -> list[Lesson]:
-    """Work out the network's inputs."""
-    encoders = [Likeness(load_encoder(name, fetch=True)) for name in (ENGLISH, MULTILINGUAL)]
+def lessons(examples: Sequence[Example], lexicon: Lexicon, encoder: str | None) -> list[Lesson]:
+    """Work out the network's inputs, with or without an encoder's opinion."""
+    opinion = Likeness(load_encoder(encoder, fetch=True)) if encoder else None
     statement = cache(lambda text: read(split(text), lexicon))
     found = []
     for example in examples:
         text, fact = statement(example.text), statement(example.fact)
         if example.relation == Relation.SAME and not may_repeat(text, fact):
             continue  # The two languages were given different digits.
-        likeness = None
-        # Both directions of a pair get the same lot, and so are encoded once.
-        lot = zlib.crc32(min(example.text, example.fact).encode())
-        if lot % 1000 < 1000 * ENCODED:
-            chinese = text.is_chinese + fact.is_chinese
-            [likeness] = encoders[lot % 2].of(example.text, [example.fact], [chinese])
+        chinese = [text.is_chinese + fact.is_chinese]
+        [likeness] = opinion.of(example.text, [example.fact], chinese) if opinion else [None]
         found.append(((text, fact), likeness, example.relation))
     return found
 
 
-def fit(taught: Sequence[Lesson], model: Model, epochs: int) -> Model:
-    """Train a model further, or from nothing if it has no weights."""
+def fit(taught: Sequence[Lesson], lexicon: Lexicon, epochs: int) -> Model:
+    """Train a network from nothing."""
     torch.manual_seed(0)
     random = Random(0)
-    start = model.weights or _start(align([taught[0][0]], [None]))
+    start = _start(align([taught[0][0]], [None]))
     weights = {name: torch.tensor(weight, requires_grad=True) for name, weight in start.items()}
     # Muon reaches a given loss in far fewer steps than Adam, but takes only matrices.
     matrices, biases = ([w for w in weights.values() if w.ndim == ndim] for ndim in (2, 1))
@@ -72,7 +65,7 @@ def fit(taught: Sequence[Lesson], model: Model, epochs: int) -> Model:
             optimiser.param_groups[0]["lr"] = RATE * min(step / WARM_UP, 1 - step / len(batches))
             optimiser.step()
             optimiser.zero_grad()
-    return Model(model.lexicon, {name: weight.detach().numpy() for name, weight in weights.items()})
+    return Model(lexicon, {name: weight.detach().numpy() for name, weight in weights.items()})
 
 
 def _start(batch: Batch[Floats]) -> dict[str, Floats]:

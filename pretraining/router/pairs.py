@@ -1,6 +1,5 @@
 """The router's training pairs: generated from predicates, and written freely."""
 
-import zlib
 from dataclasses import dataclass
 from random import Random
 
@@ -30,11 +29,10 @@ class Example:
     relation: Relation
 
 
-def generated(lexicon: Lexicon, count: int, *, held_out: bool | None = None) -> list[Example]:
-    """Make pairs, each in both directions: of held-out predicates, the others, or all."""
-    chosen = [p for p in predicates() if held_out in (None, _is_held_out(p.frames[0][0]))]
-    values, random = Values(lexicon), Random(str(held_out))
-    claims, wording = Claims(chosen, values, random), Wording(values, random)
+def generated(lexicon: Lexicon, count: int, seed: str) -> list[Example]:
+    """Make pairs, each in both directions."""
+    values, random = Values(lexicon), Random(seed)
+    claims, wording = Claims(list(predicates()), values, random), Wording(values, random)
     examples: list[Example] = []
     while len(examples) < count:
         one, other = claims.pair()
@@ -48,18 +46,13 @@ def generated(lexicon: Lexicon, count: int, *, held_out: bool | None = None) -> 
     return examples
 
 
-def written(*, held_out: bool | None = None) -> list[Example]:
+def written() -> list[Example]:
     """Read the freely written pairs, each in both directions."""
     examples = []
     for line in lines("written.txt"):
         sign, fact, text = line.split(" | ")
-        if held_out in (None, _is_held_out(fact)):
-            forward, backward = _SIGNS[sign]
-            examples.append(Example(text, fact, forward))
-            if backward is not None:
-                examples.append(Example(fact, text, backward))
+        forward, backward = _SIGNS[sign]
+        examples.append(Example(text, fact, forward))
+        if backward is not None:
+            examples.append(Example(fact, text, backward))
     return examples
-
-
-def _is_held_out(text: str) -> bool:
-    return zlib.crc32(text.encode()) % 5 == 0

@@ -50,13 +50,16 @@ class Predicate:
     frames: tuple[tuple[str, ...], tuple[str, ...]]
     """English, then Chinese, with {S} and {V} for the subject and the value."""
     is_attribute: bool = False
+    is_dated: bool = False
 
 
 def predicates() -> Iterator[Predicate]:
     """Read both files."""
     for line in lines("predicates.txt"):
         takes, subjects, values, english, chinese = line.split(" | ")
-        yield Predicate(takes, subjects, values, (_frames(english), _frames(chinese)))
+        dated, _, takes = takes.rpartition(" ")
+        frames = _frames(english), _frames(chinese)
+        yield Predicate(takes, subjects, values, frames, is_dated=bool(dated))
     for line in lines("attributes.txt"):
         head, entries = line.split(": ", 1)
         takes, subjects = head.split()

@@ -113,6 +113,10 @@ FIRST_PERSON = (
     (r"\bI has\b", "I have"),
     (r"\bI does", "I do"),
     (r"\bI ((?:now |also |still |no longer )?(?!was)\w+?)(?:(?<=[ho])e)?s\b", r"I \1"),
-    (r"\b(of|by|for) I\b", r"\1 me"),
+    (r"\b(of|by|for|to) I\b", r"\1 me"),
+    (r"\bwe's\b", "our"),
+    (r"\bwe is\b", "we are"),
+    (r"\bwe has\b", "we have"),
+    (r"\bwe ((?:now |also |still |no longer )?(?!was)\w+?)(?:(?<=[ho])e)?s\b", r"we \1"),
     (r"\b[Tt]he (the|my|our)\b", r"\1"),
 )

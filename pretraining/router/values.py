@@ -50,10 +50,16 @@ class Values:
     def __init__(self, lexicon: Lexicon) -> None:
         named = (line.split(": ", 1) for line in lines("values.txt"))
         self._lists = {name: entries.split(", ") for name, entries in named}
+        alone = [key for key in lexicon.keys if " " not in key]
         self._words = [
-            [key for key in lexicon.keys if is_unspaced(key) == chinese and len(key) > 1][300:]
+            [key for key in alone if is_unspaced(key) == chinese and len(key) > 1][300:]
             for chinese in (False, True)
         ]
+
+    def overlap(self, one: str, other: str) -> bool:
+        """Tell whether two lists are one, or one draws on the other."""
+        pairs = (one, other), (other, one)
+        return one == other or any(f"{{{a}}}" in self._lists.get(b, ()) for a, b in pairs)
 
     def other(self, pick: Pick, random: Random) -> Pick:
         """Draw something else from the same list, often a near miss."""

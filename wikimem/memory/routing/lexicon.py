@@ -17,12 +17,19 @@ _KEPT = 1 << 14
 
 
 class Lexicon:
-    """Vectors for English stems and Chinese words, the commonest first."""
+    """Vectors for English stems and Chinese words, the commonest first.
+
+    Synonyms share a row, whose key lists them with spaces between.
+    """
 
     def __init__(self, keys: Sequence[str], vectors: NDArray[np.int8]) -> None:
         self.keys, self.vectors = keys, vectors
         self.vector = lru_cache(_KEPT)(self._vector)
-        self._rows = {key: row for row, key in enumerate(keys)}
+        self._rows = {word: row for row, key in enumerate(keys) for word in key.split()}
+
+    def sense(self, key: str) -> str:
+        """Give a key that is equal for a word and its synonyms."""
+        return self.keys[self._rows[key]] if key in self._rows else key
 
     def _vector(self, key: str) -> NDArray[np.float32]:
         """Give a vector of length 1, or zeros for a word that is not known."""

@@ -44,8 +44,10 @@ _AKIN = {
         raised lowered increased decreased reduced rescheduled postponed promoted transferred new
         updated 改 换 搬 变 升 降 涨 调 迁 转 推迟 提前 跳槽 新 更名 更新""",
     "end": """stopped quit quitted left sold cancelled canceled dropped resigned retired ended
-        removed divorced gave ceased without 戒 停止 离开 辞 卖掉 卖了 取消 退出 放弃 离职 离婚
-        停 搬离 分手 弃用 卸任""",
+        removed divorced ceased discontinued without 戒 停止 离开 辞 卖掉 卖了 取消 退出 放弃 离职 离婚
+        停 搬离 分手 弃用 卸任 终止 停用 退订 下线""",
+    "when": """yesterday today tomorrow tonight last next ago recently 昨天 今天 明天 昨晚 上周 这周
+        本周 下周 上个月 下个月 去年 今年 明年 最近""",
     "month": " ".join(MONTHS),
     "weekday": " ".join(f"{day} {day}s" for day in WEEKDAYS),
 }
@@ -53,7 +55,7 @@ _AKIN = {
 _OPEN_ENDED = {"change": "到 为 成 用 至 去 了 级 职 整 移 任 名 回", "end": "掉 了 职 去 烟 酒 用"}
 
 ROLES = (*_ALIKE, *_AKIN)
-_TELLING = {"self", "we", "will", "only", "change", "end", "month", "weekday", "order"}
+_TELLING = {"self", "we", "will", "only", "change", "end", "when", "month", "weekday", "order"}
 GRAMMAR = frozenset(ROLES) - _TELLING
 """The classes whose words say nothing of the topic."""
 
@@ -65,6 +67,18 @@ _ROLE_OF |= {
     for suffix in suffixes.split()
     if len(verb) == 1
 }
+
+_IRREGULAR_PAST = frozenset(
+    """was were had did ate became began bought broke brought built came caught chose drank drew
+    drove fell felt flew forgot found gave got grew heard held kept knew left lost made met paid ran
+    rang rode rose said sang sat saw sent slept sold spent spoke stood swam taught thought threw told
+    took went woke won wore wrote""".split()  # noqa: SIM905
+)
+
+
+def is_past(word: str) -> bool:
+    """Tell whether an English word looks like a past tense, which marks an event."""
+    return word in _IRREGULAR_PAST or (word.endswith("ed") and not word.endswith("eed"))
 
 
 def classify(word: str) -> tuple[str, str]:

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from wikimem.graph.words import UNSPACED, fold, is_unspaced, stem
 from wikimem.memory.routing.lexicon import Lexicon
-from wikimem.memory.routing.roles import GRAMMAR, ROLES, classify
+from wikimem.memory.routing.roles import GRAMMAR, ROLES, classify, is_past
 from wikimem.memory.routing.spelling import UNITS, respell
 
 Kind = Literal["word", "name", "number", "code", "verb", "noun"]
 """Only Chinese words are told apart as verbs and nouns. English ones show their endings."""
 
-_ENDINGS = ("s", "ed", "ing", "过")
+_ENDINGS = ("s", "ing", "过")
 _ALL_KINDS = get_args(Kind)
 _PIECES = 4
 _TAGS = np.dtype(
@@ -96,10 +96,15 @@ def read(words: tuple[Word, ...], lexicon: Lexicon) -> Statement:
     """Describe one or more words."""
     vectors = np.array([lexicon.vector(word.key) for word in words])
     traits = np.column_stack([[_traits(word) for word in words], vectors.any(axis=1)])
+    # Within a sentence a capital marks a name, and Little Rock is not Small Rock.
+    senses = [
+        word.key if at and word.kind == "name" and word.text.isascii() else lexicon.sense(word.key)
+        for at, word in enumerate(words)
+    ]
     return Statement(
         vectors,
         traits.astype(np.float32),
-        np.array([_tags(word) for word in words], _TAGS),
+        np.array(list(map(_tags, words, senses)), _TAGS),
         literals=frozenset(word.key for word in words if word.is_literal),
         units=frozenset(b.text for a, b in pairwise(words) if a.kind == "number") & UNITS,
         is_chinese=any(is_unspaced(word.text) for word in words),
@@ -112,15 +117,16 @@ def _traits(word: Word) -> NDArray[np.bool_]:
     kinds = [word.kind == kind for kind in _ALL_KINDS]
     roles = [word.role == role for role in ROLES]
     endings = [word.text.endswith(ending) for ending in _ENDINGS]
-    return np.array([*kinds, *roles, *endings, is_unspaced(word.text), word.is_content])
+    others = is_past(word.text), is_unspaced(word.text), word.is_content
+    return np.array([*kinds, *roles, *endings, *others])
 
 
-def _tags(word: Word) -> tuple[object, ...]:
+def _tags(word: Word, sense: str) -> tuple[object, ...]:
     """Related words share pieces: a character in Chinese, and elsewhere their start."""
     start = [word.text if word.is_literal else word.text[:_PIECES]]
     pieces = [hash(piece) for piece in (word.text if is_unspaced(word.text) else start)]
     padded = (pieces + [0] * _PIECES)[:_PIECES]
-    return hash(word.key), hash(word.text), 1 + _ALL_KINDS.index(word.kind), word.is_content, padded
+    return hash(sense), hash(word.text), 1 + _ALL_KINDS.index(word.kind), word.is_content, padded
 
 
 def _words(token: str) -> Iterator[Word]:
@@ -139,7 +145,7 @@ def _words(token: str) -> Iterator[Word]:
     elif _HYPHENATED.fullmatch(token):
         for part in token.split("-"):
             yield _word(fold(part), "word" if part.islower() else "name")
-    elif token == "'s" or len(token) == 1:
+    elif token == "'s" or (len(token) == 1 and token != "-"):
         yield _word(token, "word")
     else:
         code = token if len(token) >= _SHORTEST_CASED_CODE else fold(token)
