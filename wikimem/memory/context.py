@@ -70,7 +70,7 @@ def context(shelf: Shelf, question: str, budget: int) -> Context:
 
 
 def _filled(budget: int, found: list[Piece], portrait: list[Piece]) -> Block:
-    """Take the best, then a little of the profile, then the most score for each character."""
+    """Take the best, then a little of the profile, then whatever else fits."""
     block, ranked = Block(budget), sorted(found, key=lambda piece: -piece.score)
     for piece in ranked[:_LEADERS]:
         # A long one leaves room for others, unless it is the best and fits whole.
@@ -80,7 +80,7 @@ def _filled(budget: int, found: list[Piece], portrait: list[Piece]) -> Block:
     for piece in portrait:
         if block.room - len(piece.text) >= least_room:
             block.add(piece)
-    for piece in sorted(ranked[_LEADERS:], key=lambda piece: -piece.score / len(piece.text)):
+    for piece in ranked[_LEADERS:]:
         block.add(piece)
     return block
 
@@ -96,7 +96,7 @@ def _pieces(
     found, shown = [], {*internal}
     for page, each in hits:
         if (entry := stored.get(each.id or "")) is None:
-            if each.text.strip() and each.score >= _NEGLIGIBLE * hits[0][1].score:
+            if each.text.strip() and (each.date or each.score >= _NEGLIGIBLE * hits[0][1].score):
                 found.append(_passage(page, each))
         elif entry.id not in internal and not _repeats(entry, internal):
             if len(found) < _LEADERS or not _repeats(entry, stored):
@@ -141,6 +141,7 @@ def _entry(page: Result, found: Excerpt, stored: StoredEntry, rank: int) -> Piec
 def _passage(page: Result, found: Excerpt) -> Piece:
     # A file's name may say nothing, as "2024-031.md" does not.
     title = "" if page.title.casefold() in page.path.casefold() else f" ({page.title})"
+    title += f", {found.date[:10]}" if found.date else ""
     is_headed = not found.heading or found.text.startswith("#")
     text = found.text if is_headed else f"{found.heading}: {found.text}"
     order = len(_SECTIONS), f"{1 - page.score:.9f} {page.path}", found.lines[0]

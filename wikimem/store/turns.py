@@ -6,18 +6,22 @@ from wikimem.store.snapshot import Snapshot
 _ORDINAL = "coalesce(CAST(julianday(substr({}, 1, 10)) - 1721424.5 AS INT), 0)"
 """A day as `date.toordinal` counts it, or 0 if the text names none."""
 
+_IS_TURN = "entries.kind IN ('conversation', 'transcript')"
 
-def conversation_pages(index: Snapshot) -> list[tuple[int, int, int]]:
-    """List the id, size and day of each. A day's second page follows its first."""
-    query = f"""SELECT id, size, {_ORDINAL.format("title")} FROM pages
-                WHERE kind = 'conversation' ORDER BY title, length(path), path"""
+
+def conversation_pages(index: Snapshot) -> list[tuple[int, int, int, int]]:
+    """List the id, size, day and sitting of each. A day's second page follows its first."""
+    day = _ORDINAL.format("iif(pages.kind = '', date, title)")
+    query = f"""SELECT pages.id, size, {day} AS day, iif(pages.kind = '', -1 - pages.id, {day})
+                FROM pages CROSS JOIN entries ON passage = pages.id + size - 1
+                WHERE {_IS_TURN} AND pages.kind != 'archive'
+                ORDER BY day, pages.kind, length(path), path"""
     return index.select(query)
 
 
 def speakers(index: Snapshot) -> list[tuple[str, str]]:
     """List each speaker with their passages, joined by commas: a row each is 3 times slower."""
-    query = """SELECT speaker, group_concat(passage) FROM entries
-               WHERE kind = 'conversation' GROUP BY speaker"""
+    query = f"SELECT speaker, group_concat(passage) FROM entries WHERE {_IS_TURN} GROUP BY speaker"
     return index.select(query)
 
 

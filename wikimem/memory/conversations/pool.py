@@ -14,9 +14,9 @@ from wikimem.memory.conversations.timing import nearness
 from wikimem.retrieve.arrays import Ints, lookup, top
 from wikimem.retrieve.matches import Matches
 
-SEEDS = 60
+_SEEDS = 60
 
-_AROUND = np.arange(-1, 3)
+_AROUND = np.arange(-1, 4)
 """What is asked for often follows the turn that has the question's words, and seldom leads it."""
 
 _COSINE, _SPEAKER, _TIME = 2.0, 0.3, 0.6
@@ -30,17 +30,19 @@ class Pool:
     places: Ints
     passages: Ints
     days: Ints
+    sittings: Ints
     speakers: Ints
 
     @classmethod
     def of(cls, talk: Talk, places: Ints) -> "Pool":
         """Take the turns at these sorted places."""
-        return cls(places, talk.passages[places], talk.days[places], talk.speakers[places])
+        columns = talk.passages, talk.days, talk.sittings, talk.speakers
+        return cls(places, *(column[places] for column in columns))
 
     def beside(self, step: int) -> Ints:
-        """Find the turn `step` after each on the same day. Where it is missing, give -1."""
+        """Find the turn `step` after each in its sitting. Where it is missing, give -1."""
         at, there = lookup(self.places, self.places + step)
-        return np.where(there & (self.days[at] == self.days), at, -1)
+        return np.where(there & (self.sittings[at] == self.sittings), at, -1)
 
 
 def pool_for(matches: Matches, talk: Talk, cues: Cues, spans: Sequence[Days], also: Ints) -> Pool:
@@ -57,7 +59,7 @@ def pool_for(matches: Matches, talk: Talk, cues: Cues, spans: Sequence[Days], al
         rough += _TIME * nearness(talk.page_days, spans)[talk.pages]
     if matches.is_filtered:
         rough[~matches.allowed[talk.passages]] = -np.inf
-    seeds = top(rough + matches.index.ties[talk.passages], SEEDS)
+    seeds = top(rough + matches.index.ties[talk.passages], _SEEDS)
     return Pool.of(talk, np.union1d((seeds[:, None] + _AROUND).clip(0, len(rough) - 1), also))
 
 

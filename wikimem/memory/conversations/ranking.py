@@ -32,6 +32,9 @@ _FOR_SPEAKER, _FOR_TIME, _FOR_ORDER = 1.0, 2.0, 3.0
 _THAT_DAY = 2.0
 """The log-odds of the best turn of a time, if the question gives nothing else."""
 
+_FRAME, _LONG = 6, 60
+"""In terms. A reader has a budget, so a turn's chance is divided by its length, up to `_LONG`."""
+
 _DESCRIBED = 4.0
 """The turn to go on from is described by its own words, which get this much more weight."""
 
@@ -71,6 +74,8 @@ def _with_turns(
     old = ranker_odds(candidates, talk, pool)
     found = signals(matches, talk, pool, cues, spans, old)
     scores = np.array(WEIGHTS) @ np.array(found) + _DESCRIBED * found.covers * bool(cues.order)
+    lengths = matches.index.arrays.rows["length"][pool.passages]
+    scores -= np.log(lengths.clip(max=_LONG) + _FRAME)
     passages, odds = pool.passages, _odds(scores, found, old, cues)
     if cues.order and (cues.topic or spans):
         following = cues.order.turns(talk, int(pool.places[odds.argmax()]))
@@ -94,7 +99,7 @@ def _odds(scores: Scores, found: Signals[Scores], old: Scores, cues: Cues) -> Sc
 
 
 def _merged(candidates: Candidates, talk: Talk, passages: Ints, odds: Scores) -> Candidates:
-    """A turn that the graph reached from a note keeps its odds and its route. The rest lose both."""
+    """A turn that the graph reached from a note keeps its odds and route. Others lose both."""
     is_turn = talk.places[candidates.passages] >= 0
     merged = candidates.shifted(is_turn * UNSEEN).with_odds(passages, odds)
     likely = np.flatnonzero(is_turn & (candidates.odds > 0))

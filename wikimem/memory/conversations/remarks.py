@@ -12,6 +12,8 @@ _READ = 2000
 """Characters of a turn. The start of a long one shows its manner well enough."""
 
 _SELF = re.compile(r"\b(?:i|my|me|we|our|us)\b|我", re.IGNORECASE)
+_OTHER = re.compile(r"\byou|你", re.IGNORECASE)
+_SPEAKER = re.compile(r"^[^:：]{1,100}[:：] ?")
 _QUESTION = re.compile(r"[^.!?。！？]*[?？]")
 
 
@@ -24,19 +26,21 @@ class Remark:
     asking: float
     """The share of it that is questions."""
     of_self: float
-    """How much the speaker says "I" and "my"."""
+    of_other: float
+    """How much the speaker says "I", and "you"."""
     times: tuple[Days, ...]
 
 
 @lru_cache(maxsize=1 << 14)
 def remark(plain: str, day: int) -> Remark:
     """Read the indexed text of a turn, which starts with its speaker."""
-    text = plain[:_READ].partition(": ")[2] or plain[:_READ]
+    text = _SPEAKER.sub("", plain[:_READ])
     asked = sum(map(len, _QUESTION.findall(text))) if "?" in text or "？" in text else 0
     times = mentions(text, date.fromordinal(day)) if day > 0 else []
     return Remark(
         float(asked > 0),
         asked / max(len(text), 1),
         min(len(_SELF.findall(text)), 3) / 3,
+        min(len(_OTHER.findall(text)), 3) / 3,
         tuple(time.readings[0] for time in times),
     )

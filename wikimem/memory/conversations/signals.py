@@ -27,6 +27,9 @@ _CHANNELS = np.array([0.2, 0.5, 0.3], np.float32)
 _WINDOW = (-1, 0.7), (1, 0.5), (-2, 0.5), (2, 0.3)
 """The turns round one, and how much each adds to the vector of their exchange."""
 
+_LEAD, _KEPT = 4, 0.85
+"""A topic stays in the air for so many turns, and each keeps this share of it."""
+
 _SPOKEN_OF = 0.7
 """What another says of Ana counts nearly as what she says."""
 
@@ -35,17 +38,17 @@ class Signals(NamedTuple, Generic[_T]):
     """Arrays of [turns], or their weights. "Covers" is a share of the words of the topic."""
 
     covers: _T
-    pair_covers: _T
-    """With the turn before it."""
+    brings: _T
+    """What it covers and the two turns before it do not: it brings the topic up."""
+    lead_covers: _T
+    """With the turns that lead up to it, the nearer the more."""
     window_covers: _T
     """With two turns on either side."""
-    day_covers: _T
+    sitting_covers: _T
     cosine: _T
     window_cosine: _T
-    prompted: _T
-    """How well the turn before matches, if it asks something."""
     prompt_covers: _T
-    """The same, of its last sentence alone."""
+    """What the last sentence of the turn before covers, if that turn asks something."""
     echoed: _T
     """How well the next turn matches."""
     goes_on: _T
@@ -57,6 +60,7 @@ class Signals(NamedTuple, Generic[_T]):
     asks: _T
     asking: _T
     of_self: _T
+    of_other: _T
     small_talk: _T
     tells_when: _T
     said_near: _T
@@ -65,28 +69,29 @@ class Signals(NamedTuple, Generic[_T]):
 
 
 WEIGHTS = Signals(
-    covers=0.5,
-    pair_covers=1.0,
-    window_covers=1.6,
-    day_covers=1.8,
-    cosine=3.3,
-    window_cosine=3.0,
-    prompted=0.5,
-    prompt_covers=2.0,
+    covers=0.0,
+    brings=1.3,
+    lead_covers=3.0,
+    window_covers=1.5,
+    sitting_covers=1.5,
+    cosine=2.4,
+    window_cosine=2.8,
+    prompt_covers=3.3,
     echoed=0.6,
-    goes_on=1.1,
-    ranker=0.2,
-    by_named=3.9,
+    goes_on=1.2,
+    ranker=0.1,
+    by_named=4.3,
     by_implied=1.8,
-    length=2.0,
-    asks=-1.3,
-    asking=-0.8,
-    of_self=0.8,
-    small_talk=-1.2,
-    tells_when=2.3,
-    said_near=2.7,
-    said_then=1.1,
-    speaks_of_then=2.7,
+    length=1.4,
+    asks=-0.6,
+    asking=-1.4,
+    of_self=0.7,
+    of_other=-0.6,
+    small_talk=-1.5,
+    tells_when=2.5,
+    said_near=2.9,
+    said_then=1.4,
+    speaks_of_then=2.8,
 )
 
 
@@ -98,21 +103,22 @@ def signals(
     texts = plain_texts(matches.index, pool.passages.tolist())
     plains = [texts[row] for row in pool.passages.tolist()]
     remarks = list(map(remark, plains, pool.days.tolist()))
-    asks, asking, of_self = np.array([(r.asks, r.asking, r.of_self) for r in remarks]).T
+    manners = np.array([(r.asks, r.asking, r.of_self, r.of_other) for r in remarks])
+    asks, asking, of_self, of_other = manners.T
     words = matches.question.words
     on_topic = np.array([not cues.topic.isdisjoint(terms(word)) for word in words], bool)
-    covers, pair, window, day, ending = _covering(matches, pool, cues, on_topic)
+    covers, brings, lead, window, sitting, ending = _covering(matches, pool, cues, on_topic)
     cosine, window_cosine, small_talk = _meaning(matches, talk, pool, on_topic)
     match, penalised = covers + cosine, not cues.wants_question
     lengths = matches.index.arrays.rows["length"][pool.passages]
     return Signals(
         covers=covers,
-        pair_covers=pair,
+        brings=brings,
+        lead_covers=lead,
         window_covers=window,
-        day_covers=day,
+        sitting_covers=sitting,
         cosine=cosine * bool(cues.topic),
         window_cosine=window_cosine * bool(cues.topic),
-        prompted=taken(match * asks, before) * penalised,
         prompt_covers=taken(ending * asks, before) * penalised,
         echoed=taken(match, after),
         goes_on=taken(match, second),
@@ -123,18 +129,17 @@ def signals(
         asks=asks * penalised,
         asking=asking * penalised,
         of_self=of_self,
+        of_other=of_other,
         small_talk=small_talk,
         tells_when=np.array([cues.asks_when and bool(r.times) for r in remarks], float),
         said_near=timing.nearness(pool.days, spans),
         said_then=timing.inside(pool.days, spans),
-        speaks_of_then=np.array(
-            [(spans and r.times and timing.overlap(r.times, spans)) or 0.0 for r in remarks]
-        ),
+        speaks_of_then=np.array([timing.overlap(r.times, spans) for r in remarks]),
     )
 
 
 def _covering(matches: Matches, pool: Pool, cues: Cues, on_topic: Mask) -> Scores:
-    """Give [5, turns]: the share that each covers alone, in a pair, window and day, and its end."""
+    """Give [6, turns]: the first five signals, and what each turn's last sentence covers."""
     found = coverage(matches, pool.passages)
     wanted = np.array([*(term in cues.topic for term in matches.lexical.terms), *on_topic], bool)
     weights = found.weights[wanted]
@@ -142,13 +147,17 @@ def _covering(matches: Matches, pool: Pool, cues: Cues, on_topic: Mask) -> Score
     weights = weights / np.maximum(weights.sum(0), 1e-9) @ (mix / max(mix.sum(), 1e-9))
     sentences = found.parts[:, FIRST_SENTENCE:, wanted]
     alone = sentences.max(1)
-    pair = np.maximum(alone, taken(alone, pool.beside(-1)))
-    window = np.maximum.reduce([pair, *(taken(alone, pool.beside(step)) for step in (-2, 1, 2))])
-    starts = run_starts(pool.days)
-    day = np.maximum.reduceat(alone, starts).repeat(np.diff(starts, append=len(alone)), axis=0)
+    near = {step: taken(alone, pool.beside(step)) for step in range(-_LEAD, 3)}
+    brings = np.maximum(alone - np.maximum(near[-1], near[-2]), 0)
+    lead = np.maximum.reduce([near[-back] * _KEPT**back for back in range(_LEAD + 1)])
+    window = np.maximum.reduce([near[step] for step in range(-2, 3)])
+    starts = run_starts(pool.sittings)
+    sitting = np.maximum.reduceat(alone, starts).repeat(np.diff(starts, append=len(alone)), axis=0)
     last = (found.part_cosines[:, FIRST_SENTENCE:] != 0).sum(1).clip(1) - 1
     ending = sentences[np.arange(len(last)), last]
-    return np.asarray(np.stack([alone, pair, window, day, ending]) @ weights, np.float64)
+    return np.asarray(
+        np.stack([alone, brings, lead, window, sitting, ending]) @ weights, np.float64
+    )
 
 
 def _meaning(matches: Matches, talk: Talk, pool: Pool, on_topic: Mask) -> Scores:

@@ -23,6 +23,8 @@ class Talk:
     passages: Ints
     days: Ints
     """As `date.toordinal` counts them."""
+    sittings: Ints
+    """Equal for the turns of one logged day, or of one transcript."""
     page_days: Ints
     pages: Ints
     """The day of each page, and each turn's index there: time is weighed once a page."""
@@ -57,17 +59,19 @@ def unit(vectors: Floats) -> Floats:
 
 
 def _read(index: Snapshot) -> Talk:
-    first, size, day = np.array(turns.conversation_pages(index), np.int64).reshape(-1, 3).T
+    rows = np.array(turns.conversation_pages(index), np.int64).reshape(-1, 4)
+    first, size, day, sitting = rows.T
+    spoken = {name: np.fromstring(own, np.int64, sep=",") for name, own in turns.speakers(index)}
+    speakers, places = np.full((2, len(index.alive)), -1)
+    for number, own in enumerate(spoken.values()):
+        speakers[own] = number
     passages, pages = ranges(first, size), np.arange(len(size)).repeat(size)
-    passages, pages = passages[index.alive[passages]], pages[index.alive[passages]]
-    spoken = turns.speakers(index) if len(passages) else []
-    speakers, places = np.zeros(len(index.alive), np.int64), np.full(len(index.alive), -1)
+    is_turn = index.alive[passages] & (speakers[passages] >= 0)
+    passages, pages = passages[is_turn], pages[is_turn]
     places[passages] = np.arange(len(passages))
     manners = np.zeros((len(spoken), index.header.width), np.float32)
-    for number, (_, joined) in enumerate(spoken):
-        own = np.fromstring(joined, np.int64, sep=",")
-        speakers[own] = number
+    for number, own in enumerate(spoken.values()):
         sample = own[np.argsort(places[own])][:: len(own) // _SAMPLE + 1]
         manners[number] = unit_vectors(index, sample).sum(0) / (len(sample) + _FEW)
-    names = tuple(name for name, _ in spoken)
-    return Talk(passages, day[pages], day, pages, speakers[passages], names, places, manners)
+    columns = day[pages], sitting[pages], day, pages, speakers[passages]
+    return Talk(passages, *columns, tuple(spoken), places, manners)

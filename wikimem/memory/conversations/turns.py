@@ -11,7 +11,7 @@ from wikimem.memory.shelf import Shelf
 from wikimem.vault.entries import Entry, tidy
 
 MAX_TURN_CHARS = 20_000
-"""Room for a long reply with code. A turn is one passage, so a document is better kept as a note."""
+"""Room for a long reply with code. A document is better kept as a note, which is split."""
 
 MAX_SPEAKER_CHARS = 100
 
