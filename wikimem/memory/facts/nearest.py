@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wikimem.graph.words import topic_terms
+from wikimem.graph.names import name_key
+from wikimem.graph.words import is_unspaced, topic_terms
 from wikimem.memory.facts.cards import Card
 from wikimem.memory.facts.kinship import Kinship, kinship
 from wikimem.memory.facts.subjects import names, subject_key, with_subject
@@ -19,7 +19,7 @@ from wikimem.retrieve.arrays import Mask, Scores, top
 from wikimem.retrieve.dense import cosines
 from wikimem.retrieve.lexical import idf
 
-_ROW = np.dtype([(name, "=i8") for name in ("alive", "subject", "start", "end", "terms")])
+_ROW = np.dtype([(name, "=i8") for name in ("alive", "subject", "start", "end", "length")])
 
 _OF_THE_SUBJECT, _BY_BOTH, _BY_WORDS, _BY_MEANING = 4, 6, 3, 3
 """How many of the nearest facts the router sees. The lists mostly overlap."""
@@ -61,19 +61,20 @@ class Nearest:
         self._rows, self._vectors = array("q"), bytearray()
         self._live: dict[Card, int] = {}
         self._texts: dict[tuple[str, str], int] = {}
-        self._postings: defaultdict[str, array[int]] = defaultdict(partial(array, "q"))
+        self._words: list[str] = []
+        self._postings: dict[str, tuple[int, array[int]]] = {}
+        """For each term that was ever looked up, how many rows were searched, and its holders."""
         self._replaced_by: defaultdict[str, list[int]] = defaultdict(list)
 
     def add(self, card: Card, plain: str, vector: NDArray[np.int8]) -> None:
         """Take a fact in."""
-        row, terms = len(self._cards), topic_terms(plain)
+        row = len(self._cards)
+        self._words.append(f" {name_key(plain)} ")
         self._cards.append(card)
         self._live[card] = self._texts[card.subject, card.line] = row
         subject = hash(subject_key(card.subject))
-        self._rows.extend((1, subject, _seconds(card.start), _seconds(card.end), len(terms)))
+        self._rows.extend((1, subject, _seconds(card.start), _seconds(card.end), len(plain)))
         self._vectors += vector.data
-        for term in terms:
-            self._postings[term].append(row)
         for name in linked_ids(card.by) if card.by else ():
             self._replaced_by[name].append(row)
 
@@ -121,13 +122,25 @@ class Nearest:
 
     def _by_words(self, probe: Probe, rows: NDArray[np.void]) -> Scores:
         """Give the share of the probe's terms that each fact has, less for a longer fact."""
-        terms, shared, total = topic_terms(probe.text), np.zeros(len(rows)), 1e-9
-        for holders in (np.array(self._postings[t]) for t in terms if t in self._postings):
+        shared, total = np.zeros(len(rows)), 1e-9
+        for holders in map(np.array, filter(None, map(self._holders, topic_terms(probe.text)))):
             weight = float(idf(np.array(len(holders)), len(rows)))
             shared[holders] += weight
             total += weight
-        brevity = np.minimum(len(terms) / np.maximum(rows["terms"], 1), 1) ** 0.5
+        brevity = np.minimum(len(probe.text) / np.maximum(rows["length"], 1), 1) ** 0.5
         return np.asarray(shared / total * brevity, np.float64)
+
+    def _holders(self, term: str) -> "array[int]":
+        """Search for a term when it is first met: to stem every fact would double a cold write."""
+        searched, holders = self._postings.get(term) or (0, array("q"))
+        if is_unspaced(term):
+            sought = term
+        else:  # A stem starts each form of its word, but for the end of "studi" or "live".
+            sought = f" {term.rstrip('ie')}" if term.isalpha() and len(term) > 3 else f" {term} "
+        new = enumerate(self._words[searched:], searched)
+        holders.extend([row for row, words in new if sought in words])
+        self._postings[term] = len(self._words), holders
+        return holders
 
     def _by_meaning(self, probe: Probe) -> Scores:
         if not (self._width and self._cards):
