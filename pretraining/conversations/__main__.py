@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
-from scipy.optimize import minimize
 
 from pretraining.conversations.chats import Chat, chats
 from wikimem.engine import Engine, Query
@@ -23,18 +22,22 @@ RIDGE = 0.3
 AGAINST = {"asks", "asking", "of_other", "small_talk"}
 """These can only count against a turn, and the others only for it: the questions are few."""
 
+STEPS, PACE = 30, 0.5
 FIRST = 5
 TODAY = date(2026, 1, 1)
 
 
 @dataclass(frozen=True)
 class Case:
+    """A question, and the places of the turns that answer it."""
+
     inputs: np.ndarray
     """[turns, signals]"""
     gold: list[int]
 
 
 def cases(chat: Chat) -> list[Case]:
+    """Describe every turn of a chat for each of its questions."""
     engine, found = Engine(chat.vault.resolve(), None, silent), []
 
     def note(matches, candidates):
@@ -52,26 +55,30 @@ def cases(chat: Chat) -> list[Case]:
 
 
 def fit(taught: list[Case]) -> np.ndarray:
-    """Minimise the cross-entropy of a softmax over each conversation's turns."""
-
-    def loss(weights):
-        total, slope = RIDGE * weights @ weights, 2 * RIDGE * weights
+    """Minimise the cross-entropy of a softmax over each chat's turns, by projected Newton steps."""
+    signs = np.array([-1 if name in AGAINST else 1 for name in Signals._fields])
+    weights = np.zeros(len(signs))
+    for _ in range(STEPS):
+        slope, curve = 2 * RIDGE * weights, 2 * RIDGE * np.eye(len(signs))
         for case in taught:
             scores = case.inputs @ weights
-            scores -= np.logaddexp.reduce(scores)
-            total -= scores[case.gold].mean()
-            slope += np.exp(scores) @ case.inputs - case.inputs[case.gold].mean(0)
-        return total, slope
-
-    bounds = [(None, 0) if name in AGAINST else (0, None) for name in Signals._fields]
-    return minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+            chances = np.exp(scores - np.logaddexp.reduce(scores))
+            apart = case.inputs - chances @ case.inputs
+            slope -= apart[case.gold].mean(0)
+            curve += apart.T * chances @ apart
+        free = (weights != 0) | (signs * slope < 0)
+        weights[free] -= PACE * np.linalg.solve(curve[free][:, free], slope[free])
+        weights[signs * weights < 0] = 0
+    return weights
 
 
 def recall(case: Case, scores: np.ndarray) -> float:
+    """Give the share of the evidence that is among the first turns."""
     return 100 * np.isin(case.gold, (-scores).argsort()[:FIRST]).mean()
 
 
 def main() -> None:
+    """Validate, then fit on all."""
     groups = [cases(chat) for chat in chats()]
     held_out, by_ranker = [], []
     for group in groups:

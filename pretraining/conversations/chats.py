@@ -29,6 +29,7 @@ class Chat:
 
 
 def chats() -> list[Chat]:
+    """Give every conversation. One that is not yet in a vault is logged first."""
     return [_chat(file) for file in sorted(Path(__file__).parent.glob("*.txt"))]
 
 

@@ -1,10 +1,12 @@
 """`context`: what `ask` finds for a question, chosen to fit a budget and laid out for a prompt."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from wikimem.engine import Query
 from wikimem.errors import WikimemError
+from wikimem.graph.words import topic_terms
 from wikimem.memory import asking
 from wikimem.memory.conversations.block import Block, Piece
 from wikimem.memory.facts.cards import SUFFIX
@@ -25,9 +27,11 @@ _SECTIONS = {
     "facts": "Facts",
     "summary": "Summaries",
     "conversation": "Conversations",
-    "": "Notes",
 }
+_NOTES = "Notes"
 """By the kind of page, in their order. Any other kind is quoted as a note is."""
+
+_HEADINGS = re.compile(r"\A(?:#{1,6} .*\n*)+")
 
 _CHARACTERS_A_PAGE, _LEAST_PAGES = 100, 10
 """Enough pages are ranked to fill the budget with one short turn from each."""
@@ -63,86 +67,75 @@ def context(shelf: Shelf, question: str, budget: int) -> Context:
     query = Query(question, _LEAST_PAGES + budget // _CHARACTERS_A_PAGE)
     answer = asking.ask(engine, query, refresh=True)
     asking.record(engine, answer, None)
-    internal = reader.internal_ids(shelf.look()) if reader else frozenset()
-    found, portrait = engine.read(lambda index: _pieces(index, answer, internal), refresh=False)
-    block = _filled(budget, found, portrait)
+    block = Block(budget, reader.internal_ids(shelf.look()) if reader else ())
+    found, portrait = engine.read(
+        lambda index: ([*_found(index, answer)], [*_portrait(index)]), refresh=False
+    )
+    _fill(block, found, portrait, topic_terms(answer.rewritten or question))
     return Context(answer.id, str(block), block.paths(), answer.rewritten)
 
 
-def _filled(budget: int, found: list[Piece], portrait: list[Piece]) -> Block:
+def _fill(block: Block, found: list[Piece], portrait: list[Piece], wanted: list[str]) -> None:
     """Take the best, then a little of the profile, then whatever else fits."""
-    block, ranked = Block(budget), sorted(found, key=lambda piece: -piece.score)
-    for piece in ranked[:_LEADERS]:
-        # A long one leaves room for others, unless it is the best and fits whole.
-        if piece is not ranked[0] or not block.add(piece):
-            block.add(piece, within=budget if piece is ranked[0] else budget // 2)
+    budget = block.room
+    for rank, piece in enumerate(found[:_LEADERS]):
+        block.add_part(piece, budget // 2 if rank else budget, wanted)
     least_room = block.room - min(_PROFILE_SHARE * budget, _MOST_PROFILE)
     for piece in portrait:
         if block.room - len(piece.text) >= least_room:
             block.add(piece)
-    for piece in ranked[_LEADERS:]:
+    for piece in found[_LEADERS:]:
         block.add(piece)
-    return block
 
 
-def _pieces(
-    index: Snapshot, answer: Answer, internal: Collection[str]
-) -> tuple[list[Piece], list[Piece]]:
-    """Give what the search found, and the other lines of the profile."""
+def _found(index: Snapshot, answer: Answer) -> Iterator[Piece]:
+    """Give the passages of all results, the best first."""
     hits = [(page, each) for page in answer.results for each in page.passages if not each.stale]
     hits.sort(key=lambda hit: -hit[1].score)
     rows = passages_of(index, [each.id for _, each in hits if each.id])
     stored = {entry.id: entry for entry in entries(index, list(rows.values())).values()}
-    found, shown = [], {*internal}
-    for page, each in hits:
-        if (entry := stored.get(each.id or "")) is None:
-            if each.text.strip() and (each.date or each.score >= _NEGLIGIBLE * hits[0][1].score):
-                found.append(_passage(page, each))
-        elif entry.id not in internal and not _repeats(entry, internal):
-            if len(found) < _LEADERS or not _repeats(entry, stored):
-                found.append(_entry(page, each, entry, len(found)))
-                shown |= {entry.id, *linked_ids(entry.get("from"))}
-    return found, list(_portrait(index, shown))
+    for rank, (page, each) in enumerate(hits):
+        if (entry := stored.get(each.id or "")) and entry.kind in _SECTIONS:
+            yield _entry(page, each, entry, rank)
+        elif each.plain and (each.date or each.score >= _NEGLIGIBLE * hits[0][1].score):
+            yield _passage(page, each)
 
 
-def _repeats(entry: StoredEntry, others: Collection[str]) -> bool:
-    """Tell a fact or a line that was drawn from these entries alone. A conclusion says more."""
-    sources = () if entry.get("evidence") else linked_ids(entry.get("from"))
-    return bool(sources) and all(source in others for source in sources)
+def _sources(entry: StoredEntry) -> tuple[str, ...]:
+    """A conclusion says more than what it was drawn from."""
+    return () if entry.get("evidence") else tuple(linked_ids(entry.get("from")))
 
 
-def _portrait(index: Snapshot, shown: Collection[str]) -> Iterator[Piece]:
+def _portrait(index: Snapshot) -> Iterator[Piece]:
     if not (lines := profile_lines(index)):
         return
     alive, stored = visible(index, None, False).alive, entries(index, [row for row, *_ in lines])
-    for row, path, plain in lines:
-        if alive[row] and stored[row].id not in shown and not _repeats(stored[row], shown):
-            yield Piece((_SECTIONS["profile"],), plain, (0, "", row), path, 0)
+    for row, path, text in lines:
+        if alive[row]:
+            order, sources = (0, "", row), _sources(stored[row])
+            yield Piece((_SECTIONS["profile"],), "", text, order, path, (text,), sources)
 
 
 def _entry(page: Result, found: Excerpt, stored: StoredEntry, rank: int) -> Piece:
     """Turns stand in the order in which they were said, and facts with the best first."""
-    if stored.kind not in _SECTIONS:
-        return _passage(page, found)
     [entry] = read_entries([f"- {found.text}"], 0, page.path)
     text, day = entry.plain, stored.date[:10]
-    section = list(_SECTIONS).index(stored.kind)
-    piece = Piece((_SECTIONS[stored.kind],), text, (section, "", rank), page.path, found.score)
+    section, heading = list(_SECTIONS).index(stored.kind), _SECTIONS[stored.kind]
     if stored.kind == "conversation":
-        day = day or page.title
-        text = f"{entry.speaker}: {text}" if entry.speaker else text
-        order = section, f"{day} {stored.date} {len(page.path):04}{page.path}", found.lines[0]
-        return replace(piece, headings=(*piece.headings, day), text=text, order=order)
+        # A day goes on in "… 2.md", which sorts after it only by its length.
+        order = section, f"{page.title} {len(page.path):04} {page.path}", found.lines[0]
+        return Piece((heading, page.title), entry.speaker, text, order, page.path, (stored.id,))
     if stored.kind == "facts" and not stored.get("evidence"):
         text = with_subject(text, page.title.removesuffix(SUFFIX))
-    return replace(piece, text=f"{day}: {text}" if day else text)
+    order, names = (section, "", rank), (stored.id, text)
+    return Piece((heading,), day, text, order, page.path, names, _sources(stored))
 
 
 def _passage(page: Result, found: Excerpt) -> Piece:
-    # A file's name may say nothing, as "2024-031.md" does not.
+    """The best page stands first, and its passages in their order."""
+    # A file's name may say nothing, as "0031.md" does not.
     title = "" if page.title.casefold() in page.path.casefold() else f" ({page.title})"
-    title += f", {found.date[:10]}" if found.date else ""
-    is_headed = not found.heading or found.text.startswith("#")
-    text = found.text if is_headed else f"{found.heading}: {found.text}"
+    day = f", {found.date[:10]}" if found.date else ""
     order = len(_SECTIONS), f"{1 - page.score:.9f} {page.path}", found.lines[0]
-    return Piece((_SECTIONS[""], page.path + title), text, order, page.path, found.score)
+    text = _HEADINGS.sub("", found.text) or found.plain
+    return Piece((_NOTES, page.path + title + day), found.heading, text, order, page.path)

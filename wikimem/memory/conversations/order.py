@@ -41,6 +41,7 @@ _WANTED = re.compile(
     r"(?:[说讲问]了?[些的]?(?:什么|啥)|回[答复应])",
     re.IGNORECASE,
 )
+_PRONOUN = re.compile(r"\bs?he\b|[他她](?!们)", re.IGNORECASE)
 _REACH = 12
 """A speaker's next turn is looked for among this many."""
 
@@ -54,6 +55,8 @@ class Order:
     speaker: Name | None
     """Whose turn is wanted, if the question says."""
     is_reply: bool
+    is_same: bool
+    """Whether it says "she" or "he" beside a name, and so likely means the same speaker."""
     spans: tuple[tuple[int, int], ...]
     """Where the words that say all this stand."""
     end: int
@@ -69,13 +72,14 @@ class Order:
                 who = next((name for name in near if _WANTED.match(question, name.end)), None)
                 spans = [word.span() for word in _ORDER_WORDS.finditer(question, *cue.span())]
                 spans += [(who.start, who.end)] if who else []
-                return cls(step, who, pattern is _REPLY, tuple(spans), cue.end())
+                is_same = bool(names and _PRONOUN.search(question, 0, cue.end()))
+                return cls(step, who, pattern is _REPLY, is_same, tuple(spans), cue.end())
         return None
 
     def turns(self, talk: Talk, start: int) -> list[int]:
         """Give the places of the turns that may be meant, from the one that is described.
 
-        With no name, "she" is the speaker who comes next, or else the same one going on.
+        A name tells no gender, so "she" gets both the next turn and the same speaker's next.
         """
         places = start + self.step * np.arange(1, _REACH)
         places = places[(places >= 0) & (places < len(talk.speakers))]
@@ -85,4 +89,5 @@ class Order:
             return places[np.isin(speakers, self.speaker.speakers)][:1].tolist()
         if self.is_reply:
             return places[~is_same][:1].tolist()
-        return list(dict.fromkeys([*places[:1].tolist(), *places[is_same][:1].tolist()]))
+        either = [*places[:1].tolist(), *places[is_same][:1].tolist()]
+        return list(dict.fromkeys(either[::-1] if self.is_same else either))

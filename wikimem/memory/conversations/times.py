@@ -165,7 +165,7 @@ _ENGLISH: tuple[_Rule, ...] = (
     (r"\b(?P<step>day before yesterday|yesterday|last night|tomorrow)\b", _shifted),
     (r"\b(?:today|tonight|this (?:morning|afternoon|evening))\b", _shifted),
     (rf"\b{_STEP} {_UNIT}\b(?! of\b)", _shifted),
-    (rf"(?<![\w.-]){_YEAR}\b", _dated),
+    (rf"(?<![\w.-]){_YEAR}\b(?!\.\d)", _dated),
 )
 _CHINESE: tuple[_Rule, ...] = (
     (
