@@ -1,140 +1,121 @@
-"""Scores the router on pairs of statements, with no LLM.
+"""Scores `remember` on pairs and profiles of statements, and the router's gate to the LLM.
 
-python -m benchmarks.routing DATA
+python -m benchmarks.routing
 """
 
-import argparse
-import gzip
 import json
-import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import shutil
+import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
+from random import Random
 from statistics import fmean
 
 from benchmarks.tables import print_table
+from wikimem import Wiki
 from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL, load_encoder
-from wikimem.encoder.encoding import Encoder
 from wikimem.memory.routing import gate
 from wikimem.memory.routing.judge import Judge, load
-from wikimem.memory.routing.router import Router
+from wikimem.memory.routing.network import Relation
 from wikimem.vault.lines import read_lines
 
-CASES = Path("tests/cases/memory.jsonl")
+EVERYDAY = Path(__file__).with_name("everyday")
+PAIRS = (
+    Path(__file__).parents[1] / "tests/cases/memory.jsonl",
+    EVERYDAY / "development.jsonl",
+    EVERYDAY / "held-out.jsonl",
+)
+PROFILES = (EVERYDAY / "development-profiles.txt", EVERYDAY / "held-out-profiles.txt")
 ACTIONS = ("skip", "update", "new", "new")
 """By relation."""
-CALLS = (1.0, 0.5, 0.35, 0.25, 0.15, 0.1)
-KNOWN = 12
+CALLS = (2.0, 0.75, 0.5, 0.35, 0.25, 0.15, 0.0)
+SLIPS, DRAWS = 0.2, 50
+"""How often the careless stand-in for an LLM is wrong, and over how many runs it is averaged."""
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    fact: str
-    text: str
+    kind: str
+    first: str
+    second: str
     action: str
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    wanted: str
-    taken: str
-    doubt: float
-
-    @property
-    def is_right(self) -> bool:
-        return self.taken == self.wanted
-
-    @property
-    def is_harmful(self) -> bool:
-        """A true fact is hidden, or what the text adds or changes is dropped."""
-        return not self.is_right and self.taken != "new" and self.wanted != "skip"
+def cases(path: Path) -> list[Case]:
+    return [Case(**json.loads(line)) for line in read_lines(path)]
 
 
-def outcomes(judge: Judge, cases: Sequence[Case]) -> list[Outcome]:
-    rows = (judge.chances(case.text, [case.fact])[0] for case in cases)
-    return [
-        Outcome(case.action, ACTIONS[gate.decide(row)], gate.doubt(row))
-        for case, row in zip(cases, rows, strict=True)
-    ]
+def shares(pairs: Sequence[Case], taken: Sequence[str]) -> tuple[float, float]:
+    """Give the percentages that are right, and that hide a true fact or drop what is new."""
+    both = [(case.action, action) for case, action in zip(pairs, taken, strict=True)]
+    harmful = (action not in (wanted, "new") for wanted, action in both)
+    return 100 * fmean(wanted == action for wanted, action in both), 100 * fmean(harmful)
 
 
-def shares(found: Sequence[Outcome]) -> tuple[float, float]:
-    """Give the percentages that are right and that are harmful."""
-    right, harmful = ([o.is_right for o in found], [o.is_harmful for o in found])
-    return 100 * fmean(right or [1]), 100 * fmean(harmful or [0])
+def remembered(wiki: Wiki, folder: Path, texts: Sequence[str]) -> list[str]:
+    """Store texts in an empty memory, and give each one's action."""
+    shutil.rmtree(folder / "memory", ignore_errors=True)
+    with wiki.memory.batch():
+        return [wiki.memory.remember(text).action for text in texts]
 
 
-def print_gate(found: Sequence[Outcome]) -> None:
-    """Show accuracy against the share escalated. The bound counts each escalated case as right."""
+def print_remember() -> None:
+    """Each pair has a memory to itself. So has each profile, whose facts all hold at once."""
+    paired, crowded = [], []
+    for encoder in ENGLISH, MULTILINGUAL:
+        with tempfile.TemporaryDirectory() as name, Wiki(folder := Path(name)) as wiki:
+            wiki.index(encoder=encoder)
+            for path in PAIRS:
+                own = cases(path)
+                taken = [remembered(wiki, folder, (c.first, c.second))[1] for c in own]
+                paired.append((path.name, encoder, len(own), *shares(own, taken)))
+            for path in PROFILES:
+                profiles = (line.strip().split(" | ") for line in read_lines(path))
+                taken = [action for facts in profiles for action in remembered(wiki, folder, facts)]
+                crowded.append((path.name, encoder, len(taken), len(taken) - taken.count("new")))
+    print_table(("pairs", "encoder", "count", "right", "harmful"), paired)
+    print_table(("profiles", "encoder", "writes", "wrong updates and skips"), crowded)
+
+
+def print_gate(judge: Judge, pairs: Sequence[Case]) -> None:
+    """No LLM is asked. The label stands in for its verdict, and is checked as a verdict is."""
+    found = [(case, judge.chances(case.second, [case.first])[0]) for case in pairs]
+    verdicts = {"skip": Relation.SAME, "update": Relation.CHANGED, "new": Relation.APART}
+    random = Random(0)
+
+    def verdict(case: Case, slips: float) -> Relation:
+        wrong = [relation for action, relation in verdicts.items() if action != case.action]
+        return random.choice(wrong) if random.random() < slips else verdicts[case.action]
+
+    def score(call: float, slips: float) -> tuple[float, float]:
+        relations = [
+            gate.accept(verdict(case, slips), row) if gate.doubt(row) > call else gate.decide(row)
+            for case, row in DRAWS * found
+        ]
+        return shares(DRAWS * list(pairs), [ACTIONS[relation] for relation in relations])
+
     rows = []
     for call in CALLS:
-        kept = [outcome for outcome in found if outcome.doubt <= call]
-        bound = 100 - 100 * sum(not outcome.is_right for outcome in kept) / len(found)
-        rows.append((str(call), 100 - 100 * len(kept) / len(found), *shares(kept), bound))
-    print_table(("cost of a call", "escalated", "rest right", "rest harmful", "oracle bound"), rows)
+        escalated = 100 * fmean(gate.doubt(row) > call for _, row in found)
+        rows.append((str(call), escalated, *score(call, 0), *score(call, SLIPS)))
+    scores = "right", "harmful", "right, careless", "harmful, careless"
+    print_table(("cost of a call", "escalated", *scores), rows)
 
 
-def _updates(data: Path, name: str) -> Iterator[dict]:
-    with gzip.open(data / name / "updates.jsonl.gz", "rt", encoding="utf-8") as lines:
-        yield from map(json.loads, lines)
-
-
-def _sets(data: Path) -> dict[str, list[Case]]:
-    values = defaultdict(dict)
-    for row in _updates(data, "dyknow"):
-        values[row["subject"], row["relation"]][row["value"]] = row["fact"]
-    edits = list(_updates(data, "mquake-hard"))
-    # In sorted order, neighbours are the most alike.
-    strangers = pairwise(sorted({(row["old_text"], row["subject"]) for row in edits}))
-    return {
-        "memory.jsonl": [
-            Case(row["first"], row["second"], row["action"])
-            for row in map(json.loads, read_lines(CASES))
-        ],
-        "mquake-hard, edits": [Case(row["old_text"], row["new_text"], "update") for row in edits],
-        "mquake-hard, other subjects": [
-            Case(a, b, "new") for (a, x), (b, y) in strangers if x != y
-        ],
-        "dyknow, other values": [
-            Case(*pair, "update") for facts in values.values() for pair in pairwise(facts.values())
-        ],
-    }
-
-
-def _speed(encoder: Encoder, texts: Sequence[str]) -> tuple[float, float]:
-    """Give the milliseconds of CPU to encode a text, and to route it once it is encoded."""
-    router = Router(None, None)
-    start = time.process_time()
-    encoder.encode(texts[KNOWN:], "passage")
-    middle = time.process_time()
-    for at in range(KNOWN, len(texts)):
-        router.route(texts[at], texts[at - KNOWN : at])
-    seconds = middle - start, time.process_time() - middle
-    return tuple(1000 * part / (len(texts) - KNOWN) for part in seconds)
+def print_crowded_gate(judge: Judge) -> None:
+    """Compare a fact with all before it, which is more than `remember` does."""
+    profiles = [line.strip().split(" | ") for path in PROFILES for line in read_lines(path)]
+    writes = [judge.chances(own[at], own[:at]) for own in profiles for at in range(len(own))]
+    escalated = fmean(any(gate.doubt(row) > gate.CALL for row in rows) for rows in writes)
+    print_table(("writes of all profiles", "escalated"), [(len(writes), 100 * escalated)])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    sets = _sets(parser.parse_args().data)
-    encoders = {name: load_encoder(name, fetch=True) for name in (ENGLISH, MULTILINGUAL)}
-    found = {
-        (name, label): outcomes(Judge(load(), encoder), cases)
-        for name, cases in sets.items()
-        for label, encoder in (encoders | {"none": None}).items()
-    }
-    rows = [
-        (*key, len(own), *shares(own), 100 * fmean(o.doubt > gate.CALL for o in own))
-        for key, own in found.items()
-    ]
-    print_table(("set", "encoder", "pairs", "right", "harmful", "escalated"), rows)
-    print_gate(found["memory.jsonl", ENGLISH])
-    texts = [case.text for case in sets["mquake-hard, edits"][:300]]
-    encoding, routing = _speed(encoders[ENGLISH], texts)
-    row = (encoding, routing, routing / encoding)
-    print_table(("encode one text, ms", f"route against {KNOWN}, ms", "ratio"), [row])
+    print_remember()
+    judge = Judge(load(), load_encoder(MULTILINGUAL, fetch=True))
+    print_gate(judge, cases(PAIRS[0]) + cases(PAIRS[2]))
+    print_crowded_gate(judge)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import torch
 
 from pretraining.router.distil import distil
 from pretraining.router.fit import Lesson, fit, lessons
-from pretraining.router.pairs import generated, written
+from pretraining.router.pairs import compatible, generated, written
 from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL
 from wikimem.memory.routing.judge import SHIPPED
 from wikimem.memory.routing.lexicon import Lexicon
@@ -12,14 +12,15 @@ from wikimem.memory.routing.lexicon import Lexicon
 EPOCHS = 2
 # How many generated pairs, and how many copies of the written ones, get each encoder's opinion.
 # An opinion is one input, and the dearest to get. Written pairs are the most like real ones.
-MIX = ((None, 200_000, 2), (ENGLISH, 12_000, 3), (MULTILINGUAL, 4_000, 2))
+MIX = ((None, 196_000, 4), (ENGLISH, 12_000, 4), (MULTILINGUAL, 4_000, 2))
 
 
 def curriculum(lexicon: Lexicon) -> list[Lesson]:
     """Give all that the network is taught."""
     taught = []
     for encoder, count, copies in MIX:
-        taught += lessons(generated(lexicon, count, seed=str(encoder)), lexicon, encoder)
+        examples = generated(lexicon, count, seed=str(encoder))
+        taught += lessons(examples + compatible(), lexicon, encoder)
         taught += copies * lessons(written(), lexicon, encoder)
     return taught
 

@@ -13,10 +13,13 @@ Mood = Literal["plain", "denied", "past", "wished", "also"]
 
 # How often each edit makes the second claim of a pair from the first.
 _EDITS = {
-    "none": 24, "value": 30, "subject": 11, "predicate": 13, "denied": 8, "past": 1.5,
+    "none": 24, "value": 30, "subject": 11, "predicate": 13, "topic": 36, "denied": 8, "past": 1.5,
     "wished": 1.5, "detail": 3, "refined": 6, "clause": 4, "list": 2, "replaced": 3, "also": 1.5,
-    "setting": 3, "slots": 14, "swap": 20, "occasion": 60,
+    "setting": 3, "slots": 14, "swap": 20, "occasion": 80, "namesake": 6,
 }  # fmt: skip
+# What is said of one of these can be said of the other.
+_KINDS = {"name": "person", "figure": "person", "project": "system", "team": "org"}
+_NAMED = ("figure", "org", "club", "city", "country", "work", "landmark")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +43,8 @@ class Claim:
     """A second value."""
     former: Pick | None = None
     """The value that this one replaces."""
+    namesake: Pick | None = None
+    """A word that makes the subject another, with a longer name."""
 
 
 def relation(text: Claim, fact: Claim) -> Relation:
@@ -52,7 +57,8 @@ def relation(text: Claim, fact: Claim) -> Relation:
     ):
         return Relation.CHANGED if text.mood == fact.mood == "plain" else Relation.APART
     if any(
-        getattr(text, part) != getattr(fact, part) for part in ("predicate", "subject", "slots")
+        getattr(text, part) != getattr(fact, part)
+        for part in ("predicate", "subject", "namesake", "slots")
     ):
         return Relation.APART
     if text.setting and fact.setting and text.setting != fact.setting:
@@ -84,10 +90,9 @@ class Claims:
     """Draws pairs of claims that differ in one or two ways."""
 
     def __init__(self, predicates: list[Predicate], values: Values, random: Random) -> None:
-        self._predicates, self._values, self._random = predicates, values, random
+        self._values, self._random = values, random
         self._neighbours = cache(self._find_neighbours)
-        # Attributes share their frames, so each teaches less.
-        self._urn = [p for p in predicates for _ in range(1 if p.is_attribute else 3)]
+        self._urn = [p for p in predicates for _ in range(p.weight)]
 
     def pair(self) -> tuple[Claim, Claim]:
         """Draw a claim, and one made from it."""
@@ -123,6 +128,7 @@ class Claims:
             "swap": predicate.values
             in (predicate.subjects, "name" * (predicate.subjects == "person")),
             "occasion": predicate.is_dated,
+            "namesake": predicate.subjects in _NAMED,
             "list": predicate.takes == "many",
             "also": predicate.takes in ("many", "some"),
             "refined": predicate.values in REFINEMENTS,
@@ -139,12 +145,16 @@ class Claims:
             "none": dict,
             "value": lambda: {"value": other(claim.value)},
             "subject": lambda: {"subject": other(claim.subject)},
-            "predicate": lambda: self._other_predicate(claim),
+            "predicate": lambda: self._other_predicate(claim, confusable=True),
+            "topic": lambda: self._other_predicate(claim, confusable=False),
+            "namesake": lambda: {"namesake": self._pick("namesake")},
             "slots": lambda: {"slots": self._other_slots(claim)},
             "swap": lambda: {"subject": claim.value, "value": claim.subject},
             "detail": lambda: {"detail": self._pick("detail")},
             "refined": lambda: {"refined": self._random.getrandbits(32) * self._fits(claim, edit)},
-            "clause": lambda: {"clause": self._claim(self._neighbour(claim.predicate, 0))},
+            "clause": lambda: {
+                "clause": self._claim(self._neighbour(claim.predicate, confusable=False))
+            },
             "list": lambda: {"second": other(claim.value)},
             "replaced": lambda: {"value": other(claim.value), "former": claim.value},
             "also": lambda: {"value": other(claim.value), "mood": "also"},
@@ -160,16 +170,19 @@ class Claims:
         )
         return replace(other, source="")
 
-    def _other_predicate(self, claim: Claim) -> dict[str, object]:
-        predicate = self._neighbour(claim.predicate, 0.7)
+    def _other_predicate(self, claim: Claim, confusable: bool) -> dict[str, object]:
+        predicate = self._neighbour(claim.predicate, confusable)
         kept = predicate.values == claim.value.source
         value = claim.value if kept else self._pick(predicate.values)
-        return {"predicate": predicate, "value": value, "refined": claim.refined * kept}
+        changes = {"predicate": predicate, "value": value, "refined": claim.refined * kept}
+        if confusable or predicate.is_dated == claim.predicate.is_dated:
+            return changes
+        return changes | {"setting": self._claim(predicate).setting}
 
-    def _neighbour(self, own: Predicate, confusable: float) -> Predicate:
-        """Draw another predicate for the subject: by that chance, one that is easy to confuse."""
+    def _neighbour(self, own: Predicate, confusable: bool) -> Predicate:
+        """Draw another predicate for the subject: if asked, one that is easy to confuse."""
         near, alike = self._neighbours(own)
-        return self._random.choice(alike if alike and self._random.random() < confusable else near)
+        return self._random.choice(alike if alike and confusable else near)
 
     def _find_neighbours(self, own: Predicate) -> tuple[list[Predicate], list[Predicate]]:
         """List those that say something else, and of them those that share values or a frame."""
@@ -178,9 +191,12 @@ class Claims:
         def shares_frame(other: Predicate) -> bool:
             return any(f.lstrip("<>") in frames for f in other.frames[0] + other.frames[1])
 
-        def is_twin(other: Predicate) -> bool:
-            return shares_frame(other) and self._values.overlap(own.values, other.values)
+        def shares_values(other: Predicate) -> bool:
+            return self._values.overlap(own.values, other.values)
 
-        others = [p for p in self._predicates if p is not own and not is_twin(p)]
-        near = [p for p in others if p.subjects == own.subjects] or others
-        return near, [p for p in near if p.values == own.values or shares_frame(p)]
+        kind = _KINDS.get(own.subjects, own.subjects)
+        akin = [p for p in self._urn if _KINDS.get(p.subjects, p.subjects) == kind]
+        twins = {p for p in set(akin) if shares_values(p) and shares_frame(p)}
+        near = [p for p in akin if p not in twins] or [p for p in self._urn if p is not own]
+        alike = {p for p in set(near) if shares_values(p) or shares_frame(p)}
+        return near, [p for p in near if p in alike]

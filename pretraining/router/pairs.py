@@ -1,6 +1,7 @@
 """The router's training pairs: generated from predicates, and written freely."""
 
 from dataclasses import dataclass
+from itertools import permutations
 from random import Random
 
 from pretraining.router.claims import Claims, relation
@@ -44,6 +45,12 @@ def generated(lexicon: Lexicon, count: int, seed: str) -> list[Example]:
             examples.append(Example(text, fact, relation(one, other)))
             examples.append(Example(fact, text, relation(other, one)))
     return examples
+
+
+def compatible() -> list[Example]:
+    """Pair the facts of each profile. Most pairs that a full memory meets are of this sort."""
+    pairs = (pair for line in lines("profiles.txt") for pair in permutations(line.split(" | "), 2))
+    return [Example(*pair, Relation.APART) for pair in pairs]
 
 
 def written() -> list[Example]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from pretraining.router.values import lines
 
+# Attributes share their frames, so each teaches less.
+_WEIGHTS = {"attribute": 1, "": 3, "dated": 5, "common": 14}
 # N is the attribute's noun.
 _ATTRIBUTE_FRAMES = {
     "one": (
@@ -49,7 +51,8 @@ class Predicate:
     values: str
     frames: tuple[tuple[str, ...], tuple[str, ...]]
     """English, then Chinese, with {S} and {V} for the subject and the value."""
-    is_attribute: bool = False
+    weight: int
+    """How often it is drawn."""
     is_dated: bool = False
 
 
@@ -57,9 +60,9 @@ def predicates() -> Iterator[Predicate]:
     """Read both files."""
     for line in lines("predicates.txt"):
         takes, subjects, values, english, chinese = line.split(" | ")
-        dated, _, takes = takes.rpartition(" ")
+        mark, _, takes = takes.rpartition(" ")
         frames = _frames(english), _frames(chinese)
-        yield Predicate(takes, subjects, values, frames, is_dated=bool(dated))
+        yield Predicate(takes, subjects, values, frames, _WEIGHTS[mark], mark == "dated")
     for line in lines("attributes.txt"):
         head, entries = line.split(": ", 1)
         takes, subjects = head.split()
@@ -69,7 +72,7 @@ def predicates() -> Iterator[Predicate]:
                 tuple(f.replace("N", noun) for noun in own.split(" / ") for f in _frames(frames))
                 for own, frames in zip(nouns, _ATTRIBUTE_FRAMES[takes], strict=True)
             )
-            yield Predicate(takes, subjects, values, (english, chinese), is_attribute=True)
+            yield Predicate(takes, subjects, values, (english, chinese), _WEIGHTS["attribute"])
 
 
 def _frames(text: str) -> tuple[str, ...]:

@@ -60,7 +60,10 @@ class Wording:
             frame = (
                 self._values.spell(Pick("filler", random.getrandbits(16)), voice) + space + frame
             )
-        text = frame.replace("{S}", self._values.spell(claim.subject, voice))
+        subject = self._values.spell(claim.subject, voice)
+        if claim.namesake:
+            subject = self._values.spell(claim.namesake, voice).replace("S", subject, 1)
+        text = frame.replace("{S}", subject)
         for pattern, new in FIRST_PERSON:
             text = re.sub(pattern, new, text)
         if random.random() < 0.06:  # As notes are written.

@@ -18,7 +18,7 @@ _LEAST_RIVALRY = 0.25
 """Ranking the newer of two facts first hides nothing, so a fair chance of a clash is enough."""
 
 # Rows are decisions and columns truths, both in the order of Relation.
-_COSTS = np.array([[0, HARM, HARM, HARM], [1, 0, HARM, HARM], [1, 1, 0, 0], [1, 1, 0, 0]])
+_COSTS = np.array([[0, HARM, HARM, HARM], [HARM, 0, HARM, HARM], [1, 1, 0, 0], [1, 1, 0, 0]])
 
 
 def decide(chances: Floats) -> Relation:

@@ -31,19 +31,19 @@ class Lexicon:
         """Give a key that is equal for a word and its synonyms."""
         return self.keys[self._rows[key]] if key in self._rows else key
 
-    def _vector(self, key: str) -> NDArray[np.float32]:
-        """Give a vector of length 1, or zeros for a word that is not known."""
-        total = self.vectors[self._pieces(key)].sum(axis=0, dtype=np.float32)
-        return np.asarray(total / max(float(np.linalg.norm(total)), 1.0), np.float32)
-
-    def _pieces(self, key: str) -> list[int]:
-        """Find the word's row. A Chinese word that has none is spelt with the longest that do."""
-        if not is_unspaced(key):
-            return [self._rows[key]] if key in self._rows else []
-        rows = []
+    def pieces(self, key: str) -> list[str]:
+        """Spell a Chinese word with the longest words that have rows. Others stay whole."""
+        if key in self._rows or not is_unspaced(key):
+            return [key]
+        pieces = []
         while key:
             size = next((n for n in range(LONGEST_PIECE, 1, -1) if key[:n] in self._rows), 1)
-            if key[:size] in self._rows:
-                rows.append(self._rows[key[:size]])
+            pieces.append(key[:size])
             key = key[size:]
-        return rows
+        return pieces
+
+    def _vector(self, key: str) -> NDArray[np.float32]:
+        """Give a vector of length 1, or zeros for a word that is not known."""
+        rows = [self._rows[piece] for piece in self.pieces(key) if piece in self._rows]
+        total = self.vectors[rows].sum(axis=0, dtype=np.float32)
+        return np.asarray(total / max(float(np.linalg.norm(total)), 1.0), np.float32)

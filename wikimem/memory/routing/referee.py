@@ -32,4 +32,8 @@ def verdicts(chat: Chat, text: str, facts: Sequence[str]) -> list[Relation]:
         except KeyError:
             raise ValueError(f"each verdict must be one of {', '.join(_WORDS)}") from None
 
-    return chat.ask(_INSTRUCTION, {"statement": text, "facts": list(facts)}, check)
+    count = {"minItems": len(facts), "maxItems": len(facts)}
+    shape = {
+        "verdicts": {"type": "array", "items": {"type": "string", "enum": list(_WORDS)}, **count}
+    }
+    return chat.ask(_INSTRUCTION, {"statement": text, "facts": list(facts)}, check, shape)

@@ -44,8 +44,8 @@ _AKIN = {
         raised lowered increased decreased reduced rescheduled postponed promoted transferred new
         updated 改 换 搬 变 升 降 涨 调 迁 转 推迟 提前 跳槽 新 更名 更新""",
     "end": """stopped quit quitted left sold cancelled canceled dropped resigned retired ended
-        removed divorced ceased discontinued without 戒 停止 离开 辞 卖掉 卖了 取消 退出 放弃 离职 离婚
-        停 搬离 分手 弃用 卸任 终止 停用 退订 下线""",
+        removed divorced ceased discontinued without 戒 停止 离开 辞 卖掉 卖了 取消 退出 放弃 离职
+        离婚 停 搬离 分手 弃用 卸任 终止 停用 退订 下线""",
     "when": """yesterday today tomorrow tonight last next ago recently 昨天 今天 明天 昨晚 上周 这周
         本周 下周 上个月 下个月 去年 今年 明年 最近""",
     "month": " ".join(MONTHS),
@@ -71,8 +71,8 @@ _ROLE_OF |= {
 _IRREGULAR_PAST = frozenset(
     """was were had did ate became began bought broke brought built came caught chose drank drew
     drove fell felt flew forgot found gave got grew heard held kept knew left lost made met paid ran
-    rang rode rose said sang sat saw sent slept sold spent spoke stood swam taught thought threw told
-    took went woke won wore wrote""".split()  # noqa: SIM905
+    rang rode rose said sang sat saw sent slept sold spent spoke stood swam taught thought threw
+    told took went woke won wore wrote""".split()  # noqa: SIM905
 )
 
 

@@ -94,6 +94,7 @@ def split(text: str) -> tuple[Word, ...]:
 
 def read(words: tuple[Word, ...], lexicon: Lexicon) -> Statement:
     """Describe one or more words."""
+    words = tuple(part for word in words for part in _parts(word, lexicon))
     vectors = np.array([lexicon.vector(word.key) for word in words])
     traits = np.column_stack([[_traits(word) for word in words], vectors.any(axis=1)])
     # Within a sentence a capital marks a name, and Little Rock is not Small Rock.
@@ -110,6 +111,14 @@ def read(words: tuple[Word, ...], lexicon: Lexicon) -> Statement:
         is_chinese=any(is_unspaced(word.text) for word in words),
         is_denial=any(word.role in ("not", "end") for word in words),
     )
+
+
+def _parts(word: Word, lexicon: Lexicon) -> list[Word]:
+    """Undo the segmenter's compounds, or 坐地铁 and 乘地铁 would share no word."""
+    pieces = lexicon.pieces(word.key)
+    if word.role or word.kind == "name" or len(pieces) in (1, len(word.key)):
+        return [word]
+    return [_word(piece, word.kind) for piece in pieces]
 
 
 @lru_cache(_KEPT)
