@@ -15,7 +15,7 @@ $(error Name the folder of data sets, as in `make $(MAKECMDGOALS) DATA=path/to/d
 endif
 endif
 
-.PHONY: demo test lint ollama llm router pretrain benchmarks
+.PHONY: demo test lint ollama llm router conversations pretrain benchmarks
 
 demo: $(VENV)/base.stamp
 	$(BIN)/wikimem index examples/vault
@@ -37,6 +37,9 @@ llm: $(VENV)/base.stamp
 
 router: $(VENV)/train.stamp
 	$(BIN)/python -m pretraining.router
+
+conversations: $(VENV)/base.stamp
+	$(BIN)/python -m pretraining.conversations
 
 pretrain: $(VENV)/train.stamp
 	$(BIN)/python -m pretraining.pretrain $(DATA)

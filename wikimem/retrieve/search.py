@@ -18,7 +18,7 @@ from wikimem.store.entries import StoredEntry, entries
 from wikimem.store.snapshot import Snapshot, StoredPassage
 
 PASSAGES_A_PAGE, ENTRIES_A_PAGE = 3, 12
-"""The entries of a memory page are a sentence each, so more of them are worth returning."""
+"""The entries of a memory page are a sentence each, so it gives more of them, or else k."""
 
 TITLE_BONUS = 2
 """For the baselines, a title's words count thrice. The model has the title as an input."""
@@ -167,7 +167,7 @@ def _flat(matches: Matches, scores: Scores, k: int) -> list[Found]:
 def _by_page(index: Snapshot, passages: Ints, order: Ints, k: int) -> list[list[int]]:
     """Group places in `passages`, given best first, by page: the best few of the first k pages."""
     pages = index.pages.of[passages[order]].astype(np.int64)
-    few = places(pages) < ENTRIES_A_PAGE
+    few = places(pages) < max(ENTRIES_A_PAGE, k)
     groups: dict[int, list[int]] = {}
     for item, page in zip(order[few].tolist(), pages[few].tolist(), strict=True):
         if len(groups) < k or page in groups:

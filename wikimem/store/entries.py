@@ -32,9 +32,10 @@ class StoredEntry:
 
 
 def entry_rows(page: Page, first: int) -> Iterator[tuple[int | str, ...]]:
-    """Give the rows of a memory page whose passages start at `first`."""
+    """Give the rows of a memory page or a transcript whose passages start at `first`."""
     for row, passage in enumerate(page.passages, first):
-        entry = passage.entry
+        if not ((entry := passage.entry) or page.kind):
+            continue
         fields = dict(reversed(entry.fields)) if entry else {}
         archived = (fields.get("reason") or "forgotten") if page.archived else ""
         times = spell(entry.date) if entry and entry.date else "", fields.get("until", "")
@@ -42,7 +43,7 @@ def entry_rows(page: Page, first: int) -> Iterator[tuple[int | str, ...]]:
         yield (
             row,
             name,
-            page.kind,
+            page.kind or "transcript",
             archived,
             *times,
             speaker,
@@ -66,7 +67,8 @@ def not_holding(index: Snapshot, end: str, with_archive: bool) -> list[int]:
 
     A faded fact never stopped being true. One that was forgotten or merged stays in the archive.
     """
-    query = """SELECT passage FROM entries WHERE date >= ?1 OR (until != '' AND until < ?1)
+    query = """SELECT passage FROM entries WHERE (date >= ?1 AND kind != 'transcript')
+               OR (until != '' AND until < ?1)
                OR (NOT ?2 AND archived NOT IN ('', 'replaced', 'faded'))"""
     return [row for (row,) in index.select(query, end, with_archive)]
 
@@ -77,5 +79,5 @@ def dated(index: Snapshot) -> list[tuple[int, str]]:
 
 
 def has_entries(index: Snapshot) -> bool:
-    """Tell whether the vault has any memory page."""
+    """Tell whether the vault has any memory page or transcript."""
     return bool(index.select("SELECT 1 FROM entries LIMIT 1"))

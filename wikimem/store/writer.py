@@ -151,7 +151,7 @@ class Writer:
         lists = map(_json, (page.aliases, page.tags, dict(page.properties)))
         row = *head, *lists, draft.names.kind
         self._db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-        if page.kind:
+        if page.kind or page.passages[-1].entry:
             query = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
             self._db.executemany(query, entry_rows(page, first))
         keys, names = _lookups(draft.names, first)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bs4 import UnicodeDammit
 
-from wikimem.vault import properties
+from wikimem.vault import properties, transcript
 from wikimem.vault.blobs import without_blobs
 from wikimem.vault.blocks import Block, Body
 from wikimem.vault.discovery import Dialect
@@ -142,10 +142,11 @@ def _title_and_passages(
     heading = "" if dialect == "logseq" and found else _leading_heading(blocks)
     title = properties.title_of(found) or heading or _name(path)
     source = Source(text, body.starts)
-    return title, (
-        *passages(properties.searchable(found, title, body), title, source),
-        *passages(blocks, title, source),
-    )
+    turns = transcript.speakers(blocks, text)
+    pieces = passages(blocks, title, source, turns)
+    if turns:
+        pieces = transcript.as_turns(pieces, turns, body.starts, transcript.said_on(path, found))
+    return title, (*passages(properties.searchable(found, title, body), title, source), *pieces)
 
 
 def _leading_heading(blocks: list[Block]) -> str:

@@ -1,8 +1,9 @@
 """Gathering a page's blocks into passages, heading by heading."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from wikimem.vault.blocks import Block
 from wikimem.vault.page import Passage
@@ -29,8 +30,10 @@ class _Run:
     size: float
 
 
-def passages(blocks: Sequence[Block], title: str, source: Source) -> Iterator[Passage]:
-    """Return the passages of some blocks. None of them reaches across a heading."""
+def passages(
+    blocks: Sequence[Block], title: str, source: Source, turns: Container[int] = ()
+) -> Iterator[Passage]:
+    """Return the passages of some blocks. None reaches across a heading, or where a turn starts."""
     for trail, opening, body in _sections(blocks):
         heading = tuple(block.span.plain for block in trail if not _is_title(block, title))
         # A heading's words repeat in the text only where a link must point at them, or where
@@ -42,7 +45,10 @@ def passages(blocks: Sequence[Block], title: str, source: Source) -> Iterator[Pa
             for block in opening
         ]
         pieces = [piece for block in body for piece in split(block, source.text)]
-        for run in _pack(_outline_runs(pieces)) or [_Run([], 0)]:
+        cuts = [at for at, piece in enumerate(pieces) if not at or piece.start in turns]
+        groups = (pieces[start:end] for start, end in pairwise([*cuts, len(pieces)]))
+        runs = [run for group in groups for run in _pack(_outline_runs(group))]
+        for run in runs or [_Run([], 0)]:
             held = [*opening, *run.blocks]
             span = join([*shown, *(block.span for block in run.blocks)], "\n")
             yield _passage(heading, span, held[0].start, held[-1].end, source)
