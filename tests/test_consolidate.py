@@ -4,6 +4,7 @@ import json
 import random
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 
 import pytest
@@ -98,6 +99,8 @@ def test_chinese_turns_give_chinese_facts_summaries_and_profile(tmp_path):
 def test_the_command_reports_a_dry_run_then_does_just_that_then_nothing(fresh):
     args, before = ("consolidate", "--vault", fresh.root, "--now", NOW), kept_files(fresh.root)
     dry = run_json(*args, "--dry-run")
+    shown = run(*args, "--dry-run").stdout
+    assert all(each["text"] in shown and each["path"] in shown for each in dry["actions"])
     assert kept_files(fresh.root) == before
     assert run_json(*args) == dry | {"dry_run": False}
     after = kept_files(fresh.root)
@@ -105,6 +108,18 @@ def test_the_command_reports_a_dry_run_then_does_just_that_then_nothing(fresh):
     assert kept_files(fresh.root) == after
     assert all(after[name] == text for name, text in before.items())
     assert "01/02/2026" in failure("consolidate", "--vault", fresh.root, "--now", "01/02/2026")
+
+
+def test_two_runs_at_once_store_each_fact_and_line_once(fresh):
+    def consolidate(_):
+        with Wiki(fresh.root) as own:
+            return done(own.memory.consolidate(now=NOW), "draw")
+
+    with ThreadPoolExecutor() as pool:
+        drawn = [text for texts in pool.map(consolidate, range(2)) for text in texts]
+    assert drawn.count("The user loves curry.") == 1
+    assert page(fresh, FIRST_DAY).count("loves curry") == 1
+    assert fresh.memory.consolidate(now=NOW).actions == ()
 
 
 def test_a_vault_with_no_memory_gets_no_pages(own_example):

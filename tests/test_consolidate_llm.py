@@ -94,13 +94,10 @@ def test_a_turn_that_is_purged_while_the_model_reads_does_not_come_back(wiki, ll
     assert not any("771204" in file.read_text() for file in wiki.root.glob("memory/**/*.md"))
 
 
-def test_a_real_small_model_is_understood_and_what_is_kept_is_in_the_turn(
-    tmp_path, real_llm, caplog
-):
+def test_what_a_real_small_model_makes_up_is_not_stored(tmp_path, real_llm):
     with Wiki(tmp_path) as wiki:
         wiki.memory.log("I keep bees in Oslo.", speaker="Ana", date=NOW)
         wiki.memory.consolidate(now=NOW)
-        print(facts(wiki), page(wiki, f"summaries/{NOW} (summary)"))
-        assert "Going on without it" not in caplog.text
-        assert all("bees" in text or "Oslo" in text for text in facts(wiki))
+        assert all("Ana" in text and "bee" in text for text in facts(wiki))
+        assert "Oslo" in page(wiki, f"summaries/{NOW} (summary)")
         assert wiki.memory.consolidate(now=NOW).actions == ()

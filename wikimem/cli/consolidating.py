@@ -56,11 +56,13 @@ def profile(vault: Vault = None, json: Json = False) -> None:
 def _report(report: "Consolidation") -> str:
     if not report.actions:
         return "Nothing to do."
-    lines = [
-        f"{each.action:<9}{one_line(each.text)}\n"
-        f"{'':<9}{one_line(' '.join(filter(None, (each.id, each.path))))}: {each.reason}"
-        for each in report.actions
-    ]
+    pages: dict[str, list[str]] = {}
+    for each in report.actions:
+        # That a line of a summary was written needs no reason, and nobody types its id.
+        named = f"{each.id}: " if each.id else ""
+        why = "" if each.action == "write" else f" ({named}{each.reason})"
+        pages.setdefault(each.path, []).append(f"  {each.action:<9}{one_line(each.text + why)}")
+    lines = [line for path, done in pages.items() for line in (one_line(path), *done)]
     counts = Counter(each.action for each in report.actions)
     total = ", ".join(f"{verb} {number:,}" for verb, number in counts.items())
     return "\n".join(

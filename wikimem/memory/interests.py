@@ -57,7 +57,8 @@ def _tied(matches: Matches, candidates: Candidates) -> Ints:
     # The page that the question calls by its name is a clear match.
     of, owners = matches.index.pages.of, matches.named.owners
     is_called = np.isin(of[passages], of[np.concatenate([passages[:0], *owners])])
-    return notes[(is_alike | (odds >= odds[:1] - _NEAR_ODDS)) & (is_called >= is_called[:1])]
+    is_tied: Mask = (is_alike | (odds >= odds[:1] - _NEAR_ODDS)) & (is_called >= is_called[:1])
+    return notes[is_tied]
 
 
 def _nearness(index: Snapshot, lines: list[int], passages: Ints) -> Scores:

@@ -75,7 +75,7 @@ class _Run:
         with self._step() as (change, ledger):
             self.actions += drawing.withdraw(change, Stock.of(change), now)
             self.actions += merge(change, self._rememberer, Stock.of(change), ledger, now)
-            repeated = {action.id for action in self.actions if action.action == "repeat"}
+            repeated = {each.id for each in self.actions if each.id and each.action == "repeat"}
             self.actions += ageing.age(engine, change, repeated, now)
             editor = Editor(change, stock := Stock.of(change), ledger)
             editor.note_forgotten()

@@ -29,7 +29,9 @@ that say it.
 and decide. One fact an item, with "about", the name of its subject. A fact must stand alone: use \
 names, "the user" for a speaker called user, and no "I" or "you". Leave out questions, greetings, \
 moods, what is only supposed, and an assistant's advice. The list may be empty.
-"summary": one to five sentences that tell what was discussed."""
+"summary": one to five sentences that tell what was discussed.
+The form is {"facts": [{"turns": [1], "text": "...", "about": "..."}], \
+"summary": [{"turns": [1], "text": "..."}]}"""
 
 _MOST_FACTS, _MOST_SENTENCES, _MOST_CITED = 20, 5, 6
 _CALL_CHARACTERS, _TURN_CHARACTERS = 6000, 2000
@@ -103,7 +105,7 @@ def _shape(turns: int) -> Shape:
     """Every list and text is bounded, since a small model does not stop by itself."""
     text = {"type": "string", "maxLength": LONGEST}
     number = {"type": "integer", "minimum": 1, "maximum": turns}
-    cited = {"type": "array", "items": number, "minItems": 1, "maxItems": _MOST_CITED}
+    cited = {"type": "array", "items": number, "minItems": 1, "maxItems": min(_MOST_CITED, turns)}
 
     def listed(most: int, **fields: object) -> dict[str, object]:
         item = {"properties": fields, "required": list(fields), "additionalProperties": False}
@@ -111,8 +113,8 @@ def _shape(turns: int) -> Shape:
 
     about = {"type": "string", "maxLength": MAX_SUBJECT}
     return {
-        "facts": listed(min(_MOST_FACTS, 3 * turns), text=text, about=about, turns=cited),
-        "summary": listed(min(_MOST_SENTENCES, turns), text=text, turns=cited),
+        "facts": listed(min(_MOST_FACTS, 2 * turns), turns=cited, text=text, about=about),
+        "summary": listed(min(_MOST_SENTENCES, turns), turns=cited, text=text),
     }
 
 

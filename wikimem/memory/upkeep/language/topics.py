@@ -12,7 +12,7 @@ from wikimem.memory.upkeep.language.vocabulary import COMMON, HABITS
 # With no tagger, a noun is known by the word before it.
 _DETERMINERS = frozenset({"a", "an", "the", "my", "our", "your", "their", "some", "any", "this"})
 _BEFORE_NOUN = _DETERMINERS.union(
-    HABITS - {"get", "go", "make", "keep"},
+    HABITS - {"get", "go", "make"},
     (f"{verb}s" for verb in ("love", "like", "play", "use")),
     ("about", "of", "for", "on", "in", "into", "with", "from", "at", "new", "good", "best"),
     ("playing", "learning", "studying", "using", "went", "started", "explain", "recommend"),
@@ -65,8 +65,11 @@ def _english(sentence: str) -> Iterator[str]:
     words, at, was_noun = _WORD.findall(sentence), 0, False
 
     def kind(place: int) -> str:
-        word = words[place]
-        return "" if not _tells(word) else "name" if place and word[0].isupper() else "word"
+        # The first word has a capital anyway, so it is a name only if the second is one.
+        is_name = all(
+            word[0].isupper() and _tells(word) for word in words[place : max(place, 1) + 1]
+        )
+        return "" if not _tells(words[place]) else "name" if is_name and words[1:] else "word"
 
     for what, places in groupby(range(len(words)), kind):
         run = [words[place] for place in places]
