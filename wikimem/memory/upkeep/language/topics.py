@@ -66,10 +66,9 @@ def _english(sentence: str) -> Iterator[str]:
 
     def kind(place: int) -> str:
         # The first word has a capital anyway, so it is a name only if the second is one.
-        is_name = all(
-            word[0].isupper() and _tells(word) for word in words[place : max(place, 1) + 1]
-        )
-        return "" if not _tells(words[place]) else "name" if is_name and words[1:] else "word"
+        deciding = words[place : max(place, 1) + 1]
+        is_name = words[1:] and all(word[0].isupper() and _tells(word) for word in deciding)
+        return "name" if is_name else "word" if _tells(words[place]) else ""
 
     for what, places in groupby(range(len(words)), kind):
         run = [words[place] for place in places]
