@@ -39,8 +39,8 @@ _CHARACTERS_A_PAGE, _LEAST_PAGES = 100, 10
 _PROFILE_SHARE, _MOST_PROFILE = 0.1, 600
 """Of the budget, and in characters: what the profile gets whatever the question."""
 
-_LEADERS = 3
-"""The best pieces go in first however long they are, and are cut if need be."""
+_LEADERS, _WORTH_CUTTING = 3, 200
+"""The best pieces go in first. One that is too long is cut, if it is the best or room is left."""
 
 _NEGLIGIBLE = 1e-3
 """A passage of a note with this share of the best score is not worth a reader's attention."""
@@ -79,7 +79,10 @@ def _fill(block: Block, found: list[Piece], portrait: list[Piece], wanted: list[
     """Take the best, then a little of the profile, then whatever else fits."""
     budget = block.room
     for rank, piece in enumerate(found[:_LEADERS]):
-        block.add_part(piece, budget // 2 if rank else budget, wanted)
+        if rank and block.room < _WORTH_CUTTING:
+            block.add(piece)
+        else:
+            block.add_part(piece, budget // 2 if rank else budget, wanted)
     least_room = block.room - min(_PROFILE_SHARE * budget, _MOST_PROFILE)
     for piece in portrait:
         if block.room - len(piece.text) >= least_room:

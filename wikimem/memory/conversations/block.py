@@ -74,7 +74,7 @@ class Block:
         return tuple(dict.fromkeys(piece.path for piece in self._pieces))
 
     def __str__(self) -> str:
-        lines, headed = [], set[tuple[str, ...]]()
+        lines, headed = list[str](), set[tuple[str, ...]]()
         for piece in sorted(self._pieces, key=lambda piece: piece.order):
             lines += _lines(piece, headed)
             headed.update(_trails(piece))

@@ -52,7 +52,8 @@ class Cues:
         names, times = named_in(question, speakers), mentions(question, today)
         order = Order.of(question, names)
         about = subjects(question, [n for n in names if not order or n != order.speaker])
-        spans = [(one.start, one.end) for one in (*times, *about)]
+        spans = [(time.start, time.end) for time in times]
+        spans += ((name.start, name.end) for name in about)
         spans += (found.span() for found in _TELLING.finditer(question))
         rest = _without(question, [*spans, *(order.spans if order else ())])
         # A pair of characters that each say nothing says nothing either.

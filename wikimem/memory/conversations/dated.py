@@ -62,4 +62,4 @@ def by_day(
     unseen = unseen[top(matches.hybrid[unseen], _LIFTED)]
     flat = _NO_MATCH + (_BEST_MATCH - _NO_MATCH) * matches.hybrid[unseen]
     candidates = candidates.with_odds(unseen, flat)
-    return candidates.shifted(_FOR_TIME * np.isin(candidates.passages, passages))
+    return candidates.shifted(np.where(np.isin(candidates.passages, passages), _FOR_TIME, 0))

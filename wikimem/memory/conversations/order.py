@@ -86,8 +86,8 @@ class Order:
         speakers = talk.speakers[places]
         is_same = speakers == talk.speakers[start]
         if self.speaker:
-            return places[np.isin(speakers, self.speaker.speakers)][:1].tolist()
+            return [*places[np.isin(speakers, self.speaker.speakers)][:1].tolist()]
         if self.is_reply:
-            return places[~is_same][:1].tolist()
+            return [*places[~is_same][:1].tolist()]
         either = [*places[:1].tolist(), *places[is_same][:1].tolist()]
         return list(dict.fromkeys(either[::-1] if self.is_same else either))

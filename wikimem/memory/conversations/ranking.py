@@ -29,8 +29,8 @@ UNSEEN = -8.0
 _FOR_SPEAKER, _FOR_TIME, _FOR_ORDER = 1.0, 2.0, 3.0
 """Added to the log-odds of the conversations, for the cues that the graph model cannot read."""
 
-_THAT_DAY = 2.0
-"""The log-odds of the best turn of a time, if the question gives nothing else."""
+_THAT_DAY, _LEVELLED = 2.0, 4
+"""If a question gives only a time: the log-odds of its best turn, and how near the rest stay."""
 
 _FRAME, _LONG = 6, 60
 """In terms. A reader has a budget, so a turn's chance is divided by its length, up to `_LONG`."""
@@ -93,7 +93,8 @@ def _odds(scores: Scores, found: Signals[Scores], old: Scores, cues: Cues) -> Sc
     if not cues.topic and found.said_then.any():
         # All of that time is asked for, so its turns do not compete.
         apart = scores - scores[found.said_then > 0].max()
-        return np.where(found.said_then > 0, _THAT_DAY + apart / 4, np.minimum(apart, 0) - 2)
+        inside, outside = _THAT_DAY + apart / _LEVELLED, np.minimum(apart, 0) - _THAT_DAY
+        return np.asarray(np.where(found.said_then > 0, inside, outside), np.float64)
     level = old.max() + _FOR_SPEAKER * found.by_named[best] + _FOR_TIME * then[best]
     return np.asarray(level + scores - np.logaddexp.reduce(scores), np.float64)
 
@@ -101,7 +102,7 @@ def _odds(scores: Scores, found: Signals[Scores], old: Scores, cues: Cues) -> Sc
 def _merged(candidates: Candidates, talk: Talk, passages: Ints, odds: Scores) -> Candidates:
     """A turn that the graph reached from a note keeps its odds and route. Others lose both."""
     is_turn = talk.places[candidates.passages] >= 0
-    merged = candidates.shifted(is_turn * UNSEEN).with_odds(passages, odds)
+    merged = candidates.shifted(np.where(is_turn, UNSEEN, 0)).with_odds(passages, odds)
     likely = np.flatnonzero(is_turn & (candidates.odds > 0))
     routes = {at: candidates.route(int(candidates.passages[at])) for at in likely.tolist()}
     reached = [at for at, hops in routes.items() if hops and talk.places[hops[0].source] < 0]

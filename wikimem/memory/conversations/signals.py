@@ -124,7 +124,7 @@ def signals(
         goes_on=taken(match, second),
         ranker=odds / 8 * bool(cues.topic),
         by_named=_by_or_of(cues.named, talk, pool, plains),
-        by_implied=np.isin(pool.speakers, cues.implied) * 1.0,
+        by_implied=np.isin(pool.speakers, cues.implied).astype(np.float64),
         length=np.log(lengths.clip(5, 60)) / 2,
         asks=asks * penalised,
         asking=asking * penalised,
@@ -182,12 +182,13 @@ def _meaning(matches: Matches, talk: Talk, pool: Pool, on_topic: Mask) -> Scores
 def _apart_from(vector: Floats, manners: Floats) -> Floats:
     """Take the directions of [n, width] out of a vector, as far as enough turns vouch for them."""
     ridge = 0.01 * np.eye(len(manners), dtype=np.float32)
-    return unit(vector - np.linalg.solve(manners @ manners.T + ridge, manners @ vector) @ manners)
+    shares = np.linalg.solve(manners @ manners.T + ridge, manners @ vector)
+    return unit(vector - shares.astype(np.float32) @ manners)
 
 
 def _by_or_of(named: Sequence[int], talk: Talk, pool: Pool, plains: Sequence[str]) -> Scores:
     """Give 1 for the turns of these speakers, and less for one that speaks of them, not to them."""
-    own = np.isin(pool.speakers, named) * 1.0
+    own = np.isin(pool.speakers, named).astype(np.float64)
     if firsts := "|".join(re.escape(talk.names[one].split()[0]) for one in named):
         spoken_of = re.compile(rf"(?:{firsts})(?:['’]s| (?:is|was|has|had|\w+ed)\b|[的是在有])")
         own[[bool(spoken_of.search(plain)) for plain in plains] & (own == 0)] = _SPOKEN_OF
