@@ -60,10 +60,13 @@ def mquake(data: Path, vault: Path, with_about: bool) -> list[float]:
     ]
 
 
-def sentence(value: dict) -> str:
+def office(row: dict) -> str:
     """A country's office has the country in its name."""
-    owner = "" if " of " in value["relation"] else f" of {value['subject']}"
-    return f"The {value['relation']}{owner} is {value['value']}."
+    return row["relation"] + ("" if " of " in row["relation"] else f" of {row['subject']}")
+
+
+def sentence(value: dict) -> str:
+    return f"The {office(value)} is {value['value']}."
 
 
 def middles(history: Sequence[dict]) -> Iterable[tuple[str, set[str]]]:
@@ -76,25 +79,27 @@ def middles(history: Sequence[dict]) -> Iterable[tuple[str, set[str]]]:
 
 
 def dyknow(data: Path, vault: Path, with_about: bool) -> list[float]:
-    """Store each value with its start alone, in shuffled order, and ask in the set's own words."""
+    """Store each value with its start alone, in shuffled order, and ask in two wordings."""
     values, histories = rows(data / "dyknow/updates.jsonl.gz"), defaultdict(list)
     for value in values:
         histories[value["fact"]].append(value)
     random.Random(0).shuffle(values)
     facts = ({"text": sentence(v), "about": v["subject"], "date": v["start"]} for v in values)
     remember(vault, facts, with_about)
-    chance, hits = random.Random(0), []
+    chance, hits = random.Random(0), ([], [])
     with Wiki(vault) as wiki:  # A batch has one --as-of for all of its questions.
         for fact in rows(data / "dyknow/questions.jsonl.gz"):
             for day, held in middles(histories[fact["id"]]):
-                found = wiki.ask(chance.choice(fact["prompts"]), as_of=day, refresh=False).results
-                hits.append(bool(found) and found[0].passages[0].plain in held)
-    return [len(hits), percent(hits)]
+                questions = f"Who is the {office(fact)}?", chance.choice(fact["prompts"])
+                for question, column in zip(questions, hits, strict=True):
+                    found = wiki.ask(question, as_of=day, refresh=False).results
+                    column.append(bool(found) and found[0].passages[0].plain in held)
+    return [len(hits[0]), *map(percent, hits)]
 
 
 SETS = {
     "mquake-hard": (mquake, ["repeats skipped", "edits replace", "edits dropped", "new first"]),
-    "dyknow": (dyknow, ["questions", "value of the day first"]),
+    "dyknow": (dyknow, ["days", "asked in the stored words", "in one of the set's prompts"]),
 }
 
 
