@@ -2,12 +2,15 @@
 
 import json
 import random
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import pytest
 from support import failure, run, write_vault
 
 from wikimem import Wiki, WikimemError
+from wikimem.memory.facts.kinship import kinship
+from wikimem.memory.facts.remembering import Draft, Rememberer
+from wikimem.memory.shelf import Shelf
 
 NOTES = {
     "people/Mira Holt.md": "---\naliases: [Mira]\n---\nMira Holt designed the Heron pump.\n",
@@ -137,6 +140,40 @@ def test_facts_that_do_not_name_their_subjects_are_never_each_others_rivals(wiki
     assert texts(wiki, about="ana") == ["Lives in Lisbon."]
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        ("Ravna lies on the coast of Norway.", "Skagen lies on the coast of Norway.", "NONE"),
+        ("The mayor of Ravna is Ida.", "The mayor of Skagen is Bo.", "NONE"),
+        ("Ida is the mayor of Ravna.", "Bo is the mayor of Skagen.", "NONE"),
+        ("Ida is the mayor of Ravna.", "Bo is now the mayor of Ravna.", "CLOSE"),
+        ("张伟负责支付模块。", "李娜现在负责支付模块。", "CLOSE"),
+        ("Mira Holt lives in Lisbon.", "Mira lives in Porto.", "CLOSE"),
+        ("We deploy on Fridays.", "We deploy on Mondays.", "CLOSE"),
+        ("Holt Road is closed.", "North Holt Road is open.", "UNSURE"),
+        ("测试环境的端口是8080。", "生产环境的端口是443。", "UNSURE"),
+    ],
+)
+def test_only_facts_about_one_thing_or_one_post_can_replace_each_other(one, other, expected):
+    assert kinship(one, other).name == kinship(other, one).name == expected
+
+
+def test_a_shared_predicate_replaces_no_fact_of_another_subject(wiki):
+    said = [
+        f"{name} plays the part of the ferryman in the play." for name in ("Ida Moe", "Bo Lund")
+    ]
+    assert [wiki.memory.remember(text).action for text in said * 2] == ["new"] * 2 + ["skip"] * 2
+
+
+def test_facts_drawn_from_one_turn_never_replace_each_other(wiki):
+    shelf, source = Shelf(wiki._engine), {"from": "[[day#^turn]]"}
+    rememberer = Rememberer(shelf)
+    with shelf.change() as change:
+        for number in (5433, 6000):
+            rememberer.store(change, Draft(port(number), fields=source), datetime.now())
+    assert texts(wiki) == [port(5433), port(6000)]
+
+
 def test_each_subject_is_found_and_has_one_spelling(wiki):
     subjects = {
         "I am allergic to peanuts.": "User",
@@ -149,6 +186,10 @@ def test_each_subject_is_found_and_has_one_spelling(wiki):
         "Tom's dog is called Rex.": "Tom",
         "The build server has eight cores.": "Build server",
         "the BUILD SERVER stands in the attic": "Build server",
+        "Tomas keeps bees.": "Tomas",
+        "The firm that built Quay Seven is bankrupt.": "Quay Seven",
+        "Atlas deadline: Friday": "Atlas deadline",
+        "We deploy on Fridays.": "General",
         "Always squash before merging.": "General",
         "我喜欢喝茶。": "User",
         "张伟住在北京。": "张伟",

@@ -8,7 +8,6 @@ from wikimem.memory.facts.kinship import Kinship
 from wikimem.memory.facts.nearest import Probe
 from wikimem.memory.internal import AdaptedReader
 from wikimem.memory.routing.router import Decider, Router, Routing
-from wikimem.vault.entries import Entry
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +27,10 @@ class Verdict:
 
     def sparing(self, cards: Sequence[Card]) -> "Verdict":
         """Keep some of the changed facts, as rivals."""
+        if not cards:
+            return self
         changed = tuple(card for card in self.changed if card not in cards)
-        kept = "it may clash with a fact of another subject, so both are kept"
+        kept = "it clashes with a fact that may hold as well, so both are kept"
         reason = self.reason if self.same or changed else kept
         return replace(self, changed=changed, doubtful=(*cards, *self.doubtful), reason=reason)
 
@@ -67,22 +68,24 @@ class Judge:
         text = probe.sentence
         routing = self.router.route(text, [card.sentence for card in cards])
         if self.reader and routing.doubtful and not (routing.same or routing.changed):
-            rivals = [Entry(cards[at].id, cards[at].plain) for at in routing.doubtful]
-            if seen := self.reader.recognise(text, rivals):
-                routing = _recognised(routing.doubtful[seen.place], seen.agrees)
+            seen = self.reader.recognise(text, [cards[at] for at in routing.doubtful])
+            routing = _recognised(routing, seen.place, seen.agrees) if seen else routing
         same, changed, doubtful = (
             tuple(cards[at] for at in places)
             for places in (routing.same, routing.changed, routing.doubtful)
         )
         verdict = Verdict(same, changed, doubtful, routing.reason, routing.decided_by)
         unsure = [card for card in changed if probe.kinship(card) == Kinship.UNSURE]
-        return verdict.sparing(unsure) if unsure and routing.decided_by != "llm" else verdict
+        return verdict if routing.decided_by == "llm" else verdict.sparing(unsure)
 
 
-def _recognised(place: int, agrees: bool) -> Routing:
+def _recognised(routing: Routing, place: int, agrees: bool) -> Routing:
+    """A model that recites another value cannot tell a change from one more value."""
     if agrees:
-        return Routing((place,), (), (), "the adapted model already knows it", "llm")
-    return Routing((), (place,), (), "the adapted model has another value for it", "llm")
+        same = routing.doubtful[place : place + 1]
+        return Routing(same, (), (), "the adapted model already knows it", "llm")
+    reason = "the adapted model has another value for it, so both are kept"
+    return replace(routing, reason=reason, decided_by="llm")
 
 
 def _are_chained(one: Card, other: Card) -> bool:

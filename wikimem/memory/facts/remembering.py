@@ -14,7 +14,7 @@ from wikimem.graph.names import name_key
 from wikimem.graph.words import terms
 from wikimem.llm.chat import LlmError, configured
 from wikimem.memory.change import Change
-from wikimem.memory.facts.cards import SUFFIX, repeats
+from wikimem.memory.facts.cards import SUFFIX, Card, repeats
 from wikimem.memory.facts.catalogue import Catalogue
 from wikimem.memory.facts.judging import Judge, Verdict
 from wikimem.memory.facts.linking import Mention, find_mentions, linked
@@ -22,7 +22,7 @@ from wikimem.memory.facts.nearest import Probe
 from wikimem.memory.facts.subjects import MAX_SUBJECT, USER, find_subject, subject_key
 from wikimem.memory.facts.timeline import Outcome, Timeline
 from wikimem.memory.internal import AdaptedReader
-from wikimem.memory.places import Place, file_name, new_id, one_line
+from wikimem.memory.places import Place, file_name, linked_ids, new_id, one_line
 from wikimem.memory.routing.router import Decider, Router
 from wikimem.memory.shelf import Shelf
 from wikimem.report import log
@@ -116,6 +116,7 @@ class Rememberer:
         subject = self._subject(plain, draft.about)
         probe = self._probe(plain, subject, draft.date or now)
         verdict = self._verdict(change, probe, self._with_llm if ask_llm else self._alone, timeline)
+        verdict = verdict.sparing(_said_together(draft, verdict, timeline))
         verdict = verdict.forced() if draft.force else verdict
         at = draft.date or _today(now, verdict, timeline)
         stored = "" if at.date() == now.date() else now.date().isoformat()
@@ -191,6 +192,13 @@ def _checked(draft: Draft) -> Draft:
     if len(about) > MAX_SUBJECT:
         raise WikimemError(f"A subject has at most {MAX_SUBJECT} characters. Give a shorter name.")
     return replace(draft, text=text, about=about or None)
+
+
+def _said_together(draft: Draft, verdict: Verdict, timeline: Timeline) -> list[Card]:
+    """Pick the changed facts that were drawn from the same turn as this one, and so hold too."""
+    turns = set(linked_ids((draft.fields or {}).get("from", "")))
+    found = ((card, timeline.find(card)) for card in verdict.changed if turns)
+    return [card for card, entry in found if entry and turns & {*linked_ids(entry.get("from"))}]
 
 
 def _today(now: datetime, verdict: Verdict, timeline: Timeline) -> datetime:

@@ -63,7 +63,7 @@ def subject_key(name: str) -> str:
 
 
 def find_subject(text: str, mentions: Sequence[Mention]) -> str:
-    """Find who or what a sentence opens with, or failing that anything that it names."""
+    """Find who or what a sentence opens with, or failing that a known subject in it."""
     start, sentence = _main_clause(text)
     if _USER.match(sentence):
         return USER
@@ -75,8 +75,8 @@ def find_subject(text: str, mentions: Sequence[Mention]) -> str:
     within = [m for m in mentions if start <= m.start < start + len(opening)]
     # In "the port of Atlas" the name counts for more than a subject that is called "Port".
     known = [m.subject for m in within if not re.fullmatch("[a-z]+", text[m.start : m.end])]
-    named = *known, *_names(opening, opens=True), *(m.subject for m in within)
-    others = *(m.subject for m in mentions), *_names(text), GENERAL
+    named = *known, *_names(opening), *(m.subject for m in within)
+    others = *(m.subject for m in mentions), GENERAL
     found = next(filter(None, (*named, _phrase(opening), *others)))
     return found[:MAX_SUBJECT].strip()
 
@@ -160,11 +160,11 @@ def _chinese_opening(sentence: str) -> str:
     return opening if _HAS_UNSPACED(opening[: MAX_SUBJECT // 5]) else _spaced_opening(opening)
 
 
-def _names(text: str, opens: bool = False) -> list[str]:
-    if opens and _HAS_UNSPACED(text):
+def _names(text: str) -> list[str]:
+    if _HAS_UNSPACED(text):
         return []  # In 北京办公室 the subject is the office.
     # An opening word is passed over as only capitalised, unless it stands alone or owns something.
-    owner = _POSSESSIVE.split(text)[0].strip() if opens else ""
+    owner = _POSSESSIVE.split(text)[0].strip()
     alone = [owner] if owner.istitle() and " " not in owner else []
     whole = (name for name, is_part in found_names(text) if not is_part)
     found = (name for name in (*alone, *whole) if name_key(name) not in STOP_WORDS)
