@@ -82,3 +82,18 @@ def test_wrong_arguments_raise_the_one_error(example, options):
 
 def test_the_example_script_finds_the_second_hop(example):
     assert "Heron pump > Mira Holt" in python(EXAMPLES / "search.py", example, QUESTION)
+
+
+def test_the_example_agent_remembers_across_runs(tmp_path):
+    python(EXAMPLES / "agent.py", tmp_path / "memory", "I live in Lisbon.")
+    prompt, _, known = python(
+        EXAMPLES / "agent.py", tmp_path / "memory", "Where do I live?"
+    ).partition("User:")
+    assert "Lisbon" in prompt
+    assert "Known since" in known
+
+
+def test_the_second_example_agent_avoids_the_mistake_of_the_first(tmp_path):
+    shown = python(EXAMPLES / "team.py", tmp_path / "memory")
+    assert "The first agent succeeded at try 2." in shown
+    assert "The second agent succeeded at try 1." in shown

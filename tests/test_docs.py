@@ -12,14 +12,31 @@ import typer
 from support import EXAMPLES, ROOT, run_json
 
 import wikimem
-from wikimem.cli.commands import app
+from wikimem.cli.commands import program
 from wikimem.cli.options import MethodName
 from wikimem.retrieve.answer import Method, Via
 
-COMMANDS = typer.main.get_command(app).commands
-REFERENCE = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
-API = (ROOT / "docs/python.md").read_text(encoding="utf-8")
-SECTIONS = dict(part.split("\n", 1) for part in REFERENCE.split("\n## ")[1:])
+PAGES = {page: page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md"))}
+REFERENCE, API = PAGES[ROOT / "docs/commands.md"], PAGES[ROOT / "docs/python.md"]
+MANUAL = "\n## \n".join(PAGES.values())
+SECTIONS = dict(part.split("\n", 1) for part in MANUAL.split("\n## ")[1:])
+REPORTS = {
+    "index": "IndexReport", "read": "PageText", "links": "PageLinks", "status": "Status",
+    "graph": "Graph", "doctor": "Checkup", "train": "TrainReport", "remember": "Remembered",
+    "memories": "Fact", "forget": "Forgotten", "log": "Logged", "context": "Context",
+    "consolidate": "Consolidation", "profile": "Profile", "feedback": "Feedback",
+    "experience add": "AddedExperience", "experience recall": "Experience",
+    "internalize": "InternalizeReport", "index --extract": "ExtractReport",
+}  # fmt: skip
+
+
+def commands(group, prefix=""):
+    for name, command in group.commands.items():
+        inner = hasattr(command, "commands")
+        yield from commands(command, f"{name} ") if inner else [(prefix + name, command)]
+
+
+COMMANDS = dict(commands(typer.main.get_command(program())))
 
 
 def named(text):
@@ -40,8 +57,10 @@ def field_names(kind):
     return own.union(*map(field_names, inner))
 
 
-def test_the_reference_has_a_section_for_each_command_and_no_other():
-    assert list(SECTIONS) == ["Every command", *COMMANDS]
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_is_in_the_overview_and_has_one_section(name):
+    assert f"`{name}`" in REFERENCE.partition("\n## ")[0]
+    assert MANUAL.count(f"\n## {name}\n") == 1
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -56,7 +75,7 @@ def test_every_option_is_in_the_reference_and_has_help(name):
 def test_help_has_an_example_and_no_python_types(name):
     with COMMANDS[name].make_context(name, [], resilient_parsing=True) as context:
         shown = context.get_help()
-    assert f"  wikimem {name} " in shown
+    assert re.search(rf"  wikimem {name}\b", shown)
     assert not re.search(r"<\w+.*>|x>=", shown)
 
 
@@ -77,36 +96,34 @@ def test_every_field_that_is_printed_is_in_the_reference(example, args):
     assert keys(run_json(*args, "--vault", example)) <= named(SECTIONS[args[0]])
 
 
-@pytest.mark.parametrize(
-    ("name", "kind"),
-    [("index", "IndexReport"), ("status", "Status"), ("graph", "Graph"), ("train", "TrainReport")],
-)
+@pytest.mark.parametrize(("name", "kind"), REPORTS.items())
 def test_every_field_of_a_report_is_in_the_reference(name, kind):
     assert field_names(getattr(wikimem, kind)) <= named(SECTIONS[name])
 
 
-def test_the_commands_in_the_reference_parse():
-    lines = re.findall(r"^wikimem (.*?)(?: > .*)?$", REFERENCE, re.MULTILINE)
-    assert {line.split()[0] for line in lines} == set(COMMANDS)
-    for name, *args in map(shlex.split, lines):
-        COMMANDS[name].make_context(name, args).close()
+def test_the_commands_in_the_manual_parse():
+    lines = re.findall(r"^wikimem ([a-z].*?)(?: +[>#|] .*)?$", MANUAL, re.MULTILINE)
+    names = [next(name for name in COMMANDS if f"{line} ".startswith(f"{name} ")) for line in lines]
+    assert set(names) == set(COMMANDS)
+    for name, line in zip(names, lines, strict=True):
+        COMMANDS[name].make_context(name, shlex.split(line.removeprefix(name))).close()
 
 
 def test_every_public_name_field_and_parameter_is_on_the_python_page():
     assert set(wikimem.__all__) <= named(API)
     for name in wikimem.__all__:
-        if is_dataclass(kind := getattr(wikimem, name)):
+        if is_dataclass(kind := getattr(wikimem, name)) and name not in REPORTS.values():
             [row] = re.findall(rf"^\| `{name}` \|.*", API, re.MULTILINE)
             assert {field.name for field in fields(kind)} <= named(row)
-    for name, method in inspect.getmembers(wikimem.Wiki, inspect.isfunction):
-        if not name.startswith("_"):
+    for name, method in (*vars(wikimem.Wiki).items(), *vars(wikimem.Memory).items()):
+        if inspect.isfunction(method) and not name.startswith("_"):
             [row] = re.findall(rf"^\| (`{name}\(.*?`)", API, re.MULTILINE)
             assert set(inspect.signature(method).parameters) - {"self"} <= named(row)
 
 
-def test_the_python_examples_run(example, capsys):
+def test_the_python_examples_run(own_example, capsys):
     for code in re.findall(r"```python\n(.*?)```", API, re.DOTALL):
-        exec(code.replace('"examples/vault"', repr(str(example))), {})
+        exec(code.replace('"examples/vault"', repr(str(own_example))), {})
     assert "people/Mira Holt.md ['Heron pump', 'Mira Holt']" in capsys.readouterr().out
 
 
@@ -116,7 +133,10 @@ def test_the_python_examples_run(example, capsys):
 def test_pages_link_to_files_that_exist_and_install_from_a_path(page):
     text = page.read_text(encoding="utf-8")
     prose = re.sub(r"```.*?```|`.+?`", "", text, flags=re.DOTALL)
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
-        assert (page.parent / unquote(target)).exists(), target
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        assert (file := page.parent / unquote(target) if target else page).exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
     # The project is not on PyPI, where its name could be a stranger's.
     assert not re.search(r"pip install ['\"]?wikimem(?!\S* @)", text)
