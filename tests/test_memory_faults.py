@@ -4,23 +4,25 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from support import PATIENCE, start, write_vault
 
-from wikimem import Wiki
+from wikimem import Wiki, WikimemError
 from wikimem.encoder.catalog import EncoderUnavailableError
 from wikimem.memory.facts import catalogue
 
 # Forks one writer for each point at which a file is renamed or deleted, and kills it there.
 KILLER = """
 import os, shutil, signal, sys
-import wikimem.memory.facts.remembering, wikimem.index.indexer
+import wikimem.memory.facts.remembering, wikimem.memory.facts.purging, wikimem.index.indexer
 from wikimem import Wiki
 
 def kill_at(point, real):
     def call(*args, **options):
-        steps.append(args)
+        if os.path.exists(args[0]):
+            steps.append(args)
         if len(steps) == point:
             os.kill(os.getpid(), signal.SIGKILL)
         return real(*args, **options)
@@ -32,7 +34,7 @@ for point in range(1, 100):
         with Wiki(vault) as wiki, wiki.memory.batch():
             wiki.memory.remember("Tomas keeps bees.")
             os.replace, os.unlink = kill_at(point, os.replace), kill_at(point, os.unlink)
-            wiki.memory.remember(sys.argv[2], date="2024-06-01")
+            eval(f"wiki.memory.{sys.argv[2]}")
             os._exit(0)
     if not os.wait()[1]:
         break
@@ -53,15 +55,20 @@ def states(wiki):
     return sorted((fact.text, fact.state) for fact in wiki.memory.memories(archived=True))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="It forks.")
-def test_a_kill_at_any_step_of_an_update_loses_nothing(wiki):
-    wiki.memory.remember(port(5433), date="2024-01-01")
+def killed_during(wiki, call):
+    """Give a copy of the vault for each step of a call, as a kill at that step left it."""
+    if sys.platform == "win32":
+        pytest.skip("It forks.")
     wiki.close()
-    command = [sys.executable, "-c", KILLER, wiki.root, port(6000)]
-    subprocess.run(command, check=True, timeout=PATIENCE)
+    subprocess.run([sys.executable, "-c", KILLER, wiki.root, call], check=True, timeout=PATIENCE)
     killed = list(wiki.root.parent.glob("vault-*"))
     assert len(killed) > 4
-    for vault in killed:
+    return killed
+
+
+def test_a_kill_at_any_step_of_an_update_loses_nothing(wiki):
+    wiki.memory.remember(port(5433), date="2024-01-01")
+    for vault in killed_during(wiki, f"remember({port(6000)!r}, date='2024-06-01')"):
         with Wiki(vault) as after:
             assert {port(5433), "Tomas keeps bees."} <= {text for text, _ in states(after)}
             after.memory.remember(port(6000), date="2024-06-01")
@@ -70,6 +77,19 @@ def test_a_kill_at_any_step_of_an_update_loses_nothing(wiki):
                 (port(6000), "current"),
                 ("Tomas keeps bees.", "current"),
             ]
+
+
+def test_a_purge_that_is_killed_at_any_step_can_be_run_again(wiki):
+    secret = wiki.memory.remember("The safe's password is quorzlapt.")
+    wiki.memory.log("The safe's password is quorzlapt, by the way.", speaker="Ana")
+    wiki.ask("What is quorzlapt?")
+    for vault in killed_during(wiki, f"forget({secret.id!r}, purge=True)"):
+        with Wiki(vault) as after:
+            with suppress(WikimemError):  # The last copy is that of the purge which got to its end.
+                after.memory.forget(secret.id, purge=True)
+            assert states(after) == [("Tomas keeps bees.", "current")]
+        files = (file for file in vault.rglob("*") if file.is_file())
+        assert [file for file in files if b"quorzlapt" in file.read_bytes()] == []
 
 
 def batch(numbers):

@@ -1,16 +1,14 @@
 """After `forget --purge`, no byte of any file that wikimem keeps spells the fact."""
 
-import json
-import sys
-from subprocess import run as run_process
-
 import pytest
 from support import PATIENCE, run, start, write_vault
 
 from wikimem import Wiki
+from wikimem.graph.triples import Triple
 from wikimem.memory.places import Place, link
 from wikimem.memory.shelf import Shelf
 from wikimem.store.layout import DRAFT
+from wikimem.store.triples import Extracted, TripleFile
 from wikimem.vault.entries import Entry
 
 WORD = "quorzlapt"
@@ -49,6 +47,8 @@ def test_a_purge_reaches_every_file_while_another_process_holds_the_index(wiki):
     for folder in ("memory/facts", ".wikimem", ".wikimem/cache", ".wikimem/journal"):
         (wiki.root / folder / f".1234{DRAFT}").write_text(SECRET)
     write_vault(wiki.root / ".wikimem/cache", {"training/state": SECRET, "pending.sqlite": SECRET})
+    triple = Triple("safe", "password", WORD)
+    TripleFile(wiki._engine.layout).append(Extracted(1, "model", True, (triple,)))
     with start("ask", "--batch", "-", "--json", "--vault", wiki.root) as other:
         print("the safe", file=other.stdin, flush=True)
         assert WORD in other.stdout.readline()
@@ -121,15 +121,3 @@ def test_a_purge_names_what_it_cannot_reach(wiki):
     told = run("forget", secret.id, "--purge", "--vault", wiki.root).stdout
     assert all(part in told for part in ("Diary.md", "git history", "sync services", hint.id))
     assert SECRET in (wiki.root / "Diary.md").read_text()
-
-
-def test_a_killed_purge_can_be_run_again(wiki):
-    secret = wiki.memory.remember(SECRET)
-    script = f"""
-import os, wikimem, wikimem.index.indexer as indexer
-indexer.Indexer.compact = lambda self: os._exit(9)
-wikimem.Wiki({json.dumps(str(wiki.root))}).memory.forget("{secret.id}", purge=True)"""
-    assert run_process([sys.executable, "-c", script], timeout=PATIENCE).returncode == 9
-    assert holding(wiki.root) != []
-    assert wiki.memory.forget(secret.id, purge=True).erased == (secret.id,)
-    assert holding(wiki.root) == []

@@ -33,8 +33,8 @@ def find_mentions(
 ) -> list[Mention]:
     """List the longest known names, from the left. `spelling` looks a subject up."""
     by_key: dict[str, list[NamedPage]] = {}
-    for page in pages:
-        by_key.setdefault(page.key, []).append(page)
+    for named in pages:
+        by_key.setdefault(named.key, []).append(named)
     spans = list(_word_spans(text))
     found: list[Mention] = []
     for first, (start, _) in enumerate(spans):

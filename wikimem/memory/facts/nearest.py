@@ -19,7 +19,8 @@ from wikimem.retrieve.arrays import Mask, Scores, top
 from wikimem.retrieve.dense import cosines
 from wikimem.retrieve.lexical import idf
 
-_ROW = np.dtype([(name, "=i8") for name in ("alive", "subject", "start", "end", "length")])
+_COLUMNS = "alive", "subject", "start", "end", "length"
+_ROW = np.dtype([(name, "=i8") for name in _COLUMNS])
 
 _OF_THE_SUBJECT, _BY_BOTH, _BY_WORDS, _BY_MEANING = 4, 6, 3, 3
 """How many of the nearest facts the router sees. The lists mostly overlap."""
@@ -80,7 +81,7 @@ class Nearest:
 
     def remove(self, card: Card) -> None:
         """Take a fact out. Its vector stays, since it has most likely only moved."""
-        self._rows[self._live.pop(card) * len(_ROW)] = 0
+        self._rows[self._live.pop(card) * len(_COLUMNS)] = 0
 
     def vector(self, card: Card) -> NDArray[np.int8] | None:
         """Give the vector of a text that was ever taken in."""

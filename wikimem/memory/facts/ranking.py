@@ -113,7 +113,8 @@ def _odds(matches: Matches, candidates: Candidates, rows: Ints, likeness: Scores
     if _PERSONAL.search(matches.question.text):
         behind -= _PERSONAL_LEAD * np.isin(matches.index.pages.of[rows], _user_pages(matches.index))
     own = candidates.odds.max() + _STEP - _ODDS_A_LIKENESS * behind
-    return np.maximum(own, [ranked.get(row, -np.inf) for row in rows.tolist()])
+    odds: Scores = np.maximum(own, [ranked.get(row, -np.inf) for row in rows.tolist()])
+    return odds
 
 
 def _user_pages(index: Snapshot) -> Ints:
