@@ -1,17 +1,17 @@
 """Recall at 5 after feedback on half of the questions, and a cold `ask` over a long journal.
 
-python -m benchmarks.feedback DATA [--sets NAME ...]
+python -m benchmarks.feedback DATA [--sets NAME ...] [--no-speed]
 """
 
 import argparse
 import shutil
 import tempfile
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 from statistics import fmean
+from unittest.mock import patch
 
 from benchmarks.datasets import REAL, indexed, labelled
 from benchmarks.processes import WIKIMEM, floor, in_turns, timed
@@ -23,14 +23,15 @@ from wikimem.memory.learning.recognition import Recogniser
 from wikimem.retrieve.evaluation import Labelled, recall
 from wikimem.store.journal import Journal
 from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.learned import Digest
+from wikimem.store.reader import snapshot_of
 
 SETS = ("musique", "2wiki", *REAL)
 WRONG = 0.2
 ENTRIES = 100_000
 """Of feedback, and as many questions."""
 
-REASONS = ("edge weights", "new edges", "like questions")
+KINDS = ("by edge weights", "by new edges")
 
 
 @contextmanager
@@ -39,6 +40,8 @@ def copied(data: Path, name: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         vault = shutil.copytree(indexed(data, name), Path(scratch, name))
         shutil.rmtree(Layout(vault).journal, ignore_errors=True)
+        with Wiki(vault) as wiki:
+            wiki.index()
         yield vault
 
 
@@ -56,26 +59,23 @@ def mean_recall(found: Sequence[Answer], questions: Sequence[Labelled]) -> float
 
 
 def misled(each: Labelled, answer: Answer, pages: Sequence[str], random: Random) -> list[str]:
-    """Swap a fifth of the gold: half for any page, and half for a wrong one among the results."""
+    """For a fifth of the questions, swap all the gold for wrong results and for any pages."""
+    if random.random() >= WRONG:
+        return list(each.gold)
     near = [result.path for result in answer.results if result.path not in each.gold]
-    return [
-        random.choice(random.choice([pages, near])) if random.random() < WRONG else path
-        for path in each.gold
-    ]
+    return [random.choice(random.choice([pages, near])) for _ in each.gold]
 
 
 def gains(
     before: Sequence[Answer], after: Sequence[Answer], questions: Sequence[Labelled]
 ) -> list[float]:
-    """Give the points of recall that came in, by the last step of each such page's route."""
-    points: Counter[str] = Counter()
+    """Give the points of recall that came in, by whether the page's last hop is a learned one."""
+    points = [0.0, 0.0]
     for old, new, each in zip(before, after, questions, strict=True):
         for result in new.results[:5]:
             if result.path in each.gold and result.path not in first_five(old):
-                ways = {"learned": "new edges", "match": "like questions"}
-                reason = ways.get(result.route[-1].via, "edge weights")
-                points[reason] += 100 / len(each.gold) / len(questions)
-    return [float(points[reason]) for reason in REASONS]
+                points[result.route[-1].via == "learned"] += 100 / len(each.gold) / len(questions)
+    return points
 
 
 def recall_row(data: Path, name: str) -> list[object]:
@@ -83,26 +83,31 @@ def recall_row(data: Path, name: str) -> list[object]:
     questions, random = labelled(data, name), Random(0)
     taught, others = questions[::2], questions[1::2]
     with copied(data, name) as vault, Wiki(vault) as wiki:
-        pages = sorted(path.relative_to(vault).as_posix() for path in vault.rglob("*.md"))
         first, before = answers(wiki, taught), answers(wiki, others)
-        asked = list(zip(taught, first, strict=True))
-        figures, shares = [mean_recall(first, taught), mean_recall(before, others)], []
-        for goods in ([q.gold for q in taught], [misled(*pair, pages, random) for pair in asked]):
-            journal = Layout(vault).journal
-            kept = shutil.copytree(journal, vault.parent / "journal")
-            for answer, good in zip(first, goods, strict=True):
-                wiki.memory.feedback(answer.id, good=good)
-            again, after = answers(wiki, taught), answers(wiki, others)
-            figures += mean_recall(again, taught), mean_recall(after, others)
-            shares = shares or gains(before, after, others)
-            shutil.rmtree(journal)
-            kept.rename(journal)
-    return [name, *figures[::2], *figures[1::2], *shares]
+        pages = sorted(path.relative_to(vault).as_posix() for path in vault.rglob("*.md"))
+
+        def teach(goods: Iterable[Sequence[str]]) -> None:
+            wiki.memory.reset_feedback()
+            with wiki.memory.batch():
+                for answer, good in zip(first, goods, strict=True):
+                    wiki.memory.feedback(answer.id, good=good)
+
+        teach(misled(*pair, pages, random) for pair in zip(taught, first, strict=True))
+        wrong = answers(wiki, others)
+        teach(each.gold for each in taught)
+        again, after = answers(wiki, taught), answers(wiki, others)
+        with patch.object(Digest, "lessons_with", return_value=[]):
+            by_edges = answers(wiki, others)
+        with patch.object(Digest, "edges", return_value=[]):
+            by_likes = answers(wiki, others)
+    figures = [mean_recall(found, taught) for found in (first, again)]
+    figures += (mean_recall(found, others) for found in (before, after, wrong, by_edges, by_likes))
+    return [name, *figures, *gains(by_likes, after, others)]
 
 
 def fill_journal(vault: Path, questions: Sequence[str]) -> None:
     """Add different questions, made of the real ones' words, each with feedback on three pages."""
-    with closing(Reader(Layout(vault))) as reader, reader.snapshot() as index:
+    with snapshot_of(vault) as index:
         recogniser = Recogniser(index)
         marks = {path: recogniser.mark(path) for _, path, _ in index.titles()}
     random, paths, words = Random(0), list(marks), " ".join(questions).split()
@@ -119,18 +124,17 @@ def fill_journal(vault: Path, questions: Sequence[str]) -> None:
 def speed_rows(data: Path) -> list[list[object]]:
     questions = [each.question for each in labelled(data, "2wiki")]
     with copied(data, "2wiki") as empty, copied(data, "2wiki") as full:
-        for vault in (empty, full):
-            with Wiki(vault) as wiki:
-                wiki.index()
         fill_journal(full, questions)
         rivals = [
             lambda vault=vault: timed(WIKIMEM, "ask", "--json", "--vault", vault, questions[0])
             for vault in (empty, full)
         ]
         replaying = rivals[1]()
+        said = "--question", questions[1], "--good", next(full.glob("*.md")).name
+        teaching = timed(WIKIMEM, "feedback", "--vault", full, *said)
         bare, *runs = in_turns(11, floor(questions[:1]), *rivals)
-    names = "no journal", f"{ENTRIES:,} questions and as much feedback", "the same, with no digest"
-    pairs = zip(names, [*runs, replaying], strict=True)
+    names = "`ask`, no journal", "`ask`", "`feedback`", "`ask`, replaying it all"
+    pairs = zip(names, [*runs, teaching, replaying], strict=True)
     return [[name, f"{run.seconds / bare.seconds:.2f}", 1000 * run.seconds] for name, run in pairs]
 
 
@@ -138,16 +142,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--sets", nargs="*", default=SETS)
+    parser.add_argument("--no-speed", action="store_true")
     options = parser.parse_args()
-    halves = [
-        f"{half}: {when}"
-        for half in ("asked again", "others")
-        for when in ("before", "after", "a fifth wrong")
-    ]
-    print_table(
-        ["recall@5", *halves, *REASONS], (recall_row(options.data, s) for s in options.sets)
-    )
-    print_table(["cold `ask --json`", "times the floor", "ms"], speed_rows(options.data))
+    taught, others = ("taught: before", "after"), ("others: before", "after", "a fifth wrong")
+    rows = (recall_row(options.data, name) for name in options.sets)
+    print_table(["recall@5", *taught, *others, "edges alone", "no edges", *KINDS], rows)
+    if not options.no_speed:
+        print_table(["cold", "times the floor", "ms"], speed_rows(options.data))
 
 
 if __name__ == "__main__":

@@ -8,9 +8,10 @@ from support import failure, run, run_json
 
 from wikimem import Wiki
 from wikimem.errors import WikimemError
-from wikimem.memory.learning.credit import Evidence, Said, evidence_of, weight
+from wikimem.memory.learning.credit import Said, evidence_of, weight
 from wikimem.memory.learning.keys import question_key
 from wikimem.memory.learning.pruning import prune
+from wikimem.store.learned import Evidence, Uses
 
 BORN = "Where was the designer of the Heron pump born?"
 FERRY = "When does the ferry Marigold sail?"
@@ -127,13 +128,15 @@ def test_a_weight_is_what_step_by_step_updates_along_traces_give():
         seen += trace
         value += trace / seen * (reward - value)
     sums = (round(1000 * sum(t * r**power for t, r in steps)) for power in (0, 1))
-    assert weight(Evidence(0, 0, *sums), 0, 0, 0) == pytest.approx(value)
+    assert weight(Evidence(0, 0, *sums), Uses(0, 0, 0)) == pytest.approx(value)
 
 
 def test_co_use_counts_less_against_its_order_and_with_a_page_that_is_always_used():
     along, against = Evidence(2000, 2000), Evidence(2000, 0)
-    assert weight(along, 2000, 2000, 200_000) > weight(against, 2000, 2000, 200_000) > 0
-    assert weight(along, 2000, 2000, 200_000) > 3 * weight(along, 2000, 100_000, 200_000)
+    assert weight(along, Uses(2000, 2000, 200_000)) > weight(against, Uses(2000, 2000, 200_000)) > 0
+    assert weight(along, Uses(2000, 2000, 200_000)) > 3 * weight(
+        along, Uses(2000, 100_000, 200_000)
+    )
 
 
 def test_an_episode_is_rewarded_once_however_often_it_is_said(wiki):

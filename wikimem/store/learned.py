@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from wikimem.store.schema import AMONG
 
-VERSION = 1
+VERSION = 2
 """Raise it with any change to these tables, or to what is worked out for them."""
 
 UNIT = 1000
@@ -26,7 +26,7 @@ LOST = -1
 # A lesson is all that was said of one question, or of one question in one episode. Questions,
 # episodes and terms stand here as hashes. A page has an id of its own, which outlasts a move.
 TABLES = """
-CREATE TABLE meta (state TEXT, last TEXT);
+CREATE TABLE meta (state TEXT, last TEXT, uses INT);
 CREATE TABLE pages (id INTEGER PRIMARY KEY, path TEXT, mark TEXT, row INT, uses INT);
 CREATE INDEX paths ON pages (path);
 CREATE INDEX rows ON pages (row);
@@ -37,13 +37,18 @@ CREATE TABLE verdicts (
     lesson INT, page INT, reward INT, turn INT, route TEXT, after INT, PRIMARY KEY (lesson, page)
 ) WITHOUT ROWID;
 CREATE TABLE edges (
-    source INT, target INT, together INT, ahead INT, trace INT, reward INT, weight REAL,
-    touched TEXT, is_pruned INT, PRIMARY KEY (source, target)
+    source INT, target INT, together INT, ahead INT, trace INT, reward INT, touched TEXT,
+    is_pruned INT, PRIMARY KEY (source, target)
 ) WITHOUT ROWID;
 """
 
 _LESSONS_A_TERM, _EPISODES, _EDGES_A_PAGE = 128, 8, 16
 """These bound a question's work, however long the journal: the newest, and the heaviest, count."""
+
+
+_EDGES = """together, ahead, trace, reward, one.uses, other.uses, (SELECT uses FROM meta)
+    FROM pages one JOIN edges ON source = one.id JOIN pages other ON other.id = target
+    WHERE together + abs(reward) > 0 AND NOT is_pruned"""
 
 
 class Judged(NamedTuple):
@@ -56,6 +61,27 @@ class Judged(NamedTuple):
     """Higher for what was said later."""
     is_chosen: bool
     """Whether it was said of the page itself, and not of an episode."""
+
+
+class Evidence(NamedTuple):
+    """For one directed edge, in units."""
+
+    together: int = 0
+    """How often its two pages helped together."""
+    ahead: int = 0
+    """How often of those its source came first."""
+    trace: int = 0
+    """The sum of its eligibility traces."""
+    reward: int = 0
+    """The sum of the rewards, each times its trace."""
+
+
+class Uses(NamedTuple):
+    """How often an edge's pages have helped, and all pages, in units."""
+
+    source: int
+    target: int
+    total: int
 
 
 class Digest:
@@ -89,14 +115,17 @@ class Digest:
                     WHERE lessons.id {AMONG} AND row != {LOST} ORDER BY turn, page"""
         return list(map(Judged._make, self.select(query, list(lessons))))
 
-    def edges(self, row: int) -> list[tuple[int, float]]:
-        """List the pages that a page leads to or away from, each with its weight from -1 to 1."""
-        query = f"""SELECT row, weight FROM pages JOIN (
-                        SELECT target, weight FROM pages JOIN edges ON source = id
-                        WHERE row = ?1 AND weight != 0 AND NOT is_pruned
-                        ORDER BY abs(weight) DESC, target LIMIT ?2
-                    ) ON id = target WHERE row NOT IN (?1, {LOST})"""
-        return self.select(query, row, _EDGES_A_PAGE)
+    def edges(self, row: int) -> list[tuple[int, Evidence, Uses]]:
+        """List the pages that a page leads to or away from."""
+        query = f"""SELECT other.row, {_EDGES} AND one.row = ?1 AND other.row NOT IN (?1, {LOST})
+                    ORDER BY together + abs(reward) DESC, touched DESC, target LIMIT ?2"""
+        found = self.select(query, row, _EDGES_A_PAGE)
+        return [(each[0], Evidence(*each[1:5]), Uses(*each[5:])) for each in found]
+
+    def every_edge(self) -> list[tuple[str, str, str, Evidence, Uses]]:
+        """List the two paths of each edge, and the time when feedback last touched it."""
+        found = self.select(f"SELECT one.path, other.path, touched, {_EDGES}")
+        return [(*each[:3], Evidence(*each[3:7]), Uses(*each[7:])) for each in found]
 
     def is_empty(self) -> bool:
         """Tell whether nothing has been learned."""

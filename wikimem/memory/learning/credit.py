@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from wikimem.store.learned import UNIT
+from wikimem.store.learned import UNIT, Evidence, Uses
 
 TRACE_DECAY = 0.7
 """Gamma times lambda: the share of a reward that passes one more step back."""
@@ -30,19 +30,6 @@ class Said(NamedTuple):
     """0 for none."""
 
 
-class Evidence(NamedTuple):
-    """For one directed edge, in units."""
-
-    together: int = 0
-    """How often its two pages helped together."""
-    ahead: int = 0
-    """How often of those its source came first."""
-    trace: int = 0
-    """The sum of its eligibility traces."""
-    reward: int = 0
-    """The sum of the rewards, each times its trace."""
-
-
 def evidence_of(said: Mapping[int, Said], is_chosen: bool) -> Iterator[tuple[int, int, Evidence]]:
     """Yield the source, target and evidence of each edge that a lesson bears on."""
     for page, verdict in said.items():
@@ -55,7 +42,7 @@ def evidence_of(said: Mapping[int, Said], is_chosen: bool) -> Iterator[tuple[int
         yield second, first, Evidence(amount)
 
 
-def weight(edge: Evidence, source_uses: int, target_uses: int, all_uses: int) -> float:
+def weight(edge: Evidence, uses: Uses) -> float:
     """Give an edge's weight, from -1 to 1.
 
     It starts from co-use and its order. Each reward r then moves it by `w += a e (r - w)`, for the
@@ -64,9 +51,9 @@ def weight(edge: Evidence, source_uses: int, target_uses: int, all_uses: int) ->
     """
     start = 0.0
     if edge.together > 0:
-        uses = max(source_uses, edge.together), max(target_uses, edge.together)
+        ends = max(uses.source, edge.together), max(uses.target, edge.together)
         order = _AGAINST_ORDER + (1 - _AGAINST_ORDER) * edge.ahead / edge.together
-        start = order * max(npmi(edge.together, *uses, max(all_uses, *uses)), 0)
+        start = order * max(npmi(edge.together, *ends, max(uses.total, *ends)), 0)
     return (edge.together * start + edge.reward) / (edge.together + edge.trace + UNIT)
 
 

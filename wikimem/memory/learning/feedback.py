@@ -1,6 +1,5 @@
 """Takes feedback: checks all of it, and then writes it to the journal in one go."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -26,9 +25,6 @@ _REWARDED = 3
 
 _LEAST_TRACE = 0.25
 """Even the first question of a long episode had a part in how it ended."""
-
-_BACKLOG = 1.02
-"""The digest is renewed each time the journal grows by this factor. A question does the rest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,17 +101,14 @@ def reset(shelf: Shelf) -> Feedback:
 
 
 def write(shelf: Shelf, happenings: Iterable[Happening]) -> None:
-    """Put events on the disk, and keep the digest from falling far behind them."""
-    engine = shelf.engine
+    """Put events on the disk. Then renew the digest, so that the next question need not."""
+    with shelf.batch(), shelf.locked():
+        shelf.engine.journal.append("feedback", map(spelt, happenings), durable=True)
+        shelf.defer(_renew)
 
-    def growth() -> int:
-        return int(math.log(1 + sum(engine.journal.sizes("feedback").values()), _BACKLOG))
 
-    with shelf.locked():
-        before = growth()
-        engine.journal.append("feedback", map(spelt, happenings), durable=True)
-    if growth() != before:
-        engine.read(lambda index: current_digest(engine, index), refresh=False)
+def _renew(engine: Engine) -> None:
+    engine.read(lambda index: current_digest(engine, index), refresh=False)
 
 
 def _meant(engine: Engine, ask_id: str | None, question: str | None) -> Asked:

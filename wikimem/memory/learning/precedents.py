@@ -10,17 +10,8 @@ from wikimem.retrieve.matches import Matches
 from wikimem.store.learned import Digest, Judged
 
 _NEAREST = 16
-_LEAST_LIKENESS = 0.25
+_LEAST_LIKENESS = 0.15
 """Questions that share less have only a common word or two between them."""
-
-
-class Like(NamedTuple):
-    """A page that helped with another question."""
-
-    likeness: float
-    """Of the two questions, from 0 to 1, times the page's reward."""
-    companions: Sequence[int]
-    """All the pages that helped with it."""
 
 
 class Precedents(NamedTuple):
@@ -30,27 +21,25 @@ class Precedents(NamedTuple):
     """The last word on each page, for this very question."""
     rewards: Mapping[int, float]
     """The mean of what each page earned for it in episodes."""
-    likes: Mapping[int, Like]
+    likes: Mapping[int, float]
+    """Up to 1: how far a page has helped with other questions, times their likeness."""
 
 
 def precedents(digest: Digest, matches: Matches) -> Precedents:
     """Look a question up."""
     own = digest.lessons_of(question_key(matches.question.text))
     alike = _alike(digest, matches, own)
-    verdicts, rewards, helped = {}, defaultdict(list), defaultdict(list)
+    verdicts, rewards, votes = {}, defaultdict(list), defaultdict[int, float](float)
     for said in digest.judged([*own, *alike]):
         if said.lesson in alike:
-            helped[said.lesson] += [said] * (said.reward > 0)
+            # Squares, so that one question that is much alike outvotes several that are hardly so.
+            vote = alike[said.lesson] * said.reward
+            votes[said.row] += vote * abs(vote)
         elif said.is_chosen:
             verdicts[said.row] = said
         else:
             rewards[said.row].append(said.reward)
-    likes: dict[int, Like] = {}
-    for lesson, pages in helped.items():
-        companions = [said.row for said in pages]
-        for said in pages:
-            like = Like(alike[lesson] * said.reward, companions)
-            likes[said.row] = max(like, likes.get(said.row, like))
+    likes = {row: math.sqrt(min(vote, 1)) for row, vote in votes.items() if vote > 0}
     return Precedents(verdicts, {row: sum(r) / len(r) for row, r in rewards.items()}, likes)
 
 

@@ -3,11 +3,12 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from wikimem.memory.learning.credit import weight
 from wikimem.memory.learning.digest import current_digest
 from wikimem.memory.learning.events import Pruning
 from wikimem.memory.learning.feedback import write
 from wikimem.memory.shelf import Shelf
-from wikimem.store.learned import UNIT
+from wikimem.store.learned import UNIT, Evidence, Uses
 from wikimem.store.snapshot import Snapshot
 
 COOLING_DAYS = 30
@@ -18,10 +19,6 @@ _HALF_LIFE_DAYS = 90
 
 _WEAK = 0.2
 
-_EDGES = """SELECT one.path, other.path, abs(weight), together + trace, touched FROM edges
-            JOIN pages one ON one.id = source JOIN pages other ON other.id = target
-            WHERE weight != 0 AND NOT is_pruned"""
-
 
 def prune(shelf: Shelf, now: datetime, dry_run: bool) -> list[tuple[str, str]]:
     """List the pairs of pages whose edge is weak both ways at a local time, and drop it."""
@@ -31,11 +28,10 @@ def prune(shelf: Shelf, now: datetime, dry_run: bool) -> list[tuple[str, str]]:
 
     def weak_pairs(index: Snapshot) -> list[tuple[str, str]]:
         weak: dict[tuple[str, str], bool] = {}
-        for *ends, weight, uses, at in current_digest(engine, index, save=not dry_run).select(
-            _EDGES
-        ):
-            pair = min(ends), max(ends)
-            weak[pair] = weak.get(pair, True) and _is_weak(weight, uses / UNIT, _days(at, now))
+        digest = current_digest(engine, index, save=not dry_run)
+        for one, other, touched, edge, uses in digest.every_edge():
+            pair = min(one, other), max(one, other)
+            weak[pair] = weak.get(pair, True) and _is_weak(edge, uses, _days(touched, now))
         return sorted(pair for pair, is_weak in weak.items() if is_weak)
 
     if (pairs := engine.read(weak_pairs, refresh=False)) and not dry_run:
@@ -43,9 +39,10 @@ def prune(shelf: Shelf, now: datetime, dry_run: bool) -> list[tuple[str, str]]:
     return pairs
 
 
-def _is_weak(weight: float, uses: float, idle_days: float) -> bool:
-    half_life = _HALF_LIFE_DAYS * max(uses, 1)
-    return idle_days >= COOLING_DAYS and weight * 0.5 ** (idle_days / half_life) < _WEAK
+def _is_weak(edge: Evidence, uses: Uses, idle_days: float) -> bool:
+    half_life = _HALF_LIFE_DAYS * max((edge.together + edge.trace) / UNIT, 1)
+    left = abs(weight(edge, uses)) * 0.5 ** (idle_days / half_life)
+    return idle_days >= COOLING_DAYS and left < _WEAK
 
 
 def _days(since: str, now: datetime) -> float:

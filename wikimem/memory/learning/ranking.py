@@ -1,15 +1,16 @@
 """Brings what feedback has taught to one question: to its walk, its scores and its routes."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from wikimem.engine import Engine
+from wikimem.memory.learning.credit import weight
 from wikimem.memory.learning.digest import current_digest
-from wikimem.memory.learning.precedents import Like, Precedents, precedents
+from wikimem.memory.learning.precedents import Precedents, precedents
 from wikimem.memory.learning.standings import (
     UNSEEN,
     Standings,
@@ -22,18 +23,22 @@ from wikimem.memory.learning.standings import (
 from wikimem.retrieve.arrays import Ints, Scores
 from wikimem.retrieve.candidates import Candidates, Guide
 from wikimem.retrieve.matches import Matches
+from wikimem.retrieve.routes import MIN_LIFT
 from wikimem.store.learned import Digest
 from wikimem.store.snapshot import Snapshot
 
 # A page may be needed for the ranker's reasons or for feedback's, so the two odds are added.
-# Feedback's log-odds are a share of the ranker's, plus the greater of two supports: from a like
-# question, or from a learned edge. The numbers were chosen on the training questions.
-_RANKER_SHARE = 0.7
-_LIKE_BASE, _LIKE_GAIN = -3.0, 11.0
-_EDGE_BASE, _EDGE_POWER = 0.2, 2.0
+# Feedback's log-odds are linear, with numbers that were chosen on the training questions.
+_BASE, _RANKER_SHARE, _LIKE_GAIN, _EDGE_GAIN, _SENSE_GAIN = -2.3, 0.7, 11.0, 3.0, 3.0
 
-_JOINED = -3.0
-"""Under a learned edge, the ranker's log-odds count as no lower: it never saw that edge."""
+_FAINT = -3.5
+"""Lower log-odds are left out. They shuffle the tail of a ranking, and lose more than they win."""
+
+_JOINED = -2.1
+"""The log-odds that a sure edge from a sure page gives, however little its target matches."""
+
+_LEAST_PULL = 0.3
+"""A page that the walk takes in pushes another out, so a weaker reason does not turn it."""
 
 _SOURCES = 8
 """The best pages, whose learned edges are followed."""
@@ -48,10 +53,10 @@ _JUST = 0.1
 """In log-odds: the most by which a lifted page stops short of the first."""
 
 
-class _Support(NamedTuple):
-    log_odds: float
-    source: int | None
-    """The page whose learned edge brings it, if one does."""
+class _Inflow(NamedTuple):
+    flow: float
+    """An edge's weight, times the chance that its source is needed."""
+    source: int
 
 
 def learned_guide(engine: Engine, index: Snapshot) -> Guide | None:
@@ -62,15 +67,15 @@ def learned_guide(engine: Engine, index: Snapshot) -> Guide | None:
 
 class _Learned:
     def __init__(self, digest: Digest) -> None:
-        self._edges = cache(digest.edges)
+        self._edges = cache(lambda row: [(to, weight(e, u)) for to, e, u in digest.edges(row)])
         self._precedents = cache(partial(precedents, digest))
 
     def pull(self, matches: Matches, passages: Ints, promise: Scores) -> Scores:
         table, known = matches.index.pages, self._precedents(matches)
-        drawn = [(page, like.likeness) for page, like in known.likes.items()]
+        drawn = list(known.likes.items())
         for source, strength in zip(pages_of(matches, passages), promise.tolist(), strict=True):
-            drawn += ((page, strength * weight) for page, weight in self._edges(source))
-        drawn.sort(key=lambda each: abs(each[1]))
+            drawn += ((page, strength * value) for page, value in self._edges(source))
+        drawn = sorted((e for e in drawn if abs(e[1]) >= _LEAST_PULL), key=lambda e: abs(e[1]))
         drawn += ((page, said.reward) for page, said in known.verdicts.items())
         pulls = np.zeros(len(table.first))
         for page, pull in drawn:
@@ -82,65 +87,65 @@ class _Learned:
         ranked = standings(matches, candidates, allowed_only=False)
         rejected = {page for page, said in known.verdicts.items() if said.reward < 0}
         sources = [page for page in ranked if page not in rejected][:_SOURCES]
-        supports = self._supports(known, sources, ranked)
-        candidates = with_pages(matches, candidates, [*supports, *known.verdicts, *known.rewards])
+        inflows = self._inflows(sources, ranked)
+        favoured = {*inflows, *known.likes}
+        candidates = with_pages(matches, candidates, [*favoured, *known.verdicts, *known.rewards])
         before = standings(matches, candidates, allowed_only=True)
         odds = {page: standing.odds for page, standing in before.items()}
-        _lift(odds, supports, max((odds[p] for p in odds if p not in rejected), default=0))
+        best = max((odds[page] for page in odds if page not in rejected), default=0)
+        closest = matches.cosine.max()
+        for page in favoured & odds.keys():
+            flow = inflows[page].flow if page in inflows else 0
+            sense = float(matches.cosine[before[page].passage] - closest)
+            learned = _learned_odds(odds[page], known.likes.get(page, 0), flow, sense)
+            odds[page] = _lifted(odds[page], learned, best)
         blames = self._blames(matches, candidates, sources, before)
         for page, reward in (*blames, *known.rewards.items()):
             if page in odds:
                 odds[page] += _REWARD_GAIN * reward
         _obey(odds, known)
-        senders = {p: ranked[s].passage for p, (_, s) in supports.items() if s is not None}
+        senders = {
+            page: ranked[source].passage
+            for page, (flow, source) in inflows.items()
+            if _EDGE_GAIN * math.sqrt(flow) >= MIN_LIFT
+        }
         return rescored(matches, candidates, before, odds, senders)
 
-    def _supports(
-        self, known: Precedents, sources: list[int], ranked: Standings
-    ) -> dict[int, _Support]:
-        """Weigh each page by its best edge from a better page, or by the likest question."""
-        edges: dict[int, list[_Support]] = defaultdict(list)
+    def _inflows(self, sources: list[int], ranked: Standings) -> dict[int, _Inflow]:
+        """Give each page its strongest edge from a better page."""
+        inflows: dict[int, _Inflow] = {}
         for source in sources:
-            for page, weight in self._edges(source):
-                own = ranked[page].odds if page in ranked else UNSEEN
-                if weight > 0 and own < ranked[source].odds:
-                    edges[page].append(_Support(_by_edge(weight, ranked[source].odds, own), source))
-        supports = {page: max(each) for page, each in edges.items()}
-        chosen = [page for page, said in known.verdicts.items() if said.reward > 0]
-        for page, like in {**known.likes, **dict.fromkeys(chosen, Like(1, chosen))}.items():
-            log_odds = _LIKE_BASE + _LIKE_GAIN * like.likeness
-            if page not in supports or log_odds > supports[page].log_odds:
-                # The edge that counts is then one that this precedent made.
-                made = [edge for edge in edges[page] if edge.source in like.companions]
-                supports[page] = _Support(log_odds, max(made).source if made else None)
-        return supports
+            chance = math.exp(-np.logaddexp(0, -ranked[source].odds))
+            for page, value in self._edges(source):
+                if value > 0 and (page not in ranked or ranked[page].odds < ranked[source].odds):
+                    inflow = _Inflow(value * chance, source)
+                    inflows[page] = max(inflow, inflows.get(page, inflow))
+        return inflows
 
     def _blames(
         self, matches: Matches, candidates: Candidates, sources: list[int], ranked: Standings
     ) -> Iterator[tuple[int, float]]:
         """Yield the pages that the ranker reached by an edge which has led astray before."""
         for source in sources:
-            for page, weight in self._edges(source):
-                route = (
-                    candidates.route(ranked[page].passage) if weight < 0 and page in ranked else ()
-                )
+            for page, value in self._edges(source):
+                is_suspect = value < 0 and page in ranked
+                route = candidates.route(ranked[page].passage) if is_suspect else ()
                 if last_sender(matches, route) == source:
-                    yield page, weight
+                    yield page, value
 
 
-def _by_edge(weight: float, source_odds: float, own_odds: float) -> float:
-    """An edge carries its weight times the chance that its source is needed."""
-    log_flow = float(np.log(weight) - np.logaddexp(0, -source_odds))
-    return _EDGE_BASE + _EDGE_POWER * log_flow + _RANKER_SHARE * max(_JOINED - own_odds, 0)
+def _learned_odds(own: float, like: float, flow: float, sense: float) -> float:
+    """Give feedback's log-odds. `sense` is how far the page's cosine falls short of the best."""
+    by_edge = _JOINED + 2 * math.log(flow) if flow else -math.inf
+    gains = _LIKE_GAIN * like + _EDGE_GAIN * math.sqrt(flow) + _SENSE_GAIN * sense
+    by_all = _BASE + _RANKER_SHARE * own + gains
+    return max(by_edge, by_all if by_all > _FAINT else -math.inf)
 
 
-def _lift(odds: dict[int, float], supports: Mapping[int, _Support], best: float) -> None:
+def _lifted(own: float, learned: float, best: float) -> float:
     """What other questions taught never takes the first place: they may only look alike."""
-    for page in odds.keys() & supports.keys():
-        learned = _RANKER_SHARE * odds[page] + supports[page].log_odds
-        lifted = float(np.logaddexp(odds[page], learned))
-        ceiling = best - _JUST / (1 + max(lifted - best, 0))
-        odds[page] = max(odds[page], min(lifted, ceiling))
+    both = float(np.logaddexp(own, learned))
+    return max(own, min(both, best - _JUST / (1 + max(both - best, 0))))
 
 
 def _obey(odds: dict[int, float], known: Precedents) -> None:

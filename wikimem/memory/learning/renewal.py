@@ -27,7 +27,7 @@ def renew(
         old[0].db.backup(db)
         since = old[1].rows if old[1].folder == now.folder else 0
     else:
-        db.executescript(f"{TABLES} INSERT INTO meta VALUES ('', '');")
+        db.executescript(f"{TABLES} INSERT INTO meta VALUES ('', '', 0);")
         events, since = engine.journal.read("feedback", {}, now.sizes), 0
     replay(db, events)
     moves = follow(db, index, since)

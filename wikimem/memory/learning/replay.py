@@ -6,20 +6,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from wikimem.memory.learning import moves
-from wikimem.memory.learning.credit import Evidence, Said, evidence_of, weight
+from wikimem.memory.learning.credit import Said, evidence_of
 from wikimem.memory.learning.events import Lesson, Move, Pruning, Reset, parsed
 from wikimem.memory.learning.keys import name_key, question_key, term_keys
 from wikimem.store.journal import Event
 from wikimem.store.learned import TURNS, UNIT
 
 _ADD_EVIDENCE = """
-INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, NULL, ?, 0) ON CONFLICT DO UPDATE SET
+INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE SET
     together = together + ?3, ahead = ahead + ?4, trace = trace + ?5, reward = reward + ?6,
     touched = max(touched, ?7), is_pruned = is_pruned AND ?7 = ''"""
 _PRUNE = """UPDATE edges SET is_pruned = 1 WHERE source IN (SELECT id FROM pages WHERE path = ?)
             AND target IN (SELECT id FROM pages WHERE path = ?)"""
-_WEIGH = """UPDATE edges SET weight = weigh(together, ahead, trace, reward,
-    (SELECT uses FROM pages WHERE id = source), (SELECT uses FROM pages WHERE id = target))"""
 
 
 def replay(db: sqlite3.Connection, events: Iterable[Event]) -> None:
@@ -41,11 +39,8 @@ def replay(db: sqlite3.Connection, events: Iterable[Event]) -> None:
                     db.execute(f"DELETE FROM {table}")
                 lessons = _Lessons(db)
     lessons.save()
-    if last:
-        db.execute("UPDATE meta SET last = max(last, ?)", (last,))
-        [(uses,)] = db.execute("SELECT total(uses) FROM pages")
-        db.create_function("weigh", 6, lambda *n: weight(Evidence(*n[:4]), n[4], n[5], int(uses)))
-        db.execute(_WEIGH)
+    uses = "SELECT coalesce(sum(uses), 0) FROM pages"
+    db.execute(f"UPDATE meta SET last = max(last, ?), uses = ({uses})", (last,))
 
 
 class _Lessons:
