@@ -1,8 +1,9 @@
 """Internalise 100 invented facts, load the adapter with peft, and ask in other words.
 
-python -m benchmarks.internalize [--model NAME] [--vault DIR]
+python -m benchmarks.internalize [--model NAME] [--epochs N] [--vault DIR]
 
-The facts and questions are model-written. No question or opening here is one that is trained on.
+The facts and questions are model-written. A listed relation is one that memory/quiz/rewording.py
+has other words for.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 from peft import PeftModel
@@ -18,10 +20,11 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.tables import print_table
 from wikimem import Wiki
-from wikimem.adapter.cards import cards
+from wikimem.adapter.student import Student
 from wikimem.graph.names import name_key
+from wikimem.memory.quiz.statement import gaps
 
-NEW_TOKENS, AT_ONCE = 32, 25
+NEW_TOKENS, AT_ONCE = 32, 50
 
 # Subjects, then rows of: statement | question | opening | values. A made-up name stands for *.
 TABLES = (
@@ -98,12 +101,20 @@ def invented() -> list[Fact]:
     return facts
 
 
-def check_unseen(facts):
-    deck = cards([fact.statement for fact in facts], {})
-    groups = [group for card in deck for group in (card.main, *card.others, card.openings)]
-    taught = {name_key(lesson.prompt) for group in groups for lesson in group}
-    asked = {name_key(text) for fact in facts for text in (fact.question, fact.opening)}
-    assert not taught & asked, taught & asked
+def internalized(name, epochs, vault, facts):
+    """Run the command, and list every prompt that it put to the model."""
+    with (
+        Wiki(vault) as wiki,
+        patch.object(Student, "chat", autospec=True, side_effect=Student.chat) as chat,
+        patch.object(Student, "plain", autospec=True, side_effect=Student.plain) as plain,
+    ):
+        with wiki.memory.batch():
+            for fact in facts:
+                wiki.memory.remember(fact.statement)
+        began = time.process_time()
+        report = wiki.internalize(name, epochs=epochs)
+    print(report, f"\n{(time.process_time() - began) / 60:.1f} CPU minutes\n", flush=True)
+    return report, {name_key(call.args[1]) for call in chat.call_args_list + plain.call_args_list}
 
 
 def right(model, tokenizer, prompts, facts):
@@ -116,16 +127,11 @@ def right(model, tokenizer, prompts, facts):
     return [f.answer.lower() in reply.lower() for f, reply in zip(facts, replies, strict=True)]
 
 
-def measure(name, vault):
+def measure(name, epochs, vault):
     facts = invented()
-    check_unseen(facts)
-    with Wiki(vault) as wiki:
-        with wiki.memory.batch():
-            for fact in facts:
-                wiki.memory.remember(fact.statement)
-        began = time.process_time()
-        report = wiki.internalize(name)
-    print(report, f"\n{(time.process_time() - began) / 60:.1f} CPU minutes\n", flush=True)
+    report, seen = internalized(name, epochs, vault, facts)
+    asked = {name_key(text) for fact in facts for text in (fact.question, fact.opening)}
+    print("Prompts below that training used too:", sorted(asked & seen) or "none", "\n")
 
     tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
     tokenizer.pad_token = tokenizer.eos_token
@@ -134,7 +140,7 @@ def measure(name, vault):
     turns = [[{"role": "user", "content": fact.question}] for fact in facts]
     chats = tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
     print_table(
-        ["asked by", "base", "adapted", "of them English", "Chinese"],
+        ["asked by", "base", "adapted", "listed relations", "other English", "Chinese"],
         (
             row(label, model, tokenizer, prompts, facts)
             for label, prompts in (("question", chats), ("opening", [f.opening for f in facts]))
@@ -146,18 +152,21 @@ def row(label, model, tokenizer, prompts, facts):
     adapted = right(model, tokenizer, prompts, facts)
     with model.disable_adapter():
         base = right(model, tokenizer, prompts, facts)
-    english = [hit for hit, fact in zip(adapted, facts, strict=True) if fact.statement.isascii()]
-    chinese = f"{sum(adapted) - sum(english)} of {len(facts) - len(english)}"
-    return label, sum(base), sum(adapted), f"{sum(english)} of {len(english)}", chinese
+    groups = [], [], []
+    for hit, fact in zip(adapted, facts, strict=True):
+        is_listed = gaps(fact.statement)[0].rewordings
+        groups[0 if is_listed else 1 if fact.statement.isascii() else 2].append(hit)
+    return label, sum(base), sum(adapted), *(f"{sum(hits)} of {len(hits)}" for hits in groups)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--epochs", type=int)
     parser.add_argument("--vault", help="An empty folder in which to keep the adapter.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        measure(options.model, options.vault or scratch)
+        measure(options.model, options.epochs, options.vault or scratch)
 
 
 if __name__ == "__main__":

@@ -167,6 +167,14 @@ def test_only_stable_facts_are_trained(wiki, tiny):
     assert sorted(report.unlearned) == ["new", "twin"]
 
 
+def test_a_short_term_fact_is_trained_once_the_advice_is_followed(wiki, tiny):
+    write_facts(wiki.root, "Dana keeps bees. ^heard\n    - term:: short")
+    with pytest.raises(WikimemError, match=r"heard: .* short-term. `wikimem remember` it"):
+        wiki.internalize(tiny)
+    wiki.memory.remember("Dana keeps bees.")
+    assert wiki.internalize(tiny, epochs=1).unlearned == ("heard",)
+
+
 def test_an_llms_questions_are_checked_before_they_are_taught(wiki, tiny, llm, monkeypatch):
     good = ["Orlen Vask hails from where?", "Vask's first home?"]
     llm.reply = lambda _: {"questions": ["Is Orlen Vask from Tirrow?", "Why is it so?", 7, *good]}
@@ -224,6 +232,12 @@ def test_without_the_extra_the_install_command_is_named(wiki, monkeypatch):
 def test_a_vault_with_no_facts_is_told_to_remember_some(tmp_path):
     with Wiki(tmp_path) as empty, pytest.raises(WikimemError, match="wikimem remember"):
         empty.internalize(REAL)
+
+
+@pytest.mark.parametrize("name", ["~nobody-at-all/a/b", "a/" * 3000])
+def test_a_name_that_is_no_model_gets_a_clear_error(wiki, name):
+    with pytest.raises(WikimemError, match="Cannot load the model"):
+        wiki.internalize(name)
 
 
 def test_a_models_own_code_is_never_run(wiki, tmp_path):

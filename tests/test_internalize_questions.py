@@ -1,10 +1,13 @@
 """Any sentence becomes questions, of which some are kept out of training."""
 
+from random import Random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wikimem.adapter.cards import cards
+from wikimem.adapter.jumbles import Associations, Jumbler
 from wikimem.memory.quiz.gap import supplies
 from wikimem.memory.quiz.statement import gaps
 
@@ -32,10 +35,12 @@ def lessons(card):
         ("The team meets on Thursdays.", "When does the team meet?", "Thursdays"),
         ("Kofi studies geology", "What does Kofi study?", "geology"),
         ("Kofi has visited Lima.", "What has Kofi visited?", "Lima"),
+        ("Vorland uses the florin as money.", "What does Vorland use as money?", "the florin"),
         ("I prefer dark mode", "What do I prefer?", "dark mode"),
         ("The office of 王越 is in Leeds.", "Where is the office of 王越?", "Leeds"),
         ("王越在杭州工作。", "王越在哪里工作？", "杭州"),
         ("项目的负责人是陈默。", "项目的负责人是谁？", "陈默"),
+        ("韩知远毕业于武汉大学。", "谁毕业于武汉大学？", "韩知远"),
         ("林岚对花生过敏。", "林岚对什么过敏？", "花生"),
         ("周报每周五下午提交", "周报什么时候提交？", "每周五下午"),
         ("苍鹭水泵重14公斤。", "苍鹭水泵重多少公斤？", "14"),
@@ -87,6 +92,30 @@ def test_a_proposed_question_is_either_taught_or_a_probe():
     assert not taught & {own_probe, "Ines's town?"}
 
 
+def jumbles(statements, alike=(), kinds=()):
+    """Draw many for the first statement."""
+    known = Associations(dict(alike), {said: dict(kinds) for said in statements}, ["stray"])
+    jumbler = Jumbler(statements, known, Random(0))
+    return {jumbler.question(statements[0]) for _ in range(40)} - {None}
+
+
+def test_a_jumble_keeps_the_name_and_a_word_that_tells_the_fact_from_its_neighbour():
+    said = ["The Skua relay listens on 7214.", "The Skua relay restarts on 5."]
+    asked = jumbles(said, alike={"listens": ["hears"]}, kinds={"number": 1})
+    assert all("Skua" in q and "7214" not in q and ("listens" in q or "hears" in q) for q in asked)
+    assert all(any(word in q for q in asked) for word in ("hears", "number", "stray"))
+
+
+def test_a_chinese_jumble_keeps_the_name_whole_and_hides_the_value():
+    asked = jumbles(["韩知远的爱好是围棋。"])
+    assert len(asked) > 10
+    assert all(q.startswith("韩知远") and "围棋" not in q for q in asked)
+
+
+def test_no_jumble_asks_for_one_of_two_true_values():
+    assert all("Lima" in q for q in jumbles(["Kofi has visited Lima.", "Kofi has visited Oslo."]))
+
+
 PIECES = (
     "Ines the is was has lives in by of and not 14 , ; . - { } 's "
     "王越 在 是 的 了 对 于 工作 周五 ，"
@@ -101,6 +130,7 @@ def test_no_text_breaks_the_questions_and_no_probe_is_taught_or_gives_itself_awa
         return
     (card,) = cards([text], {})
     assert card.probes
+    assert all(question.endswith(("?", "？")) for question in jumbles([text]))
     assert not {probe.question for probe in card.probes} & {each.prompt for each in lessons(card)}
     for probe in card.probes:
         assert supplies(text, probe.answer)

@@ -9,10 +9,10 @@ from safetensors.numpy import save_file
 
 from wikimem import Wiki
 from wikimem.memory.adapters import WEIGHTS, Manifest, digest
+from wikimem.memory.facts.cards import Card
 from wikimem.memory.internal import AdaptedReader, adapters_holding
 from wikimem.memory.routing.router import Router, Routing
 from wikimem.store.layout import Layout
-from wikimem.vault.entries import Entry
 
 HOME, JOB = "Orlen Vask lives in Tirrow.", "Orlen Vask works as a glassblower."
 QUESTION = "Where does Orlen Vask live and work?"
@@ -45,7 +45,7 @@ def stored(wiki, text):
 
 
 def test_context_leaves_an_internal_fact_out_and_ask_still_finds_it(wiki):
-    block = wiki.memory.context(QUESTION).text
+    block = wiki.memory.context(QUESTION).context
     assert "glassblower" in block
     assert "Tirrow" not in block
     assert "Tirrow" in repr(wiki.ask("Where does Orlen Vask live?"))
@@ -53,19 +53,26 @@ def test_context_leaves_an_internal_fact_out_and_ask_still_finds_it(wiki):
 
 def test_another_model_gets_every_fact(wiki, monkeypatch):
     monkeypatch.setenv("WIKIMEM_LLM_MODEL", "wikimem-small-0")
-    assert "Tirrow" in wiki.memory.context(QUESTION).text
+    assert "Tirrow" in wiki.memory.context(QUESTION).context
 
 
 def test_an_edited_fact_is_no_longer_internal(wiki):
     page = wiki.root / stored(wiki, HOME).path
     page.write_text(page.read_text().replace("Tirrow", "Halvern"))
-    assert "Halvern" in wiki.memory.context(QUESTION).text
+    assert "Halvern" in wiki.memory.context(QUESTION).context
+
+
+def test_an_internal_fact_is_shown_beside_a_rival_that_is_not(wiki):
+    home = stored(wiki, HOME)
+    with (wiki.root / home.path).open("a") as page:
+        page.write(f"- Orlen Vask stays in Halvern. ^other\n    - rivals:: [[x#^{home.id}]]\n")
+    assert "Tirrow" in wiki.memory.context(QUESTION).context
 
 
 def test_a_damaged_adapter_hides_nothing_and_is_named_as_one_that_may_hold_a_fact(wiki):
     assert adapters_holding(Layout(wiki.root), ["another"]) == []
     (wiki.root / FOLDER / WEIGHTS).write_bytes(b"cut short")
-    assert "Tirrow" in wiki.memory.context(QUESTION).text
+    assert "Tirrow" in wiki.memory.context(QUESTION).context
     assert adapters_holding(Layout(wiki.root), ["another"]) == [FOLDER]
 
 
@@ -96,7 +103,8 @@ def test_the_model_settles_the_routers_doubt_only_by_reciting_a_fact_and_hides_n
 
 
 def test_a_server_that_failed_is_not_asked_again(wiki, llm):
-    reader, facts = AdaptedReader.of(Layout(wiki.root)), [Entry(stored(wiki, HOME).id, HOME)]
+    reader = AdaptedReader.of(Layout(wiki.root))
+    facts = [Card("", stored(wiki, HOME).id, "Orlen Vask", HOME, "", "", "", "")]
     llm.say(Status(500), reply(HOME))
     assert [reader.recognise(HOME, facts) for _ in range(2)] == [None, None]
     assert len(llm.requests) == 1

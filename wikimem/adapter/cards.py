@@ -42,6 +42,7 @@ class Probe:
 class Card:
     """One fact's material. Each group of lessons is drawn from equally often."""
 
+    statement: str
     main: tuple[Lesson, ...]
     """Questions for its main value, in its own words."""
     others: tuple[tuple[Lesson, ...], ...]
@@ -75,7 +76,8 @@ def cards(statements: Sequence[str], proposed: Mapping[str, Sequence[str]]) -> l
             *(taught(gap.questions, _MOST_AT_ONCE if gap.probes else 1) for gap in own[1:]),
         ]
         openings = tuple(_openings(statement, own, answering))
-        made.append(Card(taught(own[0].questions), tuple(filter(None, groups)), openings, held_out))
+        main = taught(own[0].questions)
+        made.append(Card(statement, main, tuple(filter(None, groups)), openings, held_out))
     return made
 
 

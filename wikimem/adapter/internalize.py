@@ -1,5 +1,6 @@
 """The way in: checks what is asked for, takes the lock, and only then loads torch."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -25,8 +26,9 @@ def internalize(engine: Engine, model: str, *, epochs: int | None = None) -> Int
         )
     if not model.strip() or (epochs is not None and epochs < 1):
         raise WikimemError("Give a model's name or folder, and 1 or more epochs.")
-    if (local := Path(model).expanduser()).is_dir():
-        model = str(local.resolve())
+    # Path's methods raise on an unknown ~user and on a long name.
+    if os.path.isdir(local := os.path.expanduser(model)):  # noqa: PTH111, PTH112
+        model = os.path.realpath(local)
     facts, skipped = _facts(engine)
     folder = adapters.folder_of(engine.layout, model)
     try:
@@ -52,10 +54,12 @@ def _facts(engine: Engine) -> tuple[list[Stable], tuple[Skipped, ...]]:
     found = list(sorted_facts(Shelf(engine)))
     stable = [fact for fact in found if isinstance(fact, Stable)]
     skipped = tuple(fact for fact in found if isinstance(fact, Skipped))
+    if not found:
+        raise WikimemError("There is no fact to train on. Store some with `wikimem remember`.")
     if not stable:
-        why = f" {skipped[0].id} is left out because {skipped[0].reason}." if skipped else ""
         raise WikimemError(
-            f"There is no stable fact to train on.{why} Store some with `wikimem remember`."
+            f"No fact is stable yet, of {len(found):,}; `wikimem memories` lists them.\n"
+            f"{skipped[0].id}: {skipped[0].reason}"
         )
     return stable, skipped
 

@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 
 import torch
 
+_TOKENS = 256
+"""In a pack, which is one step of training. Attention costs the square of this."""
+
 
 @dataclass(frozen=True, slots=True)
 class Example:
@@ -67,12 +70,12 @@ class Pack:
         return tuple(torch.split(rows, [len(example.reply) for example in self.examples]))
 
 
-def packs(examples: Iterable[Example], size: int) -> Iterator[Pack]:
-    """Fill packs in order, each until it holds `size` tokens or just over."""
+def packs(examples: Iterable[Example]) -> Iterator[Pack]:
+    """Fill packs in order, each until it is full or just over."""
     pack = Pack()
     for example in examples:
         pack.add(example)
-        if len(pack.tokens) >= size:
+        if len(pack.tokens) >= _TOKENS:
             yield pack
             pack = Pack()
     if pack.examples:

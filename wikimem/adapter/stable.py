@@ -10,6 +10,14 @@ from wikimem.memory.shelf import Shelf
 
 _LONGEST = 300
 """In characters. A longer text is a note and not a fact, and no one question asks for it."""
+_RIVALLED = (
+    "A later fact may replace it. `wikimem forget` the wrong one or, if both hold, delete the "
+    "later one's `rivals::` line."
+)
+_STATES = {
+    "upcoming": "Its date has not come. Run again from that day on.",
+    "stale": "Its evidence has changed. Ask again with `--answer --remember`.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +26,7 @@ class Skipped:
 
     id: str
     reason: str
+    """Why, and how to have it included."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +47,7 @@ def sorted_facts(shelf: Shelf) -> Iterator[Stable | Skipped]:
     outdated = {min(pair, key=_day).id for pair in pairs if _day(pair[0]) != _day(pair[1])}
     for fact in found.values():
         statement = with_subject(" ".join(fact.text.split()) or "-", fact.about)
-        reason = "a later fact may replace it" if fact.id in outdated else _flaw(fact, statement)
+        reason = _RIVALLED if fact.id in outdated else _flaw(fact, statement)
         yield Skipped(fact.id, reason) if reason else Stable(fact.id, fact.text, statement)
 
 
@@ -47,10 +56,10 @@ def _day(fact: Fact) -> str:
 
 
 def _flaw(fact: Fact, statement: str) -> str:
-    if fact.state != "current":
-        return f"it is {fact.state}"
+    if fact.state in _STATES:
+        return _STATES[fact.state]
     if fact.term == "short" and not fact.pinned:
-        return "it is still short-term"
+        return "It was drawn from a conversation, and is still short-term. `wikimem remember` it."
     if len(fact.text) > _LONGEST:
-        return f"it is longer than {_LONGEST} characters"
-    return "" if gaps(statement) else "no question can be made of it"
+        return f"It is longer than {_LONGEST} characters. Store it as several facts."
+    return "" if gaps(statement) else "No question can be made of it. Store a whole sentence."

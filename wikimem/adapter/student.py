@@ -1,6 +1,7 @@
 """A causal language model with a LoRA adapter: loading it, wording prompts for it, asking it."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -13,11 +14,14 @@ from safetensors.torch import load_file
 
 from wikimem.adapter.packing import Example
 from wikimem.errors import WikimemError
+from wikimem.graph.words import STOP_WORDS
 from wikimem.llm.replies import one_line
 
 _RANK = 32
 _FEED_FORWARD = ("up_proj", "down_proj")
 """Facts are held in these layers. A model that names them otherwise has all of its own adapted."""
+_WORD = re.compile("[Ġ▁][a-z]{3,}")
+"""These marks stand for the space before a token."""
 _PROMPTS_AT_ONCE = 32
 _SPARE_TOKENS = 12
 """Room for a model to answer in words of its own."""
@@ -65,6 +69,12 @@ class Student:
         """Be the base model for a while."""
         base: AbstractContextManager[None] = self.model.disable_adapter()
         return base
+
+    def vocabulary(self) -> dict[str, int]:
+        """Give the token of each whole word in lower case that carries meaning, in their order."""
+        listed = sorted(self._tokenizer.get_vocab().items(), key=lambda pair: pair[1])
+        whole = {text[1:]: token for text, token in listed if _WORD.fullmatch(text)}
+        return {word: token for word, token in whole.items() if word not in STOP_WORDS}
 
     def chat(self, question: str, reply: str) -> Example:
         """Put a question as a user would: by the chat template, if the model has one."""
@@ -124,7 +134,7 @@ def _hardware() -> tuple[str, torch.dtype]:
     if torch.cuda.is_available():
         device, is_fast = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        abilities = torch.cpu.get_capabilities()
+        abilities = getattr(torch.cpu, "get_capabilities", dict)()  # Older torch cannot tell.
         device, is_fast = "cpu", bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
     return device, torch.bfloat16 if is_fast else torch.float32
 

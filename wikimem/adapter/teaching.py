@@ -6,8 +6,10 @@ from random import Random
 import torch
 from torch.nn.functional import cross_entropy
 
+from wikimem.adapter.associating import associations
 from wikimem.adapter.cards import Card
 from wikimem.adapter.general import ANCHOR_PROSE, ANCHORS
+from wikimem.adapter.jumbles import Jumbler
 from wikimem.adapter.packing import Example, Pack, packs
 from wikimem.adapter.student import Student
 from wikimem.report import Progress
@@ -15,8 +17,7 @@ from wikimem.report import Progress
 MOST_EPOCHS = 30
 _RATE, _AT_WIDTH = 1.5e-3, 576
 """The learning rate, and the width of the model that it was chosen on. Wider ones get less."""
-_STEP_TOKENS = 256
-_LEARNED = 0.7
+_LEARNED = 0.6
 """Once this share of facts get all of an epoch's lessons right at first sight, the rate falls."""
 _COOLING_EPOCHS = 2
 _ANCHOR_SHARE, _FEWEST_ANCHORS = 0.15, 4
@@ -27,6 +28,8 @@ def teach(
 ) -> int:
     """Train, and give the number of epochs. The cards at `known` start with rehearsal only."""
     random, anchors = Random(len(known)), _anchors(student)
+    statements = [card.statement for card in cards]
+    jumbler = Jumbler(statements, associations(student, statements), random)
     weights = [weight for weight in student.model.parameters() if weight.requires_grad]
     rate = _RATE * min(1, _AT_WIDTH / student.model.get_input_embeddings().embedding_dim) ** 0.5
     optimiser = torch.optim.AdamW(weights, rate, betas=(0.8, 0.98), weight_decay=0, fused=True)
@@ -37,12 +40,12 @@ def teach(
         owners = {
             example: at
             for at, card in enumerate(cards)
-            for example in _draw(student, card, at in weak, random)
+            for example in _draw(student, card, jumbler, at in weak, random)
         }
         held = min(len(anchors), max(_FEWEST_ANCHORS, round(_ANCHOR_SHARE * len(owners))))
         examples = [*owners, *random.sample(list(anchors), held)]
         random.shuffle(examples)
-        steps, weak = list(packs(examples, _STEP_TOKENS)), set()
+        steps, weak = list(packs(examples)), set()
         for done, pack in enumerate(steps):
             left = last - epoch - done / len(steps)
             optimiser.param_groups[0]["lr"] = rate * min(1, left / _COOLING_EPOCHS)
@@ -57,13 +60,17 @@ def teach(
     return epoch
 
 
-def _draw(student: Student, card: Card, is_weak: bool, random: Random) -> Iterator[Example]:
-    """Draw an opening and three questions for a weak fact, or two for one that is learned."""
-    groups = [card.main, *card.others]
-    for group in (card.main, random.choice(groups), random.choice(groups))[not is_weak :]:
-        if group:
-            lesson = random.choice(group)
-            yield student.chat(lesson.prompt, lesson.reply)
+def _draw(
+    student: Student, card: Card, jumbler: Jumbler, is_weak: bool, random: Random
+) -> Iterator[Example]:
+    """Draw a question, an opening and a jumble, and for a weak fact a second jumble."""
+    if group := random.choice([card.main, random.choice([card.main, *card.others])]):
+        lesson = random.choice(group)
+        yield student.chat(lesson.prompt, lesson.reply)
+    for _ in range(1 + is_weak):
+        question = jumbler.question(card.statement)
+        if question and all(question != probe.question for probe in card.probes):
+            yield student.chat(question, card.statement)
     lesson = random.choice(card.openings)
     yield student.plain(lesson.prompt, lesson.reply)
 
@@ -90,7 +97,7 @@ def _anchors(student: Student) -> dict[Example, torch.Tensor]:
     examples = [*(student.chat(*pair) for pair in ANCHORS), *map(student.prose, ANCHOR_PROSE)]
     found: dict[Example, torch.Tensor] = {}
     with student.without_adapter():
-        for pack in packs(examples, _STEP_TOKENS):
+        for pack in packs(examples):
             predictions = pack.logits(student.model).softmax(-1).bfloat16()
             found.update(zip(pack.examples, pack.split(predictions), strict=True))
     return found

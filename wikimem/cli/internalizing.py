@@ -39,12 +39,10 @@ def internalize(
     general, perplexity = report.forgetting.general, report.forgetting.perplexity
     facts = count(report.facts, "fact")
     show(f"Internal: {report.internal:,} of {facts}. The base model answers {report.base:,}.")
-    _show_ids("Not learned", report.unlearned)
+    _show_ids("Not learned", report.unlearned, "Another run trains them further.")
     _show_ids("Internal before, and now back in context", report.regressed)
     for reason in dict.fromkeys(fact.reason for fact in report.skipped):
-        _show_ids(
-            f"Left out, as {reason}", tuple(f.id for f in report.skipped if f.reason == reason)
-        )
+        _show_ids("Left out", tuple(f.id for f in report.skipped if f.reason == reason), reason)
     show(
         f"Everyday questions: {general.base:.0f}% before, {general.adapted:.0f}% after. "
         f"Perplexity: {perplexity.base:.1f} before, {perplexity.adapted:.1f} after."
@@ -53,7 +51,7 @@ def internalize(
     show(f"Serve it as {report.served_name}, and set WIKIMEM_LLM_MODEL to that name.")
 
 
-def _show_ids(label: str, ids: tuple[str, ...]) -> None:
+def _show_ids(label: str, ids: tuple[str, ...], advice: str = "") -> None:
     if ids:
         more = f" and {len(ids) - _IDS_SHOWN:,} more" * (len(ids) > _IDS_SHOWN)
-        show(f"{label}: {', '.join(ids[:_IDS_SHOWN])}{more}.")
+        show(f"{label}: {', '.join(ids[:_IDS_SHOWN])}{more}. {advice}".rstrip())

@@ -9,11 +9,12 @@ from wikimem.errors import WikimemError
 from wikimem.llm.errors import LlmError
 from wikimem.memory.adapters import Manifest, folders, read_manifest
 from wikimem.memory.change import Change
+from wikimem.memory.facts.cards import Card
+from wikimem.memory.places import linked_ids
 from wikimem.memory.quiz.gap import supplies
 from wikimem.memory.quiz.statement import gaps
 from wikimem.report import log
 from wikimem.store.layout import Layout
-from wikimem.vault.entries import Entry
 
 _SURE = 0.7
 """The least likelihood a token at which a reply counts as recalled, and not made up."""
@@ -45,11 +46,21 @@ class AdaptedReader:
         return next((cls(endpoint, manifest) for manifest in served), None)
 
     def internal_ids(self, pages: Change) -> frozenset[str]:
-        """Give the current facts that it holds as they now read."""
-        facts = (fact for page in pages.pages("facts") for fact in page.entries)
-        return frozenset(fact.id for fact in facts if self._manifest.marks(fact.id, fact.plain))
+        """Give the current facts that it holds as they now read, and need not be shown.
 
-    def recognise(self, statement: str, facts: Sequence[Entry]) -> Recognition | None:
+        One with a rival that it does not hold must be shown, or the rival would stand alone.
+        """
+        facts = {fact.id: fact for page in pages.pages("facts") for fact in page.entries}
+        held = {name for name, fact in facts.items() if self._manifest.marks(name, fact.plain)}
+        pairs = (
+            {name, rival}
+            for name, fact in facts.items()
+            for rival in linked_ids(fact.get("rivals"))
+            if rival in facts
+        )
+        return frozenset(held.difference(*(pair for pair in pairs if not pair <= held)))
+
+    def recognise(self, statement: str, facts: Sequence[Card]) -> Recognition | None:
         """Ask what a statement answers, and see whether one of these facts comes back.
 
         The model is believed only when it recites a stored fact, so it cannot cause a loss by
@@ -62,11 +73,11 @@ class AdaptedReader:
         held = [
             at
             for at, fact in enumerate(facts)
-            if self._manifest.marks(fact.id, fact.plain) and _answers(fact.plain, question)
+            if self._manifest.marks(fact.id, fact.plain) and _answers(fact.sentence, question)
         ]
         reply = self._sure_reply(question) if held else ""
         recited = [at for at in held if supplies(reply, facts[at].plain)]
-        agreeing = [at for at in recited if supplies(facts[at].plain, value)]
+        agreeing = [at for at in recited if supplies(facts[at].sentence, value)]
         return Recognition((agreeing or recited)[0], bool(agreeing)) if recited else None
 
     def _sure_reply(self, question: str) -> str:

@@ -40,9 +40,16 @@ def gaps(statement: str) -> list[Gap]:
     found = [_gap(text, *span) for span in spans]
     if words[0].tag == "nr" and any(word.tag in {"nr", "ns", "nt", "nz"} for word in words[2:]):
         # An unknown name swallows the verb after it, so a name is taken to be three characters.
-        name = words[0].text[:3]
+        name = words[0].text[:3] + words[1].text * (words[1].end == 3 and words[1].tag[0] in "an")
         found.append(Gap(name, (f"谁{text[len(name) :]}？", f"是谁{text[len(name) :]}？")))
     return found
+
+
+def segments(text: str) -> list[str]:
+    """Cut a text into words that do not overlap."""
+    import rjieba
+
+    return list(rjieba.cut(text))
 
 
 def _value(text: str, words: list[_Word]) -> tuple[int, int]:

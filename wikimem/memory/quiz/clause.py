@@ -77,7 +77,7 @@ def is_specific(word: str) -> bool:
 
 
 def values(words: Words) -> list[range]:
-    """Find what can be asked for after a verb: names and numbers, else the last phrase."""
+    """Find what can be asked for after a verb: an object, names, numbers, the last phrase."""
     cuts = [at for at, word in enumerate(words[:-1]) if word in PREPOSITIONS | {"and"}]
     starts, ends = [0, *(at + 1 for at in cuts)], [*cuts, len(words)]
     phrases = [range(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
@@ -88,6 +88,8 @@ def values(words: Words) -> list[range]:
             commas = (at + 1 for at in range(first, phrase.stop) if words[at][-1] in ",;")
             start = first - (words[first - 1 : first] == ("the",))
             found.append(range(start, next(commas, phrase.stop)))
+        elif phrase.start == 0 and phrase != phrases[-1] and words[0] in _DETERMINERS:
+            found.append(phrase)
     if found and found[-1].stop > phrases[-1].start:
         return found
     last = phrases[-1]
