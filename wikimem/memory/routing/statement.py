@@ -116,7 +116,7 @@ def read(words: tuple[Word, ...], lexicon: Lexicon) -> Statement:
 def _parts(word: Word, lexicon: Lexicon) -> list[Word]:
     """Undo the segmenter's compounds, or 坐地铁 and 乘地铁 would share no word."""
     pieces = lexicon.pieces(word.key)
-    if word.role or word.kind == "name" or len(pieces) in (1, len(word.key)):
+    if word.role or len(pieces) in (1, len(word.key)):
         return [word]
     return [_word(piece, word.kind) for piece in pieces]
 
