@@ -1,5 +1,6 @@
 """The shipped model, and how likely it finds each relation between a text and known facts."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -24,6 +25,8 @@ FORMAT, VERSION = "wikimem-router", 1
 MOST_WORDS = 64
 """The network was taught on sentences. Of a longer text it could miss the part that matters."""
 _KEPT = 4096
+_GENERATIONS = re.compile(r"(?<=[a-z] )(?:[IVX]{2,}|[JS]r)\b|[一二三四五六七八九十]世(?![纪界])")
+"""Otto II is not Otto, though to the network the shorter name only says less."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +85,9 @@ class Judge:
         likenesses = self._opinion(text, facts, [said.is_chinese + f.is_chinese for f in known])
         scores = logits(np, self._weights, align([(said, fact) for fact in known], likenesses))
         odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
-        for fact, row in zip(known, odds, strict=True):
-            if not may_repeat(said, fact):
+        generations = _GENERATIONS.findall(text)
+        for fact, own, row in zip(known, facts, odds, strict=True):
+            if not may_repeat(said, fact) or _GENERATIONS.findall(own) != generations:
                 row[Relation.RIVAL] += row[Relation.SAME]
                 row[Relation.SAME] = 0
             row /= row.sum()
