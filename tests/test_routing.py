@@ -40,7 +40,7 @@ CASES = [
         "Salt and Ember was written by Ivo Maric.",
         "Salt and Ember was written by Sana Oduya.",
     ),
-    ("update", "邓岚住在昆明。", "邓岚搬到了大连。"),
+    ("update", "邓岚住在昆明。", "邓岚搬到了青岛。"),
     ("update", "中继服务的端口是7410。", "中继服务的端口改为7411。"),
     ("update", "邓岚喜欢榴莲。", "邓岚不喜欢榴莲。"),
     ("new", "Thea has visited Peru.", "Thea has visited Nepal."),
@@ -93,8 +93,9 @@ def test_only_the_fact_that_changed_is_named():
     assert routing.decided_by == "router"
 
 
-def test_a_change_is_seen_across_languages():
-    assert Router(None, None).route("Thea住在巴黎。", ["Thea lives in Berlin."]).changed == (0,)
+def test_a_change_in_another_language_is_never_dropped():
+    routing = Router(None, None).route("Thea住在巴黎。", ["Thea lives in Berlin."])
+    assert routing.changed + routing.doubtful == (0,)
 
 
 def test_a_fact_that_says_more_than_the_changed_part_is_kept():

@@ -87,7 +87,9 @@ class Judge:
         odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
         generations = _GENERATIONS.findall(text)
         for fact, own, row in zip(known, facts, odds, strict=True):
-            if not may_repeat(said, fact) or _GENERATIONS.findall(own) != generations:
+            # Across languages the lexicon cannot tell a translated name from a like one.
+            is_sure = said.is_chinese == fact.is_chinese and may_repeat(said, fact)
+            if not is_sure or _GENERATIONS.findall(own) != generations:
                 row[Relation.RIVAL] += row[Relation.SAME]
                 row[Relation.SAME] = 0
             row /= row.sum()
