@@ -40,7 +40,7 @@ CASES = [
         "Salt and Ember was written by Ivo Maric.",
         "Salt and Ember was written by Sana Oduya.",
     ),
-    ("update", "邓岚住在昆明。", "邓岚搬到了青岛。"),
+    ("update", "王芳住在昆明。", "王芳搬到了青岛。"),
     ("update", "中继服务的端口是7410。", "中继服务的端口改为7411。"),
     ("update", "邓岚喜欢榴莲。", "邓岚不喜欢榴莲。"),
     ("new", "Thea has visited Peru.", "Thea has visited Nepal."),
