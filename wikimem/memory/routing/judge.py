@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
 from wikimem.encoder.catalog import EncoderUnavailableError
@@ -40,7 +42,8 @@ class Model:
         """Write one safetensors file."""
         keys = np.frombuffer("\n".join(self.lexicon.keys).encode(), np.uint8)
         halved = {name: weight.astype(np.float16) for name, weight in self.weights.items()}
-        tensors = {"keys": keys, "vectors": np.ascontiguousarray(self.lexicon.vectors), **halved}
+        vectors = np.ascontiguousarray(self.lexicon.vectors)
+        tensors: dict[str, NDArray[Any]] = {"keys": keys, "vectors": vectors, **halved}
         write_atomically(path, save(tensors, {"format": FORMAT, "version": str(VERSION)}))
 
 
