@@ -10,7 +10,6 @@ from wikimem import Wiki
 from wikimem.errors import WikimemError
 from wikimem.memory.learning.credit import Said, evidence_of, weight
 from wikimem.memory.learning.keys import question_key
-from wikimem.memory.learning.pruning import prune
 from wikimem.store.learned import Evidence, Uses
 
 BORN = "Where was the designer of the Heron pump born?"
@@ -78,13 +77,20 @@ def test_only_case_spacing_and_punctuation_are_folded(one, other, is_same):
 
 
 def test_a_like_question_gains_the_page_but_keeps_its_own_first(wiki):
-    like = "Where was the designer of the Otter pump born?"
+    like = "In which town was the Heron pump's designer born?"
     before = paths(wiki, like)
     assert NORRBY not in before
     wiki.memory.feedback(question=BORN, good=[NORRBY])
     after = paths(wiki, like)
     assert after[0] == before[0]
     assert NORRBY in after
+
+
+def test_a_page_that_one_like_question_chose_and_another_rejected_gains_nothing(wiki):
+    like = "In which town was the Heron pump's designer born?"
+    wiki.memory.feedback(question=BORN, good=[NORRBY])
+    wiki.memory.feedback(question="The Heron pump's designer was born where?", bad=[NORRBY])
+    assert NORRBY not in paths(wiki, like)
 
 
 def test_a_question_with_nothing_in_common_is_answered_as_before(wiki):
@@ -160,13 +166,19 @@ def test_a_weak_edge_is_pruned_once_it_has_cooled_and_a_proven_one_stays(wiki):
     wiki.memory.feedback(question="seaweed farm checklist", good=[SKERROW, PROBE])
     for number in range(6):
         wiki.memory.feedback(question=f"order {number}", good=[NORRBY, HOME])
-    shelf, later = wiki.memory._shelf, datetime.now() + timedelta(days=200)
-    assert prune(shelf, datetime.now() + timedelta(days=20), False) == []
-    assert prune(shelf, later, True) == [(PROBE, SKERROW)]
+
+    def pruned(days, dry_run=False):
+        done = wiki.memory.consolidate(now=datetime.now() + timedelta(days), dry_run=dry_run)
+        return [action.text for action in done.actions if action.action == "prune"]
+
+    assert pruned(20) == []
+    assert pruned(200, dry_run=True) == [f"{PROBE} - {SKERROW}"]
     assert route(wiki, FERRY, PROBE, k=40)[-1] == (PROBE, "learned")
-    assert prune(shelf, later, False) == [(PROBE, SKERROW)]
-    assert prune(shelf, later, False) == []
+    assert pruned(200) == [f"{PROBE} - {SKERROW}"]
+    assert pruned(200) == []
     assert route(wiki, FERRY, PROBE, k=40)[-1] != (PROBE, "learned")
+    wiki.memory.feedback(question="seaweed farm checklist", good=[SKERROW, PROBE])
+    assert route(wiki, FERRY, PROBE, k=40)[-1] == (PROBE, "learned")
 
 
 def test_reset_gives_back_the_answers_of_before(wiki):

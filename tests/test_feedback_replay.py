@@ -127,6 +127,15 @@ def test_a_damaged_digest_is_made_anew(vault, start):
     assert first(vault) == "ferry.md"
 
 
+def test_a_question_after_a_batch_of_feedback_finds_the_digest_ready(vault):
+    with Wiki(vault) as wiki, wiki.memory.batch():
+        wiki.memory.feedback(question="spare batteries", good=["day 2.md"])
+        wiki.memory.feedback(question=QUESTION, good=["ferry.md"])
+    ready = Layout(vault).learned.read_bytes()
+    assert first(vault) == "ferry.md"
+    assert Layout(vault).learned.read_bytes() == ready
+
+
 def test_a_read_only_vault_uses_its_journal_with_no_digest(vault):
     teach(vault, good=["ferry.md"])
     Layout(vault).learned.unlink()

@@ -37,7 +37,7 @@ _FAINT = -3.5
 _JOINED = -2.1
 """The log-odds that a sure edge from a sure page gives, however little its target matches."""
 
-_LEAST_PULL = 0.3
+_PULLING_EDGE, _PULLING_LIKE = 0.3, 0.5
 """A page that the walk takes in pushes another out, so a weaker reason does not turn it."""
 
 _SOURCES = 8
@@ -72,10 +72,10 @@ class _Learned:
 
     def pull(self, matches: Matches, passages: Ints, promise: Scores) -> Scores:
         table, known = matches.index.pages, self._precedents(matches)
-        drawn = list(known.likes.items())
+        drawn = [(page, like) for page, like in known.likes.items() if like >= _PULLING_LIKE]
         for source, strength in zip(pages_of(matches, passages), promise.tolist(), strict=True):
             drawn += ((page, strength * value) for page, value in self._edges(source))
-        drawn = sorted((e for e in drawn if abs(e[1]) >= _LEAST_PULL), key=lambda e: abs(e[1]))
+        drawn = sorted((e for e in drawn if abs(e[1]) >= _PULLING_EDGE), key=lambda e: abs(e[1]))
         drawn += ((page, said.reward) for page, said in known.verdicts.items())
         pulls = np.zeros(len(table.first))
         for page, pull in drawn:

@@ -12,10 +12,14 @@ from wikimem.memory.learning.digest import State, ending
 from wikimem.memory.learning.events import spelt
 from wikimem.memory.learning.moves import follow
 from wikimem.memory.learning.replay import replay
+from wikimem.report import log
 from wikimem.store.journal import Event
 from wikimem.store.layout import refuse_links, write_atomically
 from wikimem.store.learned import TABLES, Digest
 from wikimem.store.snapshot import Snapshot
+
+_LONG = 5_000_000
+"""Bytes of journal that take a second or so to replay."""
 
 
 def renew(
@@ -27,6 +31,8 @@ def renew(
         old[0].db.backup(db)
         since = old[1].rows if old[1].folder == now.folder else 0
     else:
+        if sum(now.sizes.values()) > _LONG:
+            log.info("Replaying all feedback from the journal. This takes a while.")
         db.executescript(f"{TABLES} INSERT INTO meta VALUES ('', '', 0);")
         events, since = engine.journal.read("feedback", {}, now.sizes), 0
     replay(db, events)
