@@ -45,7 +45,7 @@ class Student:
             self.model: Any = peft.get_peft_model(base, config).to(device).eval()
         # A model's own settings may sample, or punish the repeating of a name from the question.
         ends = base.generation_config.eos_token_id
-        base.generation_config = transformers.GenerationConfig(eos_token_id=ends)
+        base.generation_config = transformers.GenerationConfig(eos_token_id=ends)  # type: ignore[no-untyped-call]
 
     def config(self) -> bytes:
         """Give the adapter's settings, as peft reads them."""
@@ -134,13 +134,14 @@ def _hardware() -> tuple[str, torch.dtype]:
     if torch.cuda.is_available():
         device, is_fast = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        abilities = getattr(torch.cpu, "get_capabilities", dict)()  # Older torch cannot tell.
+        # An older torch cannot tell.
+        abilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
         device, is_fast = "cpu", bool(abilities.get("avx512_bf16") or abilities.get("amx_bf16"))
     return device, torch.bfloat16 if is_fast else torch.float32
 
 
 def _load(name: str, dtype: torch.dtype) -> tuple[Any, Any]:
-    transformers.logging.disable_progress_bar()
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         model = transformers.AutoModelForCausalLM.from_pretrained(
             name, dtype=dtype, attn_implementation="eager", trust_remote_code=False
