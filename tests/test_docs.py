@@ -102,7 +102,8 @@ def test_every_field_of_a_report_is_in_the_reference(name, kind):
 
 
 def test_the_commands_in_the_manual_parse():
-    lines = re.findall(r"^wikimem ([a-z].*?)(?: +[>#|] .*)?$", MANUAL, re.MULTILINE)
+    scripts = "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL))
+    lines = re.findall(r"^wikimem ([a-z].*?)(?: +[>#|] .*)?$", scripts, re.MULTILINE)
     names = [next(name for name in COMMANDS if f"{line} ".startswith(f"{name} ")) for line in lines]
     assert set(names) == set(COMMANDS)
     for name, line in zip(names, lines, strict=True):
@@ -134,7 +135,8 @@ def test_pages_link_to_files_that_exist_and_install_from_a_path(page):
     text = page.read_text(encoding="utf-8")
     prose = re.sub(r"```.*?```|`.+?`", "", text, flags=re.DOTALL)
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        assert (file := page.parent / unquote(target) if target else page).exists(), target
+        file = page.parent / unquote(target) if target else page
+        assert file.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}

@@ -52,7 +52,7 @@ def entry_rows(page: Page, first: int) -> Iterator[tuple[int | str, ...]]:
 
 
 def entries(index: Snapshot, passages: Sequence[int]) -> dict[int, StoredEntry]:
-    """Look up those of these passages that are on memory pages."""
+    """Look up those of these passages that are on memory pages or in transcripts."""
     rows = index.select(f"SELECT * FROM entries WHERE passage {AMONG}", list(passages))
     return {row[0]: StoredEntry(*row) for row in rows}
 

@@ -93,7 +93,7 @@ def _in_notes(
     used = set()
     for term, passages in held.items():
         rows = list(set(passages.tolist()) - {passage.id for passage in quoting})
-        if len(entries(index, rows)) < len(rows):
+        if sum(entry.kind != "transcript" for entry in entries(index, rows).values()) < len(rows):
             used.add(term)
     return used, sorted({passage.path for passage in quoting} - {page.path for page in memory})
 
