@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
@@ -116,10 +116,8 @@ class Wiki:
         if rounds < 1:
             raise WikimemError("Give 1 or more rounds.")
         first = self.ask(question, **options)
-
-        def search(query: str) -> Answer:
-            return self.ask(query, **options | {"refresh": False, "verbatim": True})
-
+        options.update(refresh=False, verbatim=True)
+        search = partial(self.ask, **options)
         written = answer(first, search, rounds=rounds, open=own_knowledge, on_round=on_round)
         if not remember:
             return written

@@ -100,8 +100,8 @@ def ask(
         raise typer.BadParameter("Give either a question or --batch FILE.")
     if not answer and (rounds or own_knowledge or remember):
         raise typer.BadParameter("--rounds, --open and --remember go with --answer.")
-    options: dict[str, Any] = {"k": k, "method": method.value, "episode": episode}
-    options |= {"verbatim": verbatim}
+    options: dict[str, Any] = {"k": k, "method": method.value}
+    options |= {"episode": episode, "verbatim": verbatim}
     options |= {"path": path or (), "tag": tag or (), "where": where or ()}
     options |= {"since": since, "until": until, "as_of": as_of, "archived": archived}
     if answer:
@@ -110,7 +110,8 @@ def ask(
         options |= {"own_knowledge": own_knowledge, "remember": remember, "on_round": show_round}
         options |= {"rounds": rounds} if rounds else {}
     with opened(written_vault(vault) if remember else vault, checkpoint) as wiki:
-        reply = partial(wiki.answer if answer else wiki.ask, **options)
+        asker: Callable[..., Answer] = wiki.answer if answer else wiki.ask
+        reply = partial(asker, **options)
         if batch is None:
             _print(reply(text, refresh=not no_refresh), wiki, json, remember)
             return
@@ -150,6 +151,7 @@ def _answer_each(
     from wikimem.retrieve.question import check_length
 
     failed = False
+    fields: dict[str, object]
     for number, question in enumerate(questions, 1):
         try:
             check_length(question)

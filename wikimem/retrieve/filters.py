@@ -70,7 +70,8 @@ def allowed(index: Snapshot, root: Path, filters: Filters) -> Mask:
             )
     if is_dated or filters.tags:
         _narrow_to_entries(index, filters, mask)
-    return mask & index.alive
+    mask &= index.alive
+    return mask
 
 
 def visible(index: Snapshot, as_of: Period | None, archived: bool) -> Snapshot:

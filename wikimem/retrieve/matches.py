@@ -110,7 +110,7 @@ class Matches:
         rows = ranges(table.first[pages], table.size[pages])
         rows = rows[self.allowed[rows]]
         rows = rows[(-self.prior[rows]).argsort()]
-        return rows[places(table.of[rows].astype(np.int64)) == 0]
+        return rows.compress(places(table.of[rows].astype(np.int64)) == 0)
 
     def ranked(self, scores: Scores) -> Scores:
         """Make scores [passages] fit to sort by: break their ties, and sink the dead."""

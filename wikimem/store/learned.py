@@ -125,7 +125,7 @@ class Digest:
     def every_edge(self) -> list[tuple[str, str, str, Evidence, Uses]]:
         """List the two paths of each edge, and the time when feedback last touched it."""
         found = self.select(f"SELECT one.path, other.path, touched, {_EDGES}")
-        return [(*each[:3], Evidence(*each[3:7]), Uses(*each[7:])) for each in found]
+        return [(a, b, at, Evidence(*rest[:4]), Uses(*rest[4:])) for a, b, at, *rest in found]
 
     def is_empty(self) -> bool:
         """Tell whether nothing has been learned."""

@@ -1,6 +1,6 @@
 """The vault's own settings. Vaults get cloned from strangers, so none names a server or code."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 from wikimem.errors import WikimemError
@@ -39,12 +39,13 @@ def read_settings(root: Path) -> Settings:
         raise WikimemError(f"{file} is not valid TOML: {error}. Correct it.") from error
     if values.get("version", VERSION) != VERSION:
         raise WikimemError(f"{file} has a newer format than this one. Upgrade wikimem.")
-    known = {field.name: values.get(field.name, field.default) for field in fields(Settings)}
-    for field in fields(Settings):
-        kind, value = type(field.default), known[field.name]
+    defaults = asdict(Settings())
+    known = {name: values.get(name, default) for name, default in defaults.items()}
+    for name, value in known.items():
+        kind = type(defaults[name])
         if type(value) is not kind or (kind is int and value < 0):
-            raise WikimemError(f"In {file}, `{field.name}` must be {_SPELLINGS[kind]}.")
+            raise WikimemError(f"In {file}, `{name}` must be {_SPELLINGS[kind]}.")
     folder = PureWindowsPath(known["memory_folder"])  # It takes both kinds of slash.
     if folder.anchor or not folder.parts or any(part[0] == "." for part in folder.parts):
         raise WikimemError(f"In {file}, `memory_folder` must be a visible folder in the vault.")
-    return Settings(**known | {"memory_folder": folder.as_posix()})
+    return replace(Settings(**known), memory_folder=folder.as_posix())

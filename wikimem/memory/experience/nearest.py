@@ -50,7 +50,7 @@ def nearest_tasks(engine: Engine, index: Snapshot, pages: Change, text: str) -> 
     keys = {task.attempts[0].attempt.key for task in near}
     order = sorted(range(len(stored)), key=lambda at: -likeness[at])
     others = _grouped(
-        pages, [(stored[at], 0) for at in order if stored[at].id in hop][:_CONSIDERED]
+        pages, [(stored[at], 0.0) for at in order if stored[at].id in hop][:_CONSIDERED]
     )
     return near + [task for task in others if task.attempts[0].attempt.key not in keys]
 

@@ -27,7 +27,7 @@ _DETERMINERS = frozenset(
 _PRONOUNS = frozenset({"i", "we", "you", "they", "he", "she", "it"})
 _ADVERBS = frozenset({"not", "never", "always", "often", "also", "still", "now", "only", "first"})
 _NOT_VERBS = _DETERMINERS | PREPOSITIONS | _ADVERBS | {"and", "or"}
-_IRREGULAR = dict(
+_IRREGULAR: dict[str, str] = dict(
     re.findall(
         r"(\w+):(\w+)",
         """ate:eat became:become began:begin bought:buy broke:break brought:bring built:build
