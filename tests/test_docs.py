@@ -79,6 +79,12 @@ def test_help_has_an_example_and_no_python_types(name):
     assert not re.search(r"<\w+.*>|x>=", shown)
 
 
+def test_the_list_of_commands_cuts_no_summary_short():
+    group = typer.main.get_command(program())
+    with group.make_context("wikimem", [], resilient_parsing=True, terminal_width=78) as context:
+        assert "..." not in context.get_help().partition("Commands:")[2]
+
+
 def test_every_method_and_kind_of_step_is_in_the_reference():
     assert set(MethodName) == set(get_args(Method))
     assert {*get_args(Method), *get_args(Via)} <= named(SECTIONS["ask"])

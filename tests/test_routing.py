@@ -98,6 +98,19 @@ def test_a_change_in_another_language_is_never_dropped():
     assert routing.changed + routing.doubtful == (0,)
 
 
+@pytest.mark.parametrize(
+    ("fact", "text"),
+    [
+        ("The user prefers tabs.", "The user prefers spaces over tabs."),
+        ("The user prefers Python.", "The user prefers Go to Python."),
+        ("Thea eats fish.", "Thea rarely eats fish."),
+        ("邓岚吃鱼。", "邓岚很少吃鱼。"),
+    ],
+)
+def test_a_text_that_holds_a_fact_and_takes_it_back_is_no_repeat(fact, text):
+    assert not Router(None, None).route(text, [fact]).same
+
+
 def test_a_fact_that_says_more_than_the_changed_part_is_kept():
     routing = Router(None, None).route(
         "Thea lives in Oslo.", ["Thea lives in Rome and likes jazz."]

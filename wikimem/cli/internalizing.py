@@ -23,7 +23,7 @@ def internalize(
     vault: WrittenVault = None,
     json: Json = False,
 ) -> None:
-    """Train stable facts into a LoRA adapter of a local language model.
+    """Train stable facts into a local language model.
 
     A fact becomes internal when the model answers questions on it that it was not trained on.
     Every fact stays on its page. Needs the extra: pip install ".[internalize]"

@@ -43,7 +43,7 @@ def remember(
     vault: WrittenVault = None,
     json: Json = False,
 ) -> None:
-    """Store a fact, replace the one that it changes, or skip it if it is known.
+    """Store a fact: a new one, a change or a repeat.
 
     \b
     wikimem remember "Mira Holt lives in Lisbon." --date 2024-05-01

@@ -29,6 +29,11 @@ MOST_WORDS = 64
 _KEPT = 4096
 _GENERATIONS = re.compile(r"(?<=[a-z] )(?:[IVX]{2,}|[JS]r)\b|[一二三四五六七八九十]世(?![纪界])")
 """Otto II is not Otto, though to the network the shorter name only says less."""
+_RESERVATION = re.compile(
+    r"\bprefer\w* (?!to ).+? (?:to|over) |\b(?:instead of|rather than|rarely|seldom|hardly)\b"
+    r"|比起|而不是|很少"
+)
+"""With one of these, a text can hold every word of a fact and still say the opposite."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,11 +93,10 @@ class Judge:
         likenesses = self._opinion(text, facts, [said.is_chinese + f.is_chinese for f in known])
         scores = logits(np, self._weights, align([(said, fact) for fact in known], likenesses))
         odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
-        generations = _GENERATIONS.findall(text)
         for fact, own, row in zip(known, facts, odds, strict=True):
             # Across languages the lexicon cannot tell a translated name from a like one.
             is_sure = said.is_chinese == fact.is_chinese and may_repeat(said, fact)
-            if not is_sure or _GENERATIONS.findall(own) != generations:
+            if not (is_sure and _is_qualified_alike(text, own)):
                 row[Relation.RIVAL] += row[Relation.SAME]
                 row[Relation.SAME] = 0
             row /= row.sum()
@@ -106,6 +110,11 @@ class Judge:
                 log.warning("%s The router decides without the encoder.", error)
                 self._likeness = None
         return [None] * len(facts)
+
+
+def _is_qualified_alike(text: str, fact: str) -> bool:
+    adds_reservation = _RESERVATION.search(text) and not _RESERVATION.search(fact)
+    return not adds_reservation and _GENERATIONS.findall(text) == _GENERATIONS.findall(fact)
 
 
 def may_repeat(text: Statement, fact: Statement) -> bool:
