@@ -19,7 +19,8 @@ from benchmarks.tables import print_table
 from wikimem import Wiki
 from wikimem.answer.written import WrittenAnswer
 from wikimem.graph.words import UNSPACED
-from wikimem.llm.chat import LlmError, required
+from wikimem.llm.chat import required
+from wikimem.llm.errors import LlmError
 from wikimem.vault.lines import read_lines
 
 COLUMNS = ("exact match", "F1", "holds the answer", "cites gold", "no answer", "failed")

@@ -7,7 +7,8 @@ from llm_server import KEY, Status
 from support import run, write_vault
 
 from wikimem import Wiki
-from wikimem.llm.chat import LlmError, required
+from wikimem.llm.chat import required
+from wikimem.llm.errors import LlmError
 
 QUESTION = "Where was the designer of the Heron pump born?"
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from llm_server import HANG, KEY, TRICKLE, Status, completion
 
 from wikimem.llm import chat
-from wikimem.llm.chat import LlmError, configured, required
+from wikimem.llm.chat import configured, required
+from wikimem.llm.errors import LlmError
 from wikimem.llm.replies import objects_in
 
 

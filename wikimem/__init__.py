@@ -6,7 +6,7 @@ The names in `__all__` are the public API. The sub-packages are not, and may cha
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from wikimem.adapter.internalize import InternalizeReport as InternalizeReport
+    from wikimem.adapter.report import InternalizeReport as InternalizeReport
     from wikimem.answer.extraction import ExtractReport as ExtractReport
     from wikimem.answer.written import WrittenAnswer as WrittenAnswer
     from wikimem.errors import WikimemError as WikimemError
@@ -61,7 +61,7 @@ _HOMES = {
     "Forgotten": "memory.facts.forgetting",
     "Graph": "store.overview",
     "IndexReport": "index.changes",
-    "InternalizeReport": "adapter.internalize",
+    "InternalizeReport": "adapter.report",
     "Logged": "memory.conversations.turns",
     "Memory": "memory.api",
     "PageLinks": "explore.links",

@@ -9,6 +9,11 @@ from wikimem.errors import WikimemError
 
 When = str | date | datetime
 
+MONTHS = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
+
 _YEAR_FIRST = re.compile(
     r"(\d{4})(?:\s*[-/._年]\s*(\d{1,2})(?:\s*[-/._月]\s*(\d{1,2}))?)?\s*[年月日号]?"
     r"(?:[T ]\s*(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)?\s*(?:Z|[+-]\d\d:?\d\d)?)?",

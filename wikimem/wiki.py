@@ -20,7 +20,7 @@ from wikimem.store.snapshot import Snapshot
 from wikimem.vault.discovery import scan_paths
 
 if TYPE_CHECKING:
-    from wikimem.adapter.internalize import InternalizeReport
+    from wikimem.adapter.report import InternalizeReport
     from wikimem.answer.extraction import ExtractReport
     from wikimem.answer.written import WrittenAnswer
     from wikimem.explore.findings import Checkup

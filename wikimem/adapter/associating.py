@@ -9,7 +9,8 @@ from wikimem.adapter.jumbles import Associations, plain_words
 from wikimem.adapter.packing import packs
 from wikimem.adapter.student import Student
 from wikimem.memory.quiz.gap import supplies
-from wikimem.memory.quiz.statement import gaps, is_chinese
+from wikimem.memory.quiz.statement import gaps
+from wikimem.memory.texts import is_chinese
 
 _ALIKE, _KINDS = 8, 4
 _COMMON = 1500

@@ -14,8 +14,6 @@ from wikimem.memory import adapters
 from wikimem.memory.shelf import Shelf
 from wikimem.store.layout import DRAFT, Layout, refuse_links, write_atomically
 
-__all__ = ["InternalizeReport", "internalize"]
-
 
 def internalize(engine: Engine, model: str, *, epochs: int | None = None) -> InternalizeReport:
     """Train the stable facts into an adapter of a model, for at most `epochs`."""

@@ -8,7 +8,7 @@ from wikimem.graph.words import STOP_WORDS, UNSPACED
 from wikimem.vault.resolve import Candidate
 
 _BRACKETED = re.compile(r"(.+?)\s*[(（]([^()（）]+)[)）]\s*")
-_HAS_UNSPACED = re.compile(f"[{UNSPACED}]").search
+has_unspaced = re.compile(f"[{UNSPACED}]").search
 _HAS_HAN = re.compile("[\u4e00-\u9fff]").search
 _CAPITAL = "A-ZÀ-ÖØ-ÞĀ-ĮŁŚŞŠŹŻŽΑ-ΩА-ЯЁ"
 _LETTER = rf"[^\W_{UNSPACED}]"
@@ -38,13 +38,13 @@ def _short_titles(title: str) -> Iterator[str]:
     if bracketed := _BRACKETED.fullmatch(title):
         title, inner = bracketed.groups()
         yield title
-        if inner.isupper() or bool(_HAS_UNSPACED(inner)) != bool(_HAS_UNSPACED(title)):
+        if inner.isupper() or bool(has_unspaced(inner)) != bool(has_unspaced(title)):
             yield inner
     for mark in (", ", ": ", "："):
         if mark in title:
             yield title.partition(mark)[0]
     left, _, right = title.partition("/")
-    if right and bool(_HAS_UNSPACED(left)) != bool(_HAS_UNSPACED(right)):
+    if right and bool(has_unspaced(left)) != bool(has_unspaced(right)):
         yield from (left, right)
 
 

@@ -13,7 +13,6 @@ from wikimem.llm.replies import Reply, Shape, objects_in, one_line, quoted
 if TYPE_CHECKING:
     from wikimem.llm.completion import Completions
 
-__all__ = ["Chat", "LlmError", "configured", "required"]
 
 T = TypeVar("T")
 

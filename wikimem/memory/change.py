@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Literal
 
 from wikimem.errors import WikimemError
-from wikimem.memory.places import Place, one_line
+from wikimem.memory.places import Place
+from wikimem.memory.texts import one_line
 from wikimem.vault.entries import Entry, rewritten, written
 from wikimem.vault.ignore import NOTE_SUFFIXES
 from wikimem.vault.memory_page import Kind, MemoryPage

@@ -1,7 +1,7 @@
 """Keeps a written answer with its evidence, so that it need not be reasoned out again."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, time
 
@@ -10,11 +10,12 @@ from wikimem.dates import moment, spell
 from wikimem.engine import Engine
 from wikimem.graph.names import name_key
 from wikimem.memory.change import Change
+from wikimem.memory.facts.evidence import stale_ids
 from wikimem.memory.facts.remembering import place_of
-from wikimem.memory.places import link, new_id, one_line
+from wikimem.memory.facts.timeline import Filed
+from wikimem.memory.places import link, new_id
 from wikimem.memory.shelf import Shelf
-from wikimem.memory.upkeep.language.statements import is_chinese
-from wikimem.memory.upkeep.stock import Held
+from wikimem.memory.texts import is_chinese, one_line
 from wikimem.store import derived
 from wikimem.vault.entries import Entry, tidy
 
@@ -38,18 +39,9 @@ def conclude(shelf: Shelf, written: WrittenAnswer) -> WrittenAnswer:
     return replace(written, remembered=kept)
 
 
-def stale_ids(engine: Engine, entries: Iterable[Entry]) -> set[str]:
-    """Pick the conclusions whose evidence has changed or gone."""
-    evidence = {entry.id: field for entry in entries if (field := entry.get("evidence"))}
-    if not evidence:
-        return set()
-    engine.ensure_index()
-    return engine.read(lambda index: derived.stale(index, evidence), refresh=True)
-
-
 def _keep(engine: Engine, change: Change, new: Entry, cited: Sequence[Evidence]) -> str | None:
     pages = change.pages("facts")
-    known = {e.id: Held(page.path, e) for page in pages for e in page.entries if e.get("evidence")}
+    known = {e.id: Filed(page.path, e) for page in pages for e in page.entries if e.get("evidence")}
     old = next((held for held in known.values() if _question(held.entry) == _question(new)), None)
     own = old.entry.id if old else ""
     if not (others := [each for each in cited if each.passage.id != own]):

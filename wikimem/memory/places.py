@@ -10,6 +10,7 @@ from itertools import count
 
 from xxhash import xxh3_64_intdigest
 
+from wikimem.memory.texts import one_line
 from wikimem.vault.entries import FORMAT
 from wikimem.vault.memory_page import Kind, MemoryPage
 
@@ -76,11 +77,6 @@ def file_name(name: str) -> str:
     safe = " ".join(_UNSAFE.sub(" ", unicodedata.normalize("NFC", name)).split()).lstrip(". ")
     safe = safe.encode()[:_NAME_BYTES].decode(errors="ignore").rstrip(". ")
     return f"_{safe}" if _DEVICE.match(safe) else safe or "Untitled"
-
-
-def one_line(text: str) -> str:
-    """Make a text fit for a title, a speaker or a field."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
 def link(path: str, entry_id: str = "", label: str = "") -> str:

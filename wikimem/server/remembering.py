@@ -6,7 +6,7 @@ from typing import Annotated
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from wikimem.adapter.internalize import InternalizeReport
+from wikimem.adapter.report import InternalizeReport
 from wikimem.answer.fields import answer_fields
 from wikimem.errors import WikimemError
 from wikimem.memory.context import Context

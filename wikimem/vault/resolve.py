@@ -14,6 +14,7 @@ from itertools import product
 from typing import Literal
 from urllib.parse import unquote
 
+from wikimem.dates import MONTHS
 from wikimem.vault.page import Link
 
 _Handle = tuple[Literal["path", "folder", "name", "title", "alias", "slug"], str]
@@ -23,10 +24,6 @@ _SITE_SUFFIX = re.compile(r"(?:(?:^|(?<=/))index)?\.html?\Z")
 _SEPARATORS = re.compile(r"[\s_-]+")
 _JOURNAL = re.compile(r"([0-9]{4})[_-](0[1-9]|1[0-2])[_-]([0-3][0-9])")
 _INDEX_NAMES = ("index", "readme", "_index")
-_MONTHS = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,7 +142,7 @@ def _journal_names(name: str) -> tuple[str, ...]:
     """Logseq saves a day as 2024_03_01.md and links to it as [[Mar 1st, 2024]]."""
     if not (date := _JOURNAL.fullmatch(name)):
         return ()
-    year, month, day = date[1], _MONTHS[int(date[2]) - 1], int(date[3])
+    year, month, day = date[1], MONTHS[int(date[2]) - 1], int(date[3])
     nth = f"{day}{'th' if 10 < day < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(day % 10, 'th')}"
     return (
         f"{month[:3]} {nth}, {year}",

@@ -7,8 +7,7 @@ from itertools import pairwise
 
 from wikimem.graph.parts import sentence_starts
 from wikimem.graph.words import terms
-from wikimem.memory.experience.fitting import cut
-from wikimem.memory.places import one_line
+from wikimem.memory.texts import cut, one_line
 from wikimem.vault.entries import tidy
 
 _SHORTEST = 20

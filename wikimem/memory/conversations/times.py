@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
+from wikimem.dates import MONTHS
 from wikimem.memory.conversations import calendar
 from wikimem.memory.conversations.calendar import Days
 
@@ -20,7 +21,7 @@ class Mention:
     """The likeliest first: "in May" is the latest May, or else the one before."""
 
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_MONTHS = [month[:3] for month in MONTHS]
 _WEEKDAYS = "mon tue wed thu fri sat sun".split()  # noqa: SIM905
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _DIGITS = "一二三四五六七八九"

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from wikimem.dates import When, moment, spell
 from wikimem.errors import WikimemError
-from wikimem.memory.places import Place, new_id, one_line
+from wikimem.memory.places import Place, new_id
 from wikimem.memory.shelf import Shelf
+from wikimem.memory.texts import one_line
 from wikimem.vault.entries import Entry, tidy
 
 MAX_TURN_CHARS = 20_000

@@ -7,15 +7,16 @@ from functools import partial
 from wikimem.dates import moment
 from wikimem.errors import WikimemError
 from wikimem.graph.names import name_key
-from wikimem.llm.chat import LlmError, configured
+from wikimem.llm.chat import configured
+from wikimem.llm.errors import LlmError
 from wikimem.llm.replies import Shape
 from wikimem.memory.change import Change
 from wikimem.memory.experience.episode import Attempt, checked_text
-from wikimem.memory.experience.fitting import cut
 from wikimem.memory.experience.nearest import nearest_tasks
 from wikimem.memory.experience.steps import deciding
-from wikimem.memory.places import Place, link, linked_ids, new_id, one_line
+from wikimem.memory.places import Place, link, linked_ids, new_id
 from wikimem.memory.shelf import Shelf
+from wikimem.memory.texts import cut, one_line
 from wikimem.report import log
 from wikimem.store import episodes
 from wikimem.store.snapshot import Snapshot

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wikimem.memory.experience.episode import Stored
+from wikimem.memory.texts import cut
 
 _STEPS_AN_EPISODE = 6
 _STEP_CHARACTERS, _TASK_CHARACTERS = 400, 300
@@ -76,14 +77,6 @@ def fit(insights: Sequence[Insight], offers: Sequence[Offer], budget: int) -> Ex
         for place in range(len(offers)):
             block.add_steps(place, count)
     return block.shown
-
-
-def cut(text: str, length: int) -> str:
-    """Shorten a text to a length, between words if it has them, and mark the cut."""
-    if len(text) <= length:
-        return text
-    head = text[:length].rpartition(" ")[0]
-    return f"{head if len(head) > 0.7 * length else text[: length - 1]}…"
 
 
 class _Block:

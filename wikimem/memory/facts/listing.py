@@ -5,6 +5,7 @@ from datetime import datetime
 
 from wikimem.dates import spell
 from wikimem.memory.facts.cards import Card, repeats
+from wikimem.memory.facts.evidence import stale_ids
 from wikimem.memory.facts.subjects import names, subject_key
 from wikimem.memory.places import linked_ids
 from wikimem.memory.shelf import Shelf
@@ -56,11 +57,7 @@ class Fact:
 def facts(shelf: Shelf, about: str | None, archived: bool) -> tuple[Fact, ...]:
     """List facts by subject and date. With `about`, those of that subject or that name it."""
     pages = shelf.look().pages("facts", archived=None if archived else False)
-    stale: set[str] = set()
-    if conclusions := [entry for page in pages for entry in page.entries if entry.get("evidence")]:
-        from wikimem.memory.conclusions import stale_ids
-
-        stale = stale_ids(shelf.engine, conclusions)
+    stale = stale_ids(shelf.engine, (entry for page in pages for entry in page.entries))
     found = (Fact.of(page, e, is_stale=e.id in stale) for page in pages for e in page.entries)
     shown = (fact for fact in found if archived or fact.state != "replaced")
     wanted = (fact for fact in shown if not about or _is_about(fact, about))

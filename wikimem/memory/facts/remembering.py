@@ -12,7 +12,8 @@ from wikimem.encoder.language import foreign_share
 from wikimem.errors import WikimemError
 from wikimem.graph.names import name_key
 from wikimem.graph.words import terms
-from wikimem.llm.chat import LlmError, configured
+from wikimem.llm.chat import configured
+from wikimem.llm.errors import LlmError
 from wikimem.memory.change import Change
 from wikimem.memory.facts.cards import SUFFIX, Card, repeats
 from wikimem.memory.facts.catalogue import Catalogue
@@ -22,9 +23,10 @@ from wikimem.memory.facts.nearest import Probe
 from wikimem.memory.facts.subjects import MAX_SUBJECT, USER, find_subject, subject_key
 from wikimem.memory.facts.timeline import Outcome, Timeline
 from wikimem.memory.internal import AdaptedReader
-from wikimem.memory.places import Place, file_name, linked_ids, new_id, one_line
+from wikimem.memory.places import Place, file_name, linked_ids, new_id
 from wikimem.memory.routing.router import Decider, Router
 from wikimem.memory.shelf import Shelf
+from wikimem.memory.texts import one_line
 from wikimem.report import log
 from wikimem.store.facts import pages_named
 from wikimem.vault.entries import Entry, tidy

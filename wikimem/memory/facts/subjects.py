@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from wikimem.graph.names import name_key
-from wikimem.graph.naming import found_names
-from wikimem.graph.words import STOP_WORDS, UNSPACED, terms, topic_terms
+from wikimem.graph.naming import found_names, has_unspaced
+from wikimem.graph.words import STOP_WORDS, terms, topic_terms
 from wikimem.memory.facts.linking import Mention
 from wikimem.memory.quiz.clause import AUXILIARIES, PREPOSITIONS, Clause
 
@@ -48,7 +48,6 @@ _LABEL = re.compile(": | = |：")
 """Stands for the verb in "Deadline: Friday"."""
 _RELATIVE = frozenset({"that", "which", "who", "where"})
 _POSSESSIVE = re.compile(r"['’]s\b|(?<=s)['’] |的|[,:;=(，：；（]")
-_HAS_UNSPACED = re.compile(f"[{UNSPACED}]").search
 _ENDS_A_NOUN = re.compile(r"v$|[pdcmtf]|u.")
 """jieba's tags for verbs, prepositions, adverbs, conjunctions, numbers, times and particles."""
 _SWALLOWED = re.compile("(?<=..)[住是在有爱对和养会用去].*")
@@ -103,11 +102,11 @@ def with_subject(text: str, subject: str) -> str:
     """Make "Lives in Lisbon" into "Mira lives in Lisbon", so that the router reads a sentence."""
     if names(text, subject) or set(topic_terms(subject)) & set(terms(text)):
         return text
-    name = {USER: "用户" if _HAS_UNSPACED(text) else "The user"}.get(subject, subject)
+    name = {USER: "用户" if has_unspaced(text) else "The user"}.get(subject, subject)
     if pronoun := _PRONOUN.match(text):
         return name + "'s" * bool(pronoun[1]) + text[pronoun.end() :]
     opening = text[0].lower() if text[1:2].islower() else text[0]
-    return f"{name}{' ' * (not _HAS_UNSPACED(opening))}{opening}{text[1:]}"
+    return f"{name}{' ' * (not has_unspaced(opening))}{opening}{text[1:]}"
 
 
 def _main_clause(text: str) -> tuple[int, str]:
@@ -120,7 +119,7 @@ def _main_clause(text: str) -> tuple[int, str]:
 
 def _opening(sentence: str) -> str:
     """Give the words before the verb."""
-    opening = _chinese_opening(sentence) if _HAS_UNSPACED(sentence) else _spaced_opening(sentence)
+    opening = _chinese_opening(sentence) if has_unspaced(sentence) else _spaced_opening(sentence)
     return _LABEL.split(opening)[0]
 
 
@@ -154,14 +153,14 @@ def _chinese_opening(sentence: str) -> str:
     for place, (word, tag) in enumerate(rjieba.tag(sentence[len(opening) :])):
         if tag.startswith("nr") and not place:
             return opening + _SWALLOWED.sub("", word)
-        if place and (word[0] == "每" or _ENDS_A_NOUN.match(tag)) and _HAS_UNSPACED(word):
+        if place and (word[0] == "每" or _ENDS_A_NOUN.match(tag)) and has_unspaced(word):
             break
         opening += word
-    return opening if _HAS_UNSPACED(opening[: MAX_SUBJECT // 5]) else _spaced_opening(opening)
+    return opening if has_unspaced(opening[: MAX_SUBJECT // 5]) else _spaced_opening(opening)
 
 
 def _names(text: str) -> list[str]:
-    if _HAS_UNSPACED(text):
+    if has_unspaced(text):
         return []  # In 北京办公室 the subject is the office.
     # An opening word is passed over as only capitalised, unless it stands alone or owns something.
     owner = _POSSESSIVE.split(text)[0].strip()

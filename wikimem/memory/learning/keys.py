@@ -21,14 +21,14 @@ def question_key(question: str) -> int:
     words = [text[start:end] for start, end in spans]
     telling = [word for word in words if word not in _IDLE_WORDS] or words
     joined = "".join(word if is_unspaced(word) else f" {word} " for word in telling)
-    return name_key(_IDLE_ENDS.sub("", joined) or text)
+    return hashed(_IDLE_ENDS.sub("", joined) or text)
 
 
 def term_keys(question: str) -> list[int]:
     """Number the terms by which a question is like others."""
-    return list(map(name_key, topic_terms(unicodedata.normalize("NFKC", question))[:MAX_TERMS]))
+    return list(map(hashed, topic_terms(unicodedata.normalize("NFKC", question))[:MAX_TERMS]))
 
 
-def name_key(name: str) -> int:
+def hashed(text: str) -> int:
     """Hash a text to six bytes, and never to 0."""
-    return (xxh3_64_intdigest(name.encode(errors="replace")) >> 17) + 1
+    return (xxh3_64_intdigest(text.encode(errors="replace")) >> 17) + 1

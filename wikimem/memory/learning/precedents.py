@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from wikimem.memory.learning.keys import name_key, question_key
+from wikimem.memory.learning.keys import hashed, question_key
 from wikimem.retrieve.matches import Matches
 from wikimem.store.learned import Digest, Judged
 
@@ -46,7 +46,7 @@ def precedents(digest: Digest, matches: Matches) -> Precedents:
 def _alike(digest: Digest, matches: Matches, own: Sequence[int]) -> dict[int, float]:
     """Find other lessons by their terms: the mean of each question's share in the other."""
     lexical = matches.lexical
-    weights = dict(zip(map(name_key, lexical.terms), lexical.weights.tolist(), strict=True))
+    weights = dict(zip(map(hashed, lexical.terms), lexical.weights.tolist(), strict=True))
     shares: Counter[int] = Counter()
     for term, weight in weights.items():
         shares.update(dict.fromkeys(digest.lessons_with(term), weight))

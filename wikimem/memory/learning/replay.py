@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from wikimem.memory.learning import moves
 from wikimem.memory.learning.credit import Said, evidence_of
 from wikimem.memory.learning.events import Lesson, Move, Pruning, Reset, parsed
-from wikimem.memory.learning.keys import name_key, question_key, term_keys
+from wikimem.memory.learning.keys import hashed, question_key, term_keys
 from wikimem.store.journal import Event
 from wikimem.store.learned import TURNS, UNIT
 
@@ -97,7 +97,7 @@ class _Lessons:
                 self._touched[source, target] = at
 
     def _number(self, lesson: Lesson) -> int:
-        episode = 0 if lesson.episode is None else name_key(lesson.episode)
+        episode = 0 if lesson.episode is None else hashed(lesson.episode)
         keys = question_key(lesson.question), episode
         query = "SELECT id FROM lessons WHERE question = ? AND episode = ?"
         if found := self._db.execute(query, keys).fetchone():

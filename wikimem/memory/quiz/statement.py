@@ -1,15 +1,8 @@
 """The gaps of a statement in any language."""
 
-from wikimem.graph.words import is_unspaced, words
 from wikimem.memory.quiz import chinese, english
 from wikimem.memory.quiz.gap import Gap, supplies
-
-
-def is_chinese(text: str) -> bool:
-    """Tell whether a text is in an unspaced script, and does not just quote a name in one."""
-    found = words(text)
-    unspaced = sum(len(word) for word in found if is_unspaced(word))
-    return unspaced > sum(not is_unspaced(word) for word in found)
+from wikimem.memory.texts import is_chinese
 
 
 def gaps(statement: str) -> list[Gap]:

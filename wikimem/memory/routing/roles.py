@@ -1,7 +1,8 @@
 """The closed classes of words. The network is told a word's class, which both languages share."""
 
+from wikimem.dates import MONTHS
 from wikimem.graph.words import stem
-from wikimem.memory.routing.spelling import MONTHS, WEEKDAYS
+from wikimem.memory.routing.spelling import WEEKDAYS
 
 # Words of one of these classes count as the same word.
 _ALIKE = {
@@ -68,7 +69,7 @@ _ROLE_OF |= {
     if len(verb) == 1
 }
 
-_IRREGULAR_PAST = frozenset(
+IRREGULAR_PAST = frozenset(
     """was were had did ate became began bought broke brought built came caught chose drank drew
     drove fell felt flew forgot found gave got grew heard held kept knew left lost made met paid ran
     rang rode rose said sang sat saw sent slept sold spent spoke stood swam taught thought threw
@@ -78,7 +79,7 @@ _IRREGULAR_PAST = frozenset(
 
 def is_past(word: str) -> bool:
     """Tell whether an English word looks like a past tense, which marks an event."""
-    return word in _IRREGULAR_PAST or (word.endswith("ed") and not word.endswith("eed"))
+    return word in IRREGULAR_PAST or (word.endswith("ed") and not word.endswith("eed"))
 
 
 def classify(word: str) -> tuple[str, str]:

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
 
-MONTHS = """january february march april may june july august september october november
-december""".split()  # noqa: SIM905
+from wikimem.dates import MONTHS
+
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 
 _ONES = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from wikimem.engine import Engine
 from wikimem.memory.change import Change, marked
-from wikimem.memory.conclusions import stale_ids
+from wikimem.memory.facts.evidence import stale_ids
 from wikimem.memory.places import Place
 from wikimem.memory.recalls import Recalls
 from wikimem.memory.retention import FADED, Trace

@@ -5,7 +5,8 @@ from datetime import datetime
 from itertools import groupby
 
 from wikimem.graph.words import topic_terms
-from wikimem.llm.chat import Chat, LlmError, configured
+from wikimem.llm.chat import Chat, configured
+from wikimem.llm.errors import LlmError
 from wikimem.memory.change import Change
 from wikimem.memory.facts.cards import repeats
 from wikimem.memory.facts.remembering import Draft, Rememberer

@@ -9,7 +9,8 @@ from datetime import datetime, time
 from itertools import takewhile
 
 from wikimem.memory.change import Change
-from wikimem.memory.places import Place, new_id, one_line
+from wikimem.memory.places import Place, new_id
+from wikimem.memory.texts import one_line
 from wikimem.memory.upkeep.actions import Action
 from wikimem.memory.upkeep.ledger import Ledger
 from wikimem.memory.upkeep.stock import Held, Stock

@@ -9,7 +9,7 @@ from typing import Literal
 
 from wikimem.memory.change import Change
 from wikimem.memory.places import Place
-from wikimem.memory.upkeep.language.statements import is_chinese
+from wikimem.memory.texts import is_chinese
 from wikimem.memory.upkeep.language.topics import likings, topic_key
 from wikimem.memory.upkeep.lines import Line, page_at
 from wikimem.memory.upkeep.salience import foremost, main_topics

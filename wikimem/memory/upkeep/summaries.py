@@ -5,13 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from wikimem.memory.places import Place
+from wikimem.memory.texts import is_chinese
 from wikimem.memory.upkeep.actions import Action
-from wikimem.memory.upkeep.language.statements import (
-    capitalised,
-    is_chinese,
-    sentences,
-    statements,
-)
+from wikimem.memory.upkeep.language.statements import capitalised, sentences, statements
 from wikimem.memory.upkeep.language.topics import topic_key, topics
 from wikimem.memory.upkeep.lines import Editor, Line, page_at
 from wikimem.memory.upkeep.salience import Topic, foremost, main_topics

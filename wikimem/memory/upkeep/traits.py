@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import time
 
-from wikimem.memory.upkeep.language.statements import is_chinese
+from wikimem.memory.texts import is_chinese
 from wikimem.memory.upkeep.stock import Held
 from wikimem.vault.entries import Entry
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wikimem.dates import spell
+from wikimem.dates import MONTHS, spell
 from wikimem.graph.words import terms, topic_terms
 from wikimem.llm.chat import Chat
 from wikimem.llm.replies import Reply, Shape
 from wikimem.memory.facts.subjects import MAX_SUBJECT
-from wikimem.memory.places import one_line
-from wikimem.memory.routing.spelling import MONTHS, respell
+from wikimem.memory.routing.spelling import respell
+from wikimem.memory.texts import one_line
 from wikimem.memory.upkeep.language.statements import (
     LONGEST,
     Statement,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from wikimem.memory.routing.spelling import MONTHS
+from wikimem.dates import MONTHS
 from wikimem.memory.upkeep.language.vocabulary import (
     ADVERBS,
     EVENTS,

@@ -10,7 +10,7 @@ from wikimem.graph.words import STOP_WORDS
 from wikimem.memory.quiz.clause import AUXILIARIES, Clause, is_specific
 from wikimem.memory.upkeep.language import vocabulary as known
 from wikimem.memory.upkeep.language.cutting import TIME, clauses
-from wikimem.memory.upkeep.language.pronouns import is_past
+from wikimem.memory.upkeep.language.vocabulary import is_past
 
 _DATED = re.compile(rf"\b(?:(?:last|next|every) {TIME}|yesterday|tomorrow|ago|since)\b")
 _FLEETING = re.compile(

@@ -3,8 +3,8 @@
 import re
 from datetime import date, timedelta
 
-from wikimem.memory.routing.spelling import MONTHS
-from wikimem.memory.upkeep.language.vocabulary import ADVERBS, HABITS, IRREGULAR_PAST, MODALS
+from wikimem.dates import MONTHS
+from wikimem.memory.upkeep.language.vocabulary import ADVERBS, HABITS, MODALS, is_past
 
 _THIRD = {"am": "is", "are": "is", "have": "has", "were": "was", "aren't": "isn't"}
 _THIRD |= {"don't": "doesn't", "haven't": "hasn't", "weren't": "wasn't", "wasn't": "wasn't"}
@@ -23,11 +23,6 @@ _RELATIVE = re.compile(
     re.IGNORECASE,
 )
 _STEPS = {"yesterday": -1, "today": 0, "tomorrow": 1, "last": -1, "this": 0, "next": 1}
-
-
-def is_past(verb: str) -> bool:
-    """Tell a verb in the past tense."""
-    return verb in IRREGULAR_PAST or (verb.endswith("ed") and not verb.endswith("eed"))
 
 
 def third_person(clause: str, name: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise, takewhile
 
 from wikimem.graph.parts import sentence_starts
+from wikimem.memory.texts import is_chinese
 from wikimem.memory.upkeep.language import english, pronouns
 from wikimem.memory.upkeep.speakers import is_assistant, is_user_role, name_of
 from wikimem.vault.entries import Entry
@@ -16,7 +17,6 @@ LONGEST = 300
 _OPENING = 25
 """Characters: room for "Haha, no, just kidding"."""
 
-_HAN = re.compile("[\u3400-\u9fff]")
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
 _MAKE_BELIEVE = re.compile(
     r"\b(?:imagine|suppose|pretend|hypothetical\w*|let's say|what if|role-?play|translate|proofread"
@@ -48,11 +48,6 @@ class Statement:
     about: str | None
     """Its subject, if that is known."""
     turns: tuple[Entry, ...]
-
-
-def is_chinese(text: str) -> bool:
-    """Tell Chinese, which may hold English terms, from English that holds a Chinese name."""
-    return len(_HAN.findall(text)) > len(re.findall("[A-Za-z]+", text))
 
 
 def sentences(text: str) -> list[str]:

@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import groupby, takewhile
 
 from wikimem.graph.words import stem
-from wikimem.memory.upkeep.language.statements import is_chinese, sentences
+from wikimem.memory.texts import is_chinese
+from wikimem.memory.upkeep.language.statements import sentences
 from wikimem.memory.upkeep.language.vocabulary import COMMON, HABITS
 
 # With no tagger, a noun is known by the word before it.

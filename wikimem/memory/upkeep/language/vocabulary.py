@@ -1,6 +1,7 @@
 """The classes of English words by which a lasting statement is told from talk."""
 
 from wikimem.graph.words import STOP_WORDS
+from wikimem.memory.routing import roles
 
 
 def _words(text: str) -> frozenset[str]:
@@ -18,12 +19,8 @@ UNREAL = _words(
     """if unless would wouldn't could couldn't might may should shouldn't maybe perhaps probably
     possibly wish whether hopefully almost nearly"""
 )
-IRREGULAR_PAST = _words(
-    """ate became began bought broke brought built came caught chose did drank drew drove fell felt
-    flew forgot found gave got grew had heard held hit hurt kept knew learnt led left lost made met
-    paid put quit ran rode said sang sat saw sent set shot slept sold spent spoke swam taught
-    thought told took tore understood was went were woke won wore wrote"""
-)
+_MORE_PAST = _words("hit hurt learnt led put quit set shot tore understood")
+"""The router's list lacks these, and cannot gain them without being trained again."""
 HABITS = _words(
     """adore avoid bake belong bike build care climb coach code collect come commute cook cycle
     dance deploy design develop dislike draw drink drive earn eat enjoy fly follow get go grow hate
@@ -109,7 +106,8 @@ COMMON = (
     | ADVERBS
     | MODALS
     | UNREAL
-    | IRREGULAR_PAST
+    | roles.IRREGULAR_PAST
+    | _MORE_PAST
     | EVENTS
     | TALK
     | PASSING
@@ -132,3 +130,8 @@ COMMON = (
     )
 )
 """No topic is one of these."""
+
+
+def is_past(verb: str) -> bool:
+    """Tell a verb in the past tense."""
+    return roles.is_past(verb) or verb in _MORE_PAST
