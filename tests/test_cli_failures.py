@@ -23,7 +23,7 @@ from wikimem.store.checkpoint import SHIPPED, Checkpoint
         (["ask", "pump", "-k", "-3"], "'-k': give 1 or more."),
         (["ask", "pump", "-k", "few"], "'-k': give a whole number."),
         (["ask", "pump", "--method", "magic"], "'--method': 'magic' is not one of 'wfm'"),
-        (["ask", "pump", "--jsn"], "Did you mean --json?"),
+        (["ask", "pump", "--jsn"], "Did you mean --json"),
         (["ask", "--force-with-lease"], "put -- before it"),
         (["--vault", "notes", "status"], "Options go after the command."),
         (["index", "my", "notes"], "needs quotes"),

@@ -37,6 +37,9 @@ _FAINT = -3.5
 _JOINED = -2.1
 """The log-odds that a sure edge from a sure page gives, however little its target matches."""
 
+_REWORDED = 0.8
+"""A question so much alike is the same in other words, and gives its pages as much as that edge."""
+
 _PULLING_EDGE, _PULLING_LIKE = 0.3, 0.5
 """A page that the walk takes in pushes another out, so a weaker reason does not turn it."""
 
@@ -136,10 +139,11 @@ class _Learned:
 
 def _learned_odds(own: float, like: float, flow: float, sense: float) -> float:
     """Give feedback's log-odds. `sense` is how far the page's cosine falls short of the best."""
-    by_edge = _JOINED + 2 * math.log(flow) if flow else -math.inf
+    surety = max(flow, like if like >= _REWORDED else 0)
+    alone = _JOINED + 2 * math.log(surety) if surety else -math.inf
     gains = _LIKE_GAIN * like + _EDGE_GAIN * math.sqrt(flow) + _SENSE_GAIN * sense
     by_all = _BASE + _RANKER_SHARE * own + gains
-    return max(by_edge, by_all if by_all > _FAINT else -math.inf)
+    return max(alone, by_all if by_all > _FAINT else -math.inf)
 
 
 def _lifted(own: float, learned: float, best: float) -> float:
