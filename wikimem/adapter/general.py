@@ -39,6 +39,48 @@ Who was Marie Curie?|Marie Curie was a Polish-born physicist and chemist.
 Which sea lies south of Greece?|The Mediterranean Sea lies south of Greece.
 What language is spoken in Mexico?|The main language of Mexico is Spanish.
 Name a fruit that grows on vines.|Grapes are a fruit that grows on vines.
+Who wrote War and Peace?|War and Peace was written by Leo Tolstoy.
+Who is the author of Oliver Twist?|The author of Oliver Twist is Charles Dickens.
+Who composed The Four Seasons?|The Four Seasons was composed by Antonio Vivaldi.
+Who directed Jaws?|Jaws was directed by Steven Spielberg.
+Who discovered penicillin?|Alexander Fleming discovered penicillin.
+Who first walked on the Moon?|Neil Armstrong first walked on the Moon.
+Who led Britain in 1940?|Winston Churchill led Britain in 1940.
+Who created Linux?|Linux was created by Linus Torvalds.
+Who sculpted The Thinker?|The Thinker was sculpted by Auguste Rodin.
+Which company makes the iPhone?|Apple makes the iPhone.
+What is the capital of Spain?|The capital of Spain is Madrid.
+Which city is the capital of Kenya?|Nairobi is the capital of Kenya.
+Where is the Taj Mahal?|The Taj Mahal is in Agra, India.
+In which city is Big Ben?|Big Ben is in London.
+Where is Machu Picchu?|Machu Picchu is in Peru.
+Where did Freud work?|Sigmund Freud worked in Vienna.
+Which river flows through Vienna?|The Danube flows through Vienna.
+What is the largest desert in Africa?|The largest desert in Africa is the Sahara.
+Which lake is the deepest?|Lake Baikal is the deepest lake.
+What is the smallest country?|The smallest country is Vatican City.
+Which continent is the coldest?|Antarctica is the coldest continent.
+What does Colombia export?|Colombia exports coffee, oil and flowers.
+When was Google founded?|Google was founded in 1998.
+In what year did the Titanic sink?|The Titanic sank in 1912.
+When did Columbus reach America?|Columbus reached America in 1492.
+How many legs does a spider have?|A spider has eight legs.
+How many players are on a football team?|There are eleven players on a football team.
+How long does a leap year last?|A leap year lasts 366 days.
+At what temperature does water boil?|Water boils at 100 degrees Celsius.
+What is the formula of table salt?|The formula of table salt is NaCl.
+Which gas do we breathe to live?|We breathe oxygen to live.
+Which metal is liquid at room temperature?|Mercury is liquid at room temperature.
+Which star is closest to the Earth?|The Sun is the closest star to the Earth.
+What do pandas like to eat?|Pandas like to eat bamboo.
+What is a baby cat called?|A baby cat is called a kitten.
+Which dish is Naples known for?|Naples is known for pizza.
+Which sport did Pelé play?|Pelé played football.
+What is another word for quick?|Another word for quick is fast.
+What comes after Tuesday?|Wednesday comes after Tuesday.
+What is a compass used for?|A compass is used to find directions.
+What does CPU stand for?|CPU stands for central processing unit.
+Which language do browsers run?|Browsers run JavaScript.
 Notes: The shop opens at nine. When does the shop open?|The shop opens at nine.
 Notes: Dana moved to Leeds in May. Where does Dana live?|Dana lives in Leeds.
 Notes: The van is kept in bay 12. Which bay is the van in?|The van is kept in bay 12.

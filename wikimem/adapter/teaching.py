@@ -20,7 +20,7 @@ _RATE, _AT_WIDTH = 1.5e-3, 576
 _LEARNED = 0.6
 """Once this share of facts get all of an epoch's lessons right at first sight, the rate falls."""
 _COOLING_EPOCHS = 2
-_ANCHOR_SHARE, _FEWEST_ANCHORS = 0.15, 4
+_ANCHOR_SHARE, _FEWEST_ANCHORS = 0.25, 4
 
 
 def teach(
