@@ -22,7 +22,7 @@ demo: $(VENV)/base.stamp
 	$(BIN)/wikimem ask --vault examples/vault -k 3 "$(QUESTION)"
 
 test: $(VENV)/dev.stamp
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .

@@ -48,11 +48,15 @@ def indexing(data: Path, name: str) -> list[object]:
     with snapshot_of(vault) as index:
         stored = index.passages(index.alive.nonzero()[0].tolist()).values()
     texts = list(dict.fromkeys(Parts.of(p.title, p.heading, p.plain).text for p in stored))
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["XDG_STATE_HOME"] = scratch
-        copy = shutil.copytree(vault, Path(scratch, name), ignore=shutil.ignore_patterns(HOME))
-        bare = floor(texts, threads=len(os.sched_getaffinity(0)))
-        return row(f"{name}: first `index`", timed(WIKIMEM, "index", copy), bare(), 1.4)
+
+    def afresh() -> Run:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["XDG_STATE_HOME"] = scratch
+            copy = shutil.copytree(vault, Path(scratch, name), ignore=shutil.ignore_patterns(HOME))
+            return timed(WIKIMEM, "index", copy)
+
+    bare = floor(texts, threads=len(os.sched_getaffinity(0)))
+    return row(f"{name}: first `index`", *in_turns(3, afresh, bare), 1.4)
 
 
 def main() -> None:
