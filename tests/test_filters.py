@@ -47,7 +47,7 @@ def wiki(tmp_path_factory):
         ({"since": "2026-03-14"}, {"work/plan.md"}),
         ({"since": "2020", "until": "2025"}, {"[old]/水泵.md", "work/deep/log.md"}),
     ],
-    ids=str,
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
 )
 def test_just_the_pages_that_pass_are_ranked(wiki, filters, expected):
     assert {result.path for result in wiki.ask("pump", k=9, **filters).results} == expected
