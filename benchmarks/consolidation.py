@@ -1,6 +1,6 @@
 """How true the facts are that `consolidate` draws with no LLM, and what it does to retrieval.
 
-python -m benchmarks.consolidation ../shared/data [CONVERSATION]
+python -m benchmarks.consolidation DATA [CONVERSATION]
 """
 
 import json

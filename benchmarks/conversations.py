@@ -1,6 +1,6 @@
 """The share of LoCoMo's evidence turns that come within 4,000 characters.
 
-    python -m benchmarks.conversations ../shared/data [CONVERSATION...]
+    python -m benchmarks.conversations DATA [CONVERSATION...]
 
 Each conversation is a vault of its own, twice: stored with `log`, and saved as notes.
 """

@@ -75,3 +75,9 @@ def test_a_batch_names_its_bad_lines_and_keeps_the_others(tmp_path):
 
 def test_a_turn_without_a_speaker_is_wrong_usage(tmp_path):
     assert "--speaker" in failure("log", "Hello.", "--vault", tmp_path, code=2)
+
+
+def test_colour_codes_leave_no_trace(tmp_path):
+    with Wiki(tmp_path) as wiki:
+        logged = wiki.memory.log("\x1b[1;32mPassed\x1b[0m [32m]", speaker="tool")
+    assert f"**tool:** Passed [32m] ^{logged.id}" in (tmp_path / logged.path).read_text()

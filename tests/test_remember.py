@@ -280,3 +280,15 @@ def test_a_batch_names_a_bad_line_and_keeps_the_others(wiki):
 def test_remember_needs_a_fact_and_a_named_vault(tmp_path):
     assert "--batch" in failure("remember", code=2)
     assert "--vault" in failure("remember", "A fact.", cwd=tmp_path)
+
+
+def test_a_subject_is_spelt_alike_however_its_accents_are_encoded(wiki):
+    wiki.memory.remember("The cafe\u0301's budget is 1200 euros.")
+    assert [fact.about for fact in wiki.memory.memories()] == ["Caf\u00e9"]
+
+
+def test_a_locale_that_cannot_spell_a_subject_is_named_as_the_cause(wiki):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0, "WIKIMEM_DEBUG": None}
+    line = json.dumps({"text": "Zoë lives in Lisbon."})
+    command = "remember", "--batch", "-", "--vault", wiki.root
+    assert "PYTHONUTF8=1" in failure(*command, stdin=line, env=ascii_only)

@@ -44,6 +44,8 @@ def _explained(error: Exception) -> str:
         place = f": {error.filename}" if error.filename else ""
         cause = f"{error.strerror or error}{place}"
         return f"{cause}. Check the free space and the permissions, then try again."
+    if isinstance(error, UnicodeEncodeError) and sys.getfilesystemencoding() != "utf-8":
+        return "This locale cannot spell a file's name. Set PYTHONUTF8=1, then try again."
     if isinstance(error, MemoryError):
         return "Out of memory. Close other programs, then try again."
     cause = f"{type(error).__name__}: {error}".partition("\n")[0]

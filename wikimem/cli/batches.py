@@ -23,7 +23,7 @@ class Line:
     def need(self, key: str, kind: type[_T]) -> _T:
         """Give a value that must be there."""
         if (value := self.take(key, kind)) is None:
-            raise WikimemError(f'"{key}" is missing.')
+            raise WikimemError(f'"{key}" is missing or empty.')
         return value
 
     def take(self, key: str, kind: type[_T]) -> _T | None:

@@ -35,7 +35,8 @@ _ID = re.compile(r"\s\^([A-Za-z0-9-]+)$")
 _FIELD = re.compile(r"[ \t]+(?:[-*+] +)?([a-z][a-z-]*)::(?: +(.*))?")
 _HEADING = re.compile(r"#{1,6} +(.*)")
 _WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
+_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
+"""A terminal's colour code goes whole, as agents store the output of their tools."""
 
 
 @dataclass(frozen=True, slots=True)

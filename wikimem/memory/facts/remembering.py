@@ -1,5 +1,6 @@
 """`remember`: find a fact's subject, ask the router, and file it by its date."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, time
@@ -142,6 +143,7 @@ class Rememberer:
 
     def _subject(self, plain: str, about: str | None) -> str:
         """One subject has one spelling: that of its facts, else that of the user's page."""
+        plain = unicodedata.normalize("NFC", plain)
         name = about or find_subject(plain, self._mentions(plain))
         if subject_key(name) == subject_key(USER):
             return USER
