@@ -36,6 +36,16 @@ def test_real_words_identifiers_and_unknown_words_stay(wiki, question):
     assert wiki.ask(question).rewritten is None
 
 
+@pytest.mark.parametrize(
+    "question", ["Who is Marković?", "Who is Markovic\u0301?", "Where is Guzmán?", "Rome's Emporer"]
+)
+def test_no_word_is_cut_at_an_accent_or_made_into_one_that_does_not_exist(tmp_path, question):
+    note = {"Guests.md": "Marković and Guzmán, of Guam, saw the empire of Rome. Guz came too."}
+    with Wiki(write_vault(tmp_path, note)) as wiki:
+        wiki.index()
+        assert wiki.ask(question).rewritten is None
+
+
 def test_the_repair_is_shown_and_can_be_refused(own_example):
     assert "Searched for: Heron pump" in run("ask", "Heron pmup", "--vault", own_example).stderr
     assert run("ask", "Heron pmup", "--verbatim", "--vault", own_example).stderr == ""

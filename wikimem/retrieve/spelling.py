@@ -11,8 +11,13 @@ from wikimem.graph.words import STOP_WORDS, fold, stem, topic_terms, word_spans
 from wikimem.retrieve.arrays import Records
 from wikimem.store.snapshot import Snapshot
 
-_WORD = re.compile(r"(?<![\w/\\.@`-])[A-Za-z][a-z]{3,19}(?![A-Za-z0-9_/\\@`]|[.-]\w|['’][^s])")
-"""Shorter words have too many neighbours. Identifiers, paths and acronyms are meant as typed."""
+_ACCENTED = "\u00c0-\u036f\u1e00-\u1eff"
+_WORD = re.compile(
+    rf"(?<![\w{_ACCENTED}/\\.@`-])[A-Za-z][a-z]{{3,19}}"
+    rf"(?![A-Za-z{_ACCENTED}0-9_/\\@`]|[.-]\w|['’][^s])"
+)
+"""Shorter words have too many neighbours. Identifiers, paths, acronyms and words with accents are
+meant as typed."""
 
 _MOST_WORDS = 4
 """A question with more unknown words than this is in another language, or on another subject."""
@@ -32,12 +37,14 @@ def repaired(index: Snapshot, text: str, is_word: Callable[[str], bool]) -> str:
     unknown = [word for word in typed if stem(word) not in known]
     if not 0 < len(unknown) <= _MOST_WORDS:
         return text
-    repairs = {word: _repair(index, word, known) for word in unknown}
+    repairs = {word: _repair(index, word, known, is_word) for word in unknown}
     repairs = {word: fix for word, fix in repairs.items() if fix and not is_word(word)}
     return _WORD.sub(lambda word: repairs.get(word[0].lower(), word[0]), text)
 
 
-def _repair(index: Snapshot, word: str, known: Mapping[str, Records]) -> str:
+def _repair(
+    index: Snapshot, word: str, known: Mapping[str, Records], is_word: Callable[[str], bool]
+) -> str:
     slips = set(_slips(word)) - STOP_WORDS
     near = index.postings(list({stem(slip) for slip in slips}))
     company = np.zeros(len(index.pages.first))
@@ -58,8 +65,9 @@ def _repair(index: Snapshot, word: str, known: Mapping[str, Records]) -> str:
         if spelt := next((s for slip in fits for s in spellings if fold(s) == slip), None):
             return spelt
         # The vault has another form of the word. A slip in the ending would be no repair.
-        if len(term) > len(word) // 2 + 1 and not word.startswith(term[:-1]):
-            return fits[0]
+        is_in_stem = len(term) > len(word) // 2 + 1 and not word.startswith(term[:-1])
+        if is_in_stem and (spelt := next(filter(is_word, fits), None)):
+            return spelt
     return ""
 
 
