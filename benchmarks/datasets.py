@@ -60,7 +60,7 @@ def _write_corpus(corpus: Path, vault: Path) -> None:
     with gzip.open(corpus, "rt", encoding="utf-8") as lines:
         for row in map(json.loads, lines):
             # The untitled rows of musique-train are extracted triples, and not passages.
-            if row["title"]:
+            if row["title"] or corpus.parent.name != "musique-train":
                 title = json.dumps(row["title"], ensure_ascii=False)
                 text = f"---\ntitle: {title}\n---\n{row['text'].strip()}\n"
                 (vault / f"{row['id']}.md").write_text(text, encoding="utf-8")
