@@ -12,8 +12,12 @@ from functools import lru_cache
 from wikimem.graph.words import STOP_WORDS, terms, topic_terms
 from wikimem.memory.facts.subjects import cut_at_verb
 
-_NAME = re.compile(r"(?<=\s)[A-ZÀ-Þ\d]\S*|^[A-ZÀ-Þ]\S*(?= [A-ZÀ-Þ]|$)")
+_NAME = re.compile(r"(?<=\s)[A-ZÀ-Þ\d]\S*|^[A-ZÀ-Þ]\S*(?= [A-ZÀ-Þ]|$)|\b[a-z]+[A-Z]\w*")
 """Capitalised words and numbers. A first word counts only alone, or as the start of a name."""
+_TITLE = re.compile(
+    r"[A-Z][\w'’]*(?:(?: (?:a|and|for|in|of|on|the|to))* [A-Z][\w'’!]*)+(?= (?:is|was) )"
+)
+"""The name of a work, such as "Let It Be", is no noun phrase. Each of its words counts."""
 _FULL_NAME = 2
 """Words. "Mira" may be short for "Mira Holt", but "Holt Road" is not "North Holt Road"."""
 _ROLE = re.compile(
@@ -46,12 +50,18 @@ class _Sentence:
     names: frozenset[str]
     """Those of the subject that name one thing, and have no synonyms."""
     role: frozenset[str]
+    predicate: str
+    """As it is written."""
 
 
 def kinship(text: str, other_text: str) -> Kinship:
     """Compare who two whole sentences are about."""
     one, other = _read(text), _read(other_text)
     shorter, longer = sorted((one, other), key=lambda sentence: len(sentence.subject))
+    # To say the same of another subject changes nothing, unless that is a post.
+    is_same_news = one.predicate == other.predicate and one.subject != other.subject
+    if is_same_news and not one.role:
+        return _apart(one, other)
     if shorter.subject <= longer.subject:
         is_longer_name = len(longer.names) > _FULL_NAME and longer.names - shorter.whole
         return Kinship.UNSURE if shorter.subject and is_longer_name else Kinship.CLOSE
@@ -59,6 +69,10 @@ def kinship(text: str, other_text: str) -> Kinship:
         return Kinship.CLOSE
     if any(a.role and a.role <= b.whole for a, b in ((one, other), (other, one))):
         return Kinship.CLOSE
+    return _apart(one, other)
+
+
+def _apart(one: _Sentence, other: _Sentence) -> Kinship:
     is_other = one.names - other.whole and other.names - one.whole
     return Kinship.NONE if is_other else Kinship.UNSURE
 
@@ -68,5 +82,8 @@ def _read(text: str) -> _Sentence:
     opening, rest = cut_at_verb(text)
     subject = frozenset(topic_terms(opening)) - STOP_WORDS
     names = subject.intersection(terms(" ".join(_NAME.findall(opening))))
+    if (title := _TITLE.match(text)) and title[0] != opening:
+        subject = names = frozenset(terms(title[0]))
+        rest = text[title.end() :]
     role = topic_terms(rest[found.end() :]) if (found := _ROLE.match(rest)) else ()
-    return _Sentence(frozenset(terms(text)), subject, names, frozenset(role))
+    return _Sentence(frozenset(terms(text)), subject, names, frozenset(role), rest)
