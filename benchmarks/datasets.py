@@ -8,10 +8,14 @@ import gzip
 import json
 import shutil
 import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from wikimem import Wiki
 from wikimem.retrieve.evaluation import Labelled
+from wikimem.store.layout import Layout
 from wikimem.vault.lines import read_lines
 
 VAULTS = Path("build/vaults")
@@ -50,6 +54,17 @@ def indexed(data: Path, name: str) -> Path:
     with Wiki(unpacked(data, name)) as wiki:
         wiki.index()
         return wiki.root
+
+
+@contextmanager
+def copied(data: Path, name: str) -> Iterator[Path]:
+    """Give a copy of an indexed vault, with an empty journal."""
+    with tempfile.TemporaryDirectory() as scratch:
+        vault = shutil.copytree(indexed(data, name), Path(scratch, name))
+        shutil.rmtree(Layout(vault).journal, ignore_errors=True)
+        with Wiki(vault) as wiki:
+            wiki.index()
+        yield vault
 
 
 def _source(data: Path, name: str) -> Path:

@@ -4,16 +4,13 @@ python -m benchmarks.feedback DATA [--sets NAME ...] [--no-speed]
 """
 
 import argparse
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from random import Random
 from statistics import fmean
 from unittest.mock import patch
 
-from benchmarks.datasets import REAL, indexed, labelled
+from benchmarks.datasets import REAL, copied, labelled
 from benchmarks.processes import WIKIMEM, floor, in_turns, timed
 from benchmarks.tables import print_table
 from wikimem import Answer, Wiki
@@ -32,17 +29,6 @@ ENTRIES = 100_000
 """Of feedback, and as many questions."""
 
 KINDS = ("by edge weights", "by new edges")
-
-
-@contextmanager
-def copied(data: Path, name: str) -> Iterator[Path]:
-    """Give a copy of an indexed vault, with an empty journal."""
-    with tempfile.TemporaryDirectory() as scratch:
-        vault = shutil.copytree(indexed(data, name), Path(scratch, name))
-        shutil.rmtree(Layout(vault).journal, ignore_errors=True)
-        with Wiki(vault) as wiki:
-            wiki.index()
-        yield vault
 
 
 def answers(wiki: Wiki, questions: Sequence[Labelled]) -> list[Answer]:
