@@ -18,7 +18,7 @@ from benchmarks.processes import WIKIMEM, Run, in_turns, timed
 from benchmarks.tables import print_table
 from wikimem import Wiki
 from wikimem.memory.facts.remembering import place_of
-from wikimem.memory.places import new_id
+from wikimem.memory.ids import new_id
 from wikimem.vault.entries import Entry, written
 
 SIZES = 1_000, 10_000

@@ -89,6 +89,14 @@ def test_a_cold_ask_imports_nothing_that_trains_parses_or_downloads(example):
     assert not modules & {"torch", "scipy", "onnx", "huggingface_hub", "openai", "markdown_it"}
 
 
+def test_a_cold_ask_parses_no_page_to_rank_memories(own_example):
+    run("remember", "Mira Holt lives in Porto.", "--vault", own_example)
+    run("log", "Where does Mira live now?", "--speaker", "user", "--vault", own_example)
+    modules = loaded("ask", "Where does Mira live?", "--no-refresh", "--vault", own_example)
+    assert "wikimem.memory.facts.ranking" in modules
+    assert not modules & {"yaml", "markdown_it", "openai"}
+
+
 @pytest.mark.parametrize("args", [["--help"], ["ask", "--help"]])
 def test_help_imports_no_numpy(args):
     modules = loaded(*args)

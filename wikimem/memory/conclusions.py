@@ -13,7 +13,8 @@ from wikimem.memory.change import Change
 from wikimem.memory.facts.evidence import stale_ids
 from wikimem.memory.facts.remembering import place_of
 from wikimem.memory.facts.timeline import Filed
-from wikimem.memory.places import link, new_id
+from wikimem.memory.ids import new_id
+from wikimem.memory.places import link
 from wikimem.memory.shelf import Shelf
 from wikimem.memory.texts import is_chinese, one_line
 from wikimem.store import derived

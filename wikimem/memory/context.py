@@ -11,8 +11,8 @@ from wikimem.memory import asking
 from wikimem.memory.conversations.block import Block, Piece
 from wikimem.memory.facts.cards import SUFFIX
 from wikimem.memory.facts.subjects import with_subject
+from wikimem.memory.ids import linked_ids
 from wikimem.memory.internal import AdaptedReader
-from wikimem.memory.places import linked_ids
 from wikimem.memory.shelf import Shelf
 from wikimem.retrieve.answer import Answer, Excerpt, Result
 from wikimem.retrieve.filters import visible

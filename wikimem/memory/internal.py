@@ -10,7 +10,7 @@ from wikimem.llm.errors import LlmError
 from wikimem.memory.adapters import Manifest, folders, read_manifest
 from wikimem.memory.change import Change
 from wikimem.memory.facts.cards import Card
-from wikimem.memory.places import linked_ids
+from wikimem.memory.ids import linked_ids
 from wikimem.memory.quiz.gap import supplies
 from wikimem.memory.quiz.statement import gaps
 from wikimem.report import log

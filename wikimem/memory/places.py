@@ -1,14 +1,11 @@
 """Where memory pages go, what they are called, and how they link."""
 
 import json
-import os
 import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
-
-from xxhash import xxh3_64_intdigest
 
 from wikimem.memory.texts import one_line
 from wikimem.vault.entries import FORMAT
@@ -30,9 +27,6 @@ _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\ud800-\udfff/\\:*?"<>|#^\[\]%`\u202a-
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 _NAME_BYTES = 150
 """File systems stop at 255, and a name may yet gain a number and the mark of the archive."""
-
-_ID_LETTERS, _ID_LENGTH = "0123456789abcdefghjkmnpqrstvwxyz", 9
-"""45 bits: among 100,000 entries, two share an id once in 7,000 vaults."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,14 +78,3 @@ def link(path: str, entry_id: str = "", label: str = "") -> str:
     block = f"#^{entry_id}" if entry_id else ""
     shown = one_line(re.sub(r"[\[\]|]", " ", label))
     return f"[[{path.removesuffix('.md')}{block}{'|' * bool(shown)}{shown}]]"
-
-
-def linked_ids(value: str) -> list[str]:
-    """Give the ids of the entries that a field links to. An id outlives a move; a path may not."""
-    return re.findall(r"#\^([A-Za-z0-9-]+)", value)
-
-
-def new_id(seed: str | None = None) -> str:
-    """Make an entry's id: at random, or the same for the same seed."""
-    bits = xxh3_64_intdigest(os.urandom(8) if seed is None else seed.encode(errors="replace"))
-    return "".join(_ID_LETTERS[bits >> 5 * place & 31] for place in range(_ID_LENGTH))

@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from wikimem.engine import Engine
-from wikimem.memory.places import linked_ids
+from wikimem.memory.ids import linked_ids
 from wikimem.memory.recalls import Recalls, record_recalls
 from wikimem.retrieve.answer import Answer
 from wikimem.retrieve.candidates import Candidates, Stage

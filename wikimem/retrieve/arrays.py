@@ -27,6 +27,12 @@ def run_starts(keys: NDArray[np.integer]) -> Ints:
     return opens.nonzero()[0]
 
 
+def union(*arrays: NDArray[np.integer]) -> Ints:
+    """Sort the distinct values. NumPy's own would first spend 10 ms to import masked arrays."""
+    ordered = np.sort(np.concatenate(arrays, axis=None)).astype(np.int64)
+    return ordered.take(run_starts(ordered))
+
+
 def places(keys: Ints) -> Ints:
     """Count, for each key, the equal keys before it."""
     order = keys.argsort(kind="stable")

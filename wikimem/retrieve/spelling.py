@@ -8,7 +8,7 @@ from string import ascii_lowercase
 import numpy as np
 
 from wikimem.graph.words import STOP_WORDS, fold, stem, topic_terms, word_spans
-from wikimem.retrieve.arrays import Records
+from wikimem.retrieve.arrays import Records, union
 from wikimem.store.snapshot import Snapshot
 
 _ACCENTED = "\u00c0-\u036f\u1e00-\u1eff"
@@ -49,7 +49,7 @@ def _repair(
     near = index.postings(list({stem(slip) for slip in slips}))
     company = np.zeros(len(index.pages.first))
     for entries in known.values() if near else ():
-        pages = np.unique(index.pages.of[entries["passage"]])
+        pages = union(index.pages.of[entries["passage"]])
         company[pages] += 1 / np.sqrt(len(pages))
 
     def support(term: str) -> tuple[float, int, str]:

@@ -11,7 +11,7 @@ from wikimem.memory.conversations.calendar import Days
 from wikimem.memory.conversations.cues import Cues
 from wikimem.memory.conversations.talk import Talk
 from wikimem.memory.conversations.timing import nearness
-from wikimem.retrieve.arrays import Ints, lookup, top
+from wikimem.retrieve.arrays import Ints, lookup, top, union
 from wikimem.retrieve.matches import Matches
 
 _SEEDS = 60
@@ -60,7 +60,7 @@ def pool_for(matches: Matches, talk: Talk, cues: Cues, spans: Sequence[Days], al
     if matches.is_filtered:
         rough[~matches.allowed[talk.passages]] = -np.inf
     seeds = top(rough + matches.index.ties[talk.passages], _SEEDS)
-    return Pool.of(talk, np.union1d((seeds[:, None] + _AROUND).clip(0, len(rough) - 1), also))
+    return Pool.of(talk, union((seeds[:, None] + _AROUND).clip(0, len(rough) - 1), also))
 
 
 def taken(values: NDArray[Any], at: Ints) -> NDArray[Any]:

@@ -14,7 +14,8 @@ from wikimem.memory.change import Change
 from wikimem.memory.experience.episode import Attempt, checked_text
 from wikimem.memory.experience.nearest import nearest_tasks
 from wikimem.memory.experience.steps import deciding
-from wikimem.memory.places import Place, link, linked_ids, new_id
+from wikimem.memory.ids import linked_ids, new_id
+from wikimem.memory.places import Place, link
 from wikimem.memory.shelf import Shelf
 from wikimem.memory.texts import cut, one_line
 from wikimem.report import log

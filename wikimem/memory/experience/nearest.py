@@ -8,7 +8,7 @@ import numpy as np
 from wikimem.engine import Engine
 from wikimem.memory.change import Change
 from wikimem.memory.experience.episode import Stored
-from wikimem.memory.places import linked_ids
+from wikimem.memory.ids import linked_ids
 from wikimem.retrieve.arrays import Scores
 from wikimem.retrieve.matches import Matches
 from wikimem.store import episodes

@@ -7,7 +7,8 @@ from dataclasses import replace
 from wikimem.memory.change import Change
 from wikimem.memory.facts.cards import SUFFIX
 from wikimem.memory.facts.wording import Wording
-from wikimem.memory.places import Place, linked_ids
+from wikimem.memory.ids import linked_ids
+from wikimem.memory.places import Place
 from wikimem.vault.entries import Entry
 from wikimem.vault.memory_page import MemoryPage
 

@@ -6,7 +6,8 @@ from datetime import datetime
 from wikimem.memory.change import Change, marked
 from wikimem.memory.facts.cards import why_archived
 from wikimem.memory.facts.listing import Fact
-from wikimem.memory.places import Place, linked_ids
+from wikimem.memory.ids import linked_ids
+from wikimem.memory.places import Place
 from wikimem.memory.shelf import Shelf
 from wikimem.report import log
 from wikimem.vault.entries import Entry, written

@@ -7,7 +7,7 @@ from wikimem.dates import spell
 from wikimem.memory.facts.cards import Card, repeats
 from wikimem.memory.facts.evidence import stale_ids
 from wikimem.memory.facts.subjects import names, subject_key
-from wikimem.memory.places import linked_ids
+from wikimem.memory.ids import linked_ids
 from wikimem.memory.shelf import Shelf
 from wikimem.vault.entries import Entry
 from wikimem.vault.memory_page import MemoryPage

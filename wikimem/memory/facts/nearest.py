@@ -14,7 +14,7 @@ from wikimem.graph.words import is_unspaced, topic_terms
 from wikimem.memory.facts.cards import Card
 from wikimem.memory.facts.kinship import Kinship, kinship
 from wikimem.memory.facts.subjects import names, subject_key, with_subject
-from wikimem.memory.places import linked_ids
+from wikimem.memory.ids import linked_ids
 from wikimem.retrieve.arrays import Mask, Scores, top
 from wikimem.retrieve.dense import cosines
 from wikimem.retrieve.lexical import idf

@@ -10,8 +10,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from wikimem.dates import spell
-from wikimem.memory.places import linked_ids
-from wikimem.retrieve.arrays import Ints, Scores, top
+from wikimem.memory.ids import linked_ids
+from wikimem.retrieve.arrays import Ints, Scores, top, union
 from wikimem.retrieve.candidates import Candidates, Stage
 from wikimem.retrieve.matches import Matches
 from wikimem.store.entries import StoredEntry, entries
@@ -75,7 +75,7 @@ def fact_stage(now: datetime) -> Stage:
 
     def stage(matches: Matches, candidates: Candidates) -> Candidates:
         best = top(likeness := _likeness(matches), _LOOKED_AT)
-        rows = np.union1d(candidates.passages, best[matches.allowed[best]])
+        rows = union(candidates.passages, best[matches.allowed[best]])
         found = entries(matches.index, rows.tolist())
         if not (facts := {row: e for row, e in found.items() if e.kind == "facts" and e.id}):
             return candidates

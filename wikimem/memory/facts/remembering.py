@@ -23,8 +23,9 @@ from wikimem.memory.facts.linking import Mention, find_mentions, linked
 from wikimem.memory.facts.nearest import Probe
 from wikimem.memory.facts.subjects import MAX_SUBJECT, USER, find_subject, subject_key
 from wikimem.memory.facts.timeline import Outcome, Timeline
+from wikimem.memory.ids import linked_ids, new_id
 from wikimem.memory.internal import AdaptedReader
-from wikimem.memory.places import Place, file_name, linked_ids, new_id
+from wikimem.memory.places import Place, file_name
 from wikimem.memory.routing.router import Decider, Router
 from wikimem.memory.shelf import Shelf
 from wikimem.memory.texts import one_line

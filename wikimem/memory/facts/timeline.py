@@ -11,7 +11,8 @@ from wikimem.dates import spell
 from wikimem.memory.change import Change, marked
 from wikimem.memory.facts.cards import Card, read_moment, repeats
 from wikimem.memory.facts.judging import Verdict
-from wikimem.memory.places import Place, link, linked_ids, new_id
+from wikimem.memory.ids import linked_ids, new_id
+from wikimem.memory.places import Place, link
 from wikimem.vault.entries import Entry
 from wikimem.vault.memory_page import MemoryPage
 

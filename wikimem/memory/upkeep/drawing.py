@@ -11,7 +11,7 @@ from wikimem.memory.change import Change
 from wikimem.memory.facts.cards import repeats
 from wikimem.memory.facts.remembering import Draft, Rememberer
 from wikimem.memory.facts.subjects import USER
-from wikimem.memory.places import new_id
+from wikimem.memory.ids import new_id
 from wikimem.memory.upkeep.actions import Action, Verb
 from wikimem.memory.upkeep.language.statements import Statement
 from wikimem.memory.upkeep.ledger import Ledger

@@ -9,7 +9,8 @@ from datetime import datetime, time
 from itertools import takewhile
 
 from wikimem.memory.change import Change
-from wikimem.memory.places import Place, new_id
+from wikimem.memory.ids import new_id
+from wikimem.memory.places import Place
 from wikimem.memory.texts import one_line
 from wikimem.memory.upkeep.actions import Action
 from wikimem.memory.upkeep.ledger import Ledger

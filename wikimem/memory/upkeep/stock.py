@@ -11,7 +11,8 @@ from wikimem.graph.words import terms
 from wikimem.memory.change import Change
 from wikimem.memory.facts.cards import subject_of, why_archived
 from wikimem.memory.facts.subjects import with_subject
-from wikimem.memory.places import link, linked_ids
+from wikimem.memory.ids import linked_ids
+from wikimem.memory.places import link
 from wikimem.store.derived import UNTRUE, seal
 from wikimem.vault.entries import Entry
 from wikimem.vault.memory_page import MemoryPage

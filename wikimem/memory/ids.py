@@ -1,0 +1,20 @@
+"""The ids of entries. `ask` reads them too, so this imports no parser of pages."""
+
+import os
+import re
+
+from xxhash import xxh3_64_intdigest
+
+_ID_LETTERS, _ID_LENGTH = "0123456789abcdefghjkmnpqrstvwxyz", 9
+"""45 bits: among 100,000 entries, two share an id once in 7,000 vaults."""
+
+
+def new_id(seed: str | None = None) -> str:
+    """Make an entry's id: at random, or the same for the same seed."""
+    bits = xxh3_64_intdigest(os.urandom(8) if seed is None else seed.encode(errors="replace"))
+    return "".join(_ID_LETTERS[bits >> 5 * place & 31] for place in range(_ID_LENGTH))
+
+
+def linked_ids(value: str) -> list[str]:
+    """Give the ids of the entries that a field links to. An id outlives a move; a path may not."""
+    return re.findall(r"#\^([A-Za-z0-9-]+)", value)
