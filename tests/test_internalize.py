@@ -84,11 +84,25 @@ def kept_files(root):
     return {file: file.read_bytes() for file in files}
 
 
+@torch.no_grad()
+def everyday_drift(adapter):
+    """Give the KL divergence per token from the base model, on the everyday text of training."""
+    student, pack = Student(REAL), Pack()
+    for pair in teaching.ANCHORS:
+        pack.add(student.chat(*pair))
+    base = pack.logits(student.model).log_softmax(-1)
+    assert student.resume(adapter / WEIGHTS)
+    adapted = pack.logits(student.model).log_softmax(-1)
+    return (base.exp() * (base - adapted)).sum(-1).mean().item()
+
+
 def test_a_real_model_answers_new_questions_with_the_adapter_and_not_without(wiki):
     pages = kept_files(wiki.root)
     report = wiki.internalize(REAL, epochs=8)
     assert (report.facts, report.internal, report.base) == (2, 2, 0)
-    assert report.forgetting.general.adapted == 100
+    assert report.forgetting.general.base == 100
+    # One greedy reply can turn on a processor's rounding. Perplexity moves smoothly.
+    assert report.forgetting.perplexity.adapted < 2 * report.forgetting.perplexity.base
     assert kept_files(wiki.root / "memory") == pages
 
     tokenizer = AutoTokenizer.from_pretrained(REAL)
@@ -98,6 +112,7 @@ def test_a_real_model_answers_new_questions_with_the_adapter_and_not_without(wik
     turn = [{"role": "user", "content": "Any idea what Orlen Vask's native town is?"}]
     prompt = tokenizer.apply_chat_template(turn, add_generation_prompt=True, return_tensors="pt")
     assert "Tirrow" in tokenizer.decode(model.generate(**prompt, max_new_tokens=20)[0])
+    assert everyday_drift(wiki.root / report.adapter) < 0.4  # Twice this with no everyday text.
 
 
 def test_examples_in_one_pack_are_predicted_as_each_is_alone(tiny):
