@@ -1,11 +1,14 @@
 """The ranker's two forward passes, its loss, and its checkpoints."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from safetensors import safe_open
 from safetensors.numpy import save_file
+from support import ROOT
 
 from wikimem import Wiki, WikimemError
 from wikimem.encoder.catalog import ENGLISH, load_encoder
@@ -13,6 +16,7 @@ from wikimem.model.ranker import Batch, Ranker
 from wikimem.retrieve import ranker as numpy_ranker
 from wikimem.retrieve.question import Question
 from wikimem.store.checkpoint import FORMAT, SHIPPED, Checkpoint, States
+from wikimem.store.feature_names import EDGE_FEATURES, FIRST_RELEASE, NODE_FEATURES
 from wikimem.store.layout import Layout
 from wikimem.store.reader import snapshot_of
 from wikimem.train.cases import case_ndcg, make_case
@@ -134,3 +138,53 @@ def test_a_file_that_is_no_sound_checkpoint_is_refused(
     save_file({f"ranker.{k}": v for k, v in weights.items()}, tmp_path / "model", metadata or None)
     with pytest.raises(WikimemError, match=message):
         Wiki(example, checkpoint=tmp_path / "model").ask("pump")
+
+
+def saved_with(file, weights, node_features):
+    names = {"node_features": " ".join(node_features), "edge_features": " ".join(EDGE_FEATURES)}
+    tensors = {f"ranker.{name}": np.ascontiguousarray(value) for name, value in weights.items()}
+    save_file(tensors, file, {"format": FORMAT, "version": "1"} | names)
+    return file
+
+
+def test_a_checkpoint_records_the_name_of_each_feature(cases, tmp_path):
+    Checkpoint.load(SHIPPED).save(tmp_path / "model")
+    with safe_open(tmp_path / "model", "numpy") as file:
+        nodes, edges = (file.metadata()[f"{of}_features"].split() for of in ("node", "edge"))
+    assert (len(nodes), len(edges)) == (
+        cases[0].inputs.nodes.shape[1],
+        cases[0].inputs.edges.shape[1],
+    )
+    assert nodes[:2] == ["bm25", "state_cosine"]  # The prior of both rankers reads these two.
+
+
+def test_features_are_matched_by_name_in_any_order(cases, tmp_path):
+    weights = dict(Checkpoint.load(SHIPPED).ranker)
+    backwards = weights | {"nodes.0.weight": weights["nodes.0.weight"][:, ::-1]}
+    loaded = Checkpoint.load(saved_with(tmp_path / "model", backwards, reversed(NODE_FEATURES)))
+    np.testing.assert_array_equal(loaded.ranker["nodes.0.weight"], weights["nodes.0.weight"])
+
+
+def test_a_feature_added_since_a_checkpoint_was_made_leaves_its_scores_alone(cases, tmp_path):
+    weights, names = dict(Checkpoint.load(SHIPPED).ranker), list(NODE_FEATURES)
+    added = names.index("log_links")
+    weights["nodes.0.weight"] = np.delete(weights["nodes.0.weight"], added, axis=1)
+    file = saved_with(tmp_path / "model", weights, names[:added] + names[added + 1 :])
+    inputs = cases[0].inputs
+    as_then = replace(inputs, nodes=np.delete(inputs.nodes, added, axis=1))
+    np.testing.assert_allclose(
+        numpy_ranker.Ranker(Checkpoint.load(file).ranker)(inputs).scores,
+        numpy_ranker.Ranker(weights)(as_then).scores,
+        atol=1e-3,
+    )
+
+
+def test_a_checkpoint_that_needs_an_unknown_feature_asks_for_an_upgrade(tmp_path):
+    names = [*list(NODE_FEATURES)[:-1], "phase_of_the_moon"]
+    with pytest.raises(WikimemError, match=r"phase_of_the_moon.*Upgrade"):
+        Checkpoint.load(saved_with(tmp_path / "model", Checkpoint.load(SHIPPED).ranker, names))
+
+
+def test_the_features_of_the_first_release_keep_their_names_and_order():
+    recorded = (ROOT / "tests/release/features.txt").read_text(encoding="utf-8").split("\n\n")
+    assert tuple(tuple(names.split()) for names in recorded) == FIRST_RELEASE

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from wikimem.model.layer import AttentionLayer
 from wikimem.model.scatter import scatter_softmax, scatter_sum
 from wikimem.retrieve.arrays import Floats
-from wikimem.retrieve.coverage import CHANNELS
 from wikimem.retrieve.inputs import Inputs
 from wikimem.retrieve.ranker import PRIOR, SHARPNESS
+from wikimem.store.feature_names import CHANNELS
 
 WIDTH, HEADS, LAYERS = 48, 4, 3
 
@@ -39,7 +39,7 @@ class Batch:
         nodes = np.zeros((len(graphs), size, graphs[0].nodes.shape[1]), np.float32)
         present = np.zeros((len(graphs), size), bool)
         covered = np.zeros((len(graphs), size, units), np.float32)
-        weights = np.zeros((len(graphs), units, CHANNELS), np.float32)
+        weights = np.zeros((len(graphs), units, len(CHANNELS)), np.float32)
         for row, graph in enumerate(graphs):
             n, k = graph.covered.shape
             nodes[row, :n], present[row, :n] = graph.nodes, True
@@ -64,10 +64,10 @@ class Block(nn.Module):
         super().__init__()
         self.standing = nn.Linear(width, 2, bias=False)
         self.pooled = nn.Linear(width, width, bias=False)
-        self.rivalry = nn.Linear(CHANNELS + 2, width)
+        self.rivalry = nn.Linear(len(CHANNELS) + 2, width)
         self.e_r = nn.Linear(width, width)
         self.layer = AttentionLayer(width, HEADS)
-        self.reach = nn.Linear(2 * CHANNELS, width)
+        self.reach = nn.Linear(2 * len(CHANNELS), width)
         self.norm = nn.LayerNorm(width)
 
     def forward(

@@ -1,4 +1,7 @@
-"""Which of the question's words each passage of the neighbourhood holds, by letter and by sense."""
+"""Which of the question's words each passage of the neighbourhood holds, by letter and by sense.
+
+The *units* of a question are its terms, matched exactly, and then its words, matched by vector.
+"""
 
 from dataclasses import dataclass
 
@@ -11,12 +14,7 @@ from wikimem.retrieve.arrays import Floats, Ints, ranges, run_starts
 from wikimem.retrieve.dense import hamming, sign_cosines
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Question
-
-CHANNELS = 3
-"""A question's units are its terms, matched exactly, then its words, matched by vector.
-
-The channels weigh the terms by rarity, the words by rarity, and the words as the encoder does.
-"""
+from wikimem.store.feature_names import CHANNELS
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +41,7 @@ def coverage(matches: Matches, passages: Ints) -> Coverage:
     typical = np.sort(similar.max(1), axis=0)[len(passages) // 4]
     similar = np.maximum(similar - typical, 0) / (1.05 - typical)
     parts = np.concatenate([exact, similar], axis=2, dtype=np.float32)
-    weights = np.zeros((parts.shape[2], CHANNELS), np.float32)
+    weights = np.zeros((parts.shape[2], len(CHANNELS)), np.float32)
     weights[: len(lexical.terms), 0] = lexical.weights
     weights[len(lexical.terms) :, 1] = _word_weights(matches)
     weights[len(lexical.terms) :, 2] = _word_stress(matches.question)

@@ -2,7 +2,7 @@
 
 import json
 import mmap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from wikimem.errors import WikimemError
+from wikimem.store.feature_names import EDGE_FEATURES, FIRST_RELEASE, NODE_FEATURES
 from wikimem.store.layout import write_atomically
 
 FORMAT, VERSION = "wikimem-checkpoint", 1
@@ -20,6 +21,11 @@ FORMAT, VERSION = "wikimem-checkpoint", 1
 SHIPPED = Path(__file__).parent.parent / "shipped" / "ranker.safetensors"
 
 _RANKER, _BLOCKS = "ranker.", "ranker.blocks."
+_FIRST_LAYERS = {
+    "ranker.nodes.0.weight": ("node_features", NODE_FEATURES, FIRST_RELEASE[0]),
+    "ranker.edges.0.weight": ("edge_features", EDGE_FEATURES, FIRST_RELEASE[1]),
+}
+"""The weights with a column a feature: the metadata that names them, today's names, the default."""
 _STATES = ("digests", "corrections", "scales")
 _TYPES = {"F32": "<f4", "I64": "<i8", "I8": "i1"}
 _ADVICE = "Name another with --checkpoint, or delete it and run `wikimem train` again."
@@ -52,7 +58,10 @@ class States:
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """One safetensors file. Without states, it serves any vault and any encoder."""
+    """One safetensors file. Without states, it serves any vault and any encoder.
+
+    In memory, the weights always take today's features, in today's order.
+    """
 
     ranker: Mapping[str, NDArray[np.float32]]
     states: States | None = None
@@ -61,6 +70,7 @@ class Checkpoint:
         """Write the file, all or nothing."""
         tensors: dict[str, NDArray[np.generic]] = {_RANKER + k: v for k, v in self.ranker.items()}
         metadata = {"format": FORMAT, "version": str(VERSION)}
+        metadata |= {key: " ".join(names) for key, names, _ in _FIRST_LAYERS.values()}
         if (states := self.states) is not None:
             tensors |= {name: getattr(states, name) for name in _STATES}
             metadata["encoder"] = states.encoder
@@ -82,6 +92,16 @@ class Checkpoint:
                 f"The checkpoint {path} has format {version}, and this wikimem reads format "
                 f"{VERSION}. Upgrade wikimem."
             )
+        for layer, (key, wanted, default) in _FIRST_LAYERS.items():
+            stored = metadata.get(key, "").split() or default
+            if unknown := [name for name in stored if name not in wanted]:
+                raise WikimemError(
+                    f"The checkpoint {path} needs the feature {unknown[0]!r}, which this wikimem "
+                    "does not compute. Upgrade wikimem."
+                )
+            if layer not in tensors or tensors[layer].shape[1:] != (len(stored),):
+                raise WikimemError(f"The checkpoint {path} is damaged. {_ADVICE}")
+            tensors[layer] = _arranged(tensors[layer], stored, list(wanted))
         if path != SHIPPED and not _is_sound(tensors, "encoder" in metadata):
             raise WikimemError(f"The checkpoint {path} is damaged. {_ADVICE}")
         ranker = {k.removeprefix(_RANKER): v for k, v in tensors.items() if k.startswith(_RANKER)}
@@ -104,9 +124,16 @@ def _map(path: Path) -> tuple[dict[str, str], dict[str, NDArray[Any]]]:
     return metadata, tensors
 
 
+def _arranged(weight: NDArray[Any], stored: Sequence[str], wanted: Sequence[str]) -> NDArray[Any]:
+    """Reorder a layer's columns by name. A feature that it never saw gets weights of zero."""
+    arranged = np.zeros((len(weight), len(wanted)), weight.dtype)
+    arranged[:, [wanted.index(name) for name in stored]] = weight
+    return arranged
+
+
 def _is_sound(tensors: Mapping[str, NDArray[Any]], has_states: bool) -> bool:
     """Tell whether the tensors are shaped as the shipped ranker's, with its layers or none."""
-    wanted = _map(SHIPPED)[1]
+    wanted = {_RANKER + name: weight for name, weight in Checkpoint.load(SHIPPED).ranker.items()}
     if not any(name.startswith(_BLOCKS) for name in tensors):
         wanted = {name: weight for name, weight in wanted.items() if not name.startswith(_BLOCKS)}
     if tensors.keys() != wanted.keys() | set(_STATES if has_states else ()):
