@@ -16,10 +16,11 @@ from wikimem.cli.commands import program
 from wikimem.cli.options import MethodName
 from wikimem.retrieve.answer import Method, Via
 
-PAGES = {page: page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md"))}
-REFERENCE, API = PAGES[ROOT / "docs/commands.md"], PAGES[ROOT / "docs/python.md"]
-MANUAL = "\n## \n".join(PAGES.values())
-SECTIONS = dict(part.split("\n", 1) for part in MANUAL.split("\n## ")[1:])
+PAGES = {page: page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/**/*.md"))}
+REFERENCE = PAGES[ROOT / "docs/reference/commands.md"]
+API = PAGES[ROOT / "docs/reference/python.md"]
+MANUAL = "\n".join(PAGES.values())
+SECTIONS = dict(part.split("\n", 1) for part in REFERENCE.split("\n## ")[1:])
 REPORTS = {
     "index": "IndexReport", "read": "PageText", "links": "PageLinks", "status": "Status",
     "graph": "Graph", "doctor": "Checkup", "train": "TrainReport", "remember": "Remembered",
@@ -124,7 +125,7 @@ def test_every_public_name_field_and_parameter_is_on_the_python_page():
             assert {field.name for field in fields(kind)} <= named(row)
     for name, method in (*vars(wikimem.Wiki).items(), *vars(wikimem.Memory).items()):
         if inspect.isfunction(method) and not name.startswith("_"):
-            [row] = re.findall(rf"^\| (`{name}\(.*?`)", API, re.MULTILINE)
+            [row] = re.findall(rf"^- (`{name}\(.*?`)", API, re.MULTILINE)
             assert set(inspect.signature(method).parameters) - {"self"} <= named(row)
 
 
@@ -134,9 +135,13 @@ def test_the_python_examples_run(own_example, capsys):
     assert "people/Mira Holt.md ['Heron pump', 'Mira Holt']" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
-)
+def test_the_readme_lists_every_page_and_no_two_share_a_name():
+    table = (ROOT / "README.md").read_text(encoding="utf-8").partition("\n## Docs\n")[2]
+    assert {ROOT / path for path in re.findall(r"\]\((docs/.*?)\)", table)} == set(PAGES)
+    assert len({page.name for page in PAGES}) == len(PAGES)
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
 def test_pages_link_to_files_that_exist_and_install_from_a_path(page):
     text = page.read_text(encoding="utf-8")
     prose = re.sub(r"```.*?```|`.+?`", "", text, flags=re.DOTALL)
