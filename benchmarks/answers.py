@@ -18,9 +18,9 @@ from benchmarks.datasets import MULTI_HOP, indexed, questions_file
 from benchmarks.tables import print_table
 from wikimem import Wiki
 from wikimem.answer.written import WrittenAnswer
-from wikimem.graph.words import UNSPACED
 from wikimem.llm.chat import required
 from wikimem.llm.errors import LlmError
+from wikimem.text.scripts import UNSPACED
 from wikimem.vault.lines import read_lines
 
 COLUMNS = ("exact match", "F1", "holds the answer", "cites gold", "no answer", "failed")

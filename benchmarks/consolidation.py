@@ -15,8 +15,8 @@ from statistics import mean
 from benchmarks.conversations import BUDGET, best_lines, conversations, log
 from benchmarks.datasets import questions_file
 from wikimem import Wiki
-from wikimem.memory.texts import is_chinese
 from wikimem.memory.upkeep.language.statements import statements
+from wikimem.text.scripts import is_chinese
 from wikimem.vault.entries import Entry
 from wikimem.vault.lines import read_lines
 

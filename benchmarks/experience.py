@@ -16,7 +16,7 @@ from benchmarks.datasets import VAULTS
 from benchmarks.tables import print_table
 from wikimem import Wiki
 from wikimem.encoder.catalog import ENGLISH, load_encoder
-from wikimem.graph.words import STOP_WORDS
+from wikimem.text.words import STOP_WORDS
 from wikimem.train.rewording import Thesaurus
 
 NAME = "reflexion-hotpotqa"

@@ -13,8 +13,8 @@ import numpy as np
 from wikimem import Wiki
 from wikimem.encoder.catalog import ENGLISH, load_encoder
 from wikimem.encoder.encoding import Encoding, Role
-from wikimem.graph.words import STOP_WORDS, word_spans
 from wikimem.index import encoders
+from wikimem.text.words import STOP_WORDS, word_spans
 
 VOCABULARY, TAGS, PAGES_A_FOLDER = 80_000, 200, 500
 

@@ -16,7 +16,7 @@ from statistics import fmean
 from benchmarks.processes import WIKIMEM, timed
 from benchmarks.tables import print_table
 from wikimem import Wiki
-from wikimem.dates import moment
+from wikimem.text.dates import moment
 
 TODAY = "2025-01-01"
 """Ends the values that dyknow leaves open."""

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wikimem import WikimemError
-from wikimem.dates import Period, moment, period, spell
+from wikimem import Wiki, WikimemError
+from wikimem.text.dates import Period, absolute_period, date_in_file_name, moment, period, spell
+from wikimem.text.time_phrases import mentions
 
 
 @pytest.mark.parametrize(
@@ -56,6 +57,99 @@ def test_a_date_with_two_readings_is_refused_with_both():
 def test_what_is_no_whole_date_is_refused_with_an_example(text):
     with pytest.raises(WikimemError, match="like 2026-03-01"):
         period(text)
+
+
+WEDNESDAY = date(2026, 3, 18)
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "last"),
+    [
+        ("last week", "2026-03-09", "2026-03-15"),
+        ("Last  Week", "2026-03-09", "2026-03-15"),
+        ("上周", "2026-03-09", "2026-03-15"),
+        ("this month", "2026-03-01", "2026-03-31"),
+        ("last May", "2025-05-01", "2025-05-31"),
+        ("last summer", "2025-06-01", "2025-08-31"),
+        ("May 5 last year", "2025-05-05", "2025-05-05"),
+        ("去年", "2025-01-01", "2025-12-31"),
+        ("去年五月", "2025-05-01", "2025-05-31"),
+        ("last Friday", "2026-03-13", "2026-03-13"),
+        ("上周五", "2026-03-13", "2026-03-13"),
+        ("3 days ago", "2026-03-15", "2026-03-15"),
+        ("３天前", "2026-03-15", "2026-03-15"),
+        ("twenty-one days ago", "2026-02-25", "2026-02-25"),
+        ("二十一天前", "2026-02-25", "2026-02-25"),
+        ("1000 days ago", "2023-06-22", "2023-06-22"),
+        ("1000天前", "2023-06-22", "2023-06-22"),
+        ("2 months ago", "2026-01-01", "2026-01-31"),
+        ("in the past 3 days", "2026-03-15", "2026-03-18"),
+        ("the day before yesterday", "2026-03-16", "2026-03-16"),
+        ("yesterday evening", "2026-03-17", "2026-03-17"),
+        ("昨天晚上", "2026-03-17", "2026-03-17"),
+        ("this morning", "2026-03-18", "2026-03-18"),
+        ("tomorrow", "2026-03-19", "2026-03-19"),
+    ],
+)
+def test_a_date_may_be_said_as_in_conversation(text, first, last):
+    end = datetime.fromisoformat(last) + timedelta(1)
+    assert period(text, WEDNESDAY) == Period(datetime.fromisoformat(first), end)
+
+
+@pytest.mark.parametrize("text", ["2w", "2 weeks ago", "two weeks ago", "两周前", "14days ago"])
+def test_weeks_ago_is_one_day_however_it_is_spelt(text):
+    assert period(text, WEDNESDAY) == Period(datetime(2026, 3, 4), datetime(2026, 3, 5))
+
+
+@pytest.mark.parametrize("text", ["Monday", "May 5", "in May", "周五", "5月5日"])
+def test_a_phrase_that_leaves_its_week_or_year_open_is_refused_as_ambiguous(text):
+    with pytest.raises(WikimemError, match=r"ambiguous.*which week or year"):
+        period(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["before last week", "last week or so", "2024年前", "31 February last year", "9999w0"]
+)
+def test_a_date_inside_other_words_or_off_the_calendar_is_refused(text):
+    with pytest.raises(WikimemError, match="like 2026-03-01"):
+        period(text)
+
+
+@pytest.mark.parametrize("text", ["last week", "yesterday", "去年"])
+def test_a_date_in_a_note_must_name_its_year(text):
+    with pytest.raises(WikimemError, match="not a date"):
+        absolute_period(text)
+
+
+@pytest.mark.parametrize(
+    "path", ["2026-03-14.md", "log/2026_03_14 call.md", "20260314.md", "2026年03月14日.md"]
+)
+def test_a_file_name_gives_its_day(path):
+    assert date_in_file_name(path) == "2026-03-14"
+    assert date_in_file_name(f"{path}/notes.md") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("I leave tomorrow", date(2026, 3, 19)),
+        ("It broke twenty-one days ago.", date(2026, 2, 25)),
+        ("三四天前坏的", date(2026, 3, 15)),
+        ("2024年前住在西安", date(2024, 1, 1)),
+    ],
+)
+def test_running_text_is_read_by_the_same_grammar(text, day):
+    assert [time.readings[0].first for time in mentions(text, WEDNESDAY)] == [day.toordinal()]
+
+
+def test_a_search_can_be_narrowed_to_last_week(tmp_path):
+    for name, days in (("new", 7), ("old", 30)):
+        day = date.today() - timedelta(days)
+        (tmp_path / f"{name}.md").write_text(f"---\ndate: {day}\n---\nThe pump leaks.")
+    with Wiki(tmp_path) as wiki:
+        wiki.index()
+        assert [r.path for r in wiki.ask("pump", since="last week").results] == ["new.md"]
+        assert [r.path for r in wiki.ask("pump", until="两周前").results] == ["old.md"]
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

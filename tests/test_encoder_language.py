@@ -1,6 +1,6 @@
 import pytest
 
-from wikimem.encoder.language import foreign_share
+from wikimem.text.language import foreign_share
 
 ENGLISH = "The pump was built in the spring, and it has run at the mill for years."
 

@@ -9,10 +9,11 @@ from wikimem import Wiki
 from wikimem.graph.mentions import Mentions
 from wikimem.graph.names import group_id, name_key
 from wikimem.graph.naming import found_names, page_names
-from wikimem.graph.parts import PARTS, Parts, sentence_starts
-from wikimem.graph.words import terms, topic_terms, words
+from wikimem.graph.parts import PARTS, Parts
 from wikimem.retrieve import whole_graph
 from wikimem.store.reader import snapshot_of
+from wikimem.text.sentences import sentence_starts
+from wikimem.text.words import terms, topic_terms, words
 from wikimem.vault.resolve import Candidate
 
 

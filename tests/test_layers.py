@@ -1,6 +1,7 @@
 """Imports point one way between the sub-packages, and heavy libraries load only when needed."""
 
 import ast
+import re
 
 import pytest
 from support import ROOT, run
@@ -8,8 +9,8 @@ from support import ROOT, run
 # Data flows down this list. A part imports only from those before it.
 LAYERS = [
     "errors",
+    "text",
     "report",
-    "dates",
     "config",
     "llm",
     "vault",
@@ -67,6 +68,38 @@ def test_imports_point_up_the_list():
         and name.split(".")[1] not in LAYERS[: LAYERS.index(layer(file)) + 1]
     ]
     assert wrong == []
+
+
+def test_text_needs_nothing_but_errors():
+    assert LAYERS[: LAYERS.index("text")] == ["errors"]
+
+
+def outside_text():
+    """Yield each node of the code outside `text/`, with its place."""
+    folders = ("wikimem", "pretraining", "benchmarks")
+    for file in (file for folder in folders for file in (ROOT / folder).rglob("*.py")):
+        if file.parent != ROOT / "wikimem/text":
+            for node in ast.walk(ast.parse(file.read_bytes())):
+                yield f"{file.relative_to(ROOT)}:{getattr(node, 'lineno', 0)}", node
+
+
+def test_only_text_folds():
+    def folds(node):
+        names = (getattr(node, field, None) for field in ("attr", "name", "module"))
+        return any(name in ("casefold", "unicodedata") for name in names)
+
+    assert [place for place, node in outside_text() if folds(node)] == []
+
+
+def test_only_text_knows_the_ranges_of_cjk():
+    # A range's end is the character itself, or in a raw string its escape.
+    end = r"(?:[\u2e80-\ud7a3\uf900-\uffef]|\\u(?:[3-9a-c]\w{3}|d[0-7]\w\w|f[9af]\w\w))"
+    found = [
+        place
+        for place, node in outside_text()
+        if isinstance(node, ast.Constant) and re.search(f"{end}-{end}", str(node.value))
+    ]
+    assert found == []
 
 
 @pytest.mark.parametrize(

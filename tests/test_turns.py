@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from wikimem import Wiki
-from wikimem.memory.conversations.times import mentions
+from wikimem.text.time_phrases import mentions
 
 TODAY = "2026-03-18"
 ENGLISH = {

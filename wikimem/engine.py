@@ -2,13 +2,11 @@
 
 import shlex
 import threading
-import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, get_args
 
-from wikimem.dates import Period
 from wikimem.encoder.encoding import Encoder
 from wikimem.errors import WikimemError
 from wikimem.index.encoders import Encoders
@@ -26,6 +24,8 @@ from wikimem.store.layout import Layout
 from wikimem.store.reader import Reader
 from wikimem.store.schema import NoIndexError
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.dates import Period
+from wikimem.text.folding import fold_width
 
 if TYPE_CHECKING:
     from wikimem.index.indexer import Indexer
@@ -105,7 +105,7 @@ class Engine:
 
     def question(self, index: Snapshot, text: str, method: Method) -> Question:
         """Split and encode a question as the index's passages were."""
-        text = unicodedata.normalize("NFKC", text)  # The encoder knows no full-width letters.
+        text = fold_width(text)  # The encoder knows no full-width letters.
         if method == "bm25" or not text:
             return Question.of(text, None)
         encoding = self.encoders.encode_question(index.header, text)

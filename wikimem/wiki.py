@@ -7,7 +7,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
-from wikimem.dates import When, period
 from wikimem.engine import Engine, Query
 from wikimem.errors import WikimemError
 from wikimem.index.changes import IndexReport, compare
@@ -17,6 +16,7 @@ from wikimem.retrieve.answer import Answer, Method
 from wikimem.retrieve.filters import Filters, Several
 from wikimem.store.checkpoint import Checkpoint
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.dates import When, period
 from wikimem.vault.discovery import scan_paths
 
 if TYPE_CHECKING:

@@ -10,12 +10,13 @@ from huggingface_hub import hf_hub_download
 
 from pretraining.router.values import lines
 from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL, load_encoder
-from wikimem.graph.words import stem
 from wikimem.memory.routing.inputs import Floats
 from wikimem.memory.routing.lexicon import LONGEST_PIECE, Lexicon
+from wikimem.text.scripts import HAN
+from wikimem.text.words import stem
 
 WORDS_PER_LANGUAGE, WIDTH = 9000, 96
-_HAN = re.compile(f"[\u4e00-\u9fff]{{1,{LONGEST_PIECE}}}")
+_HAN = re.compile(f"[{HAN}]{{1,{LONGEST_PIECE}}}")
 
 
 def distil() -> Lexicon:

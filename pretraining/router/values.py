@@ -9,8 +9,8 @@ from random import Random
 
 from xxhash import xxh3_64_intdigest
 
-from wikimem.graph.words import is_unspaced
 from wikimem.memory.routing.lexicon import Lexicon
+from wikimem.text.scripts import is_unspaced
 
 _GAP = re.compile(r"\{(\w+)\}|(?<!C)#|(?<![#^])%|[~*^]")
 _UNTRANSLATABLE = re.compile(r"[~*]|^%| %|\{(given|family)\}")

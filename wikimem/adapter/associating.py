@@ -10,7 +10,7 @@ from wikimem.adapter.packing import packs
 from wikimem.adapter.student import Student
 from wikimem.memory.quiz.gap import supplies
 from wikimem.memory.quiz.statement import gaps
-from wikimem.memory.texts import is_chinese
+from wikimem.text.scripts import is_chinese
 
 _ALIKE, _KINDS = 8, 4
 _COMMON = 1500

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from wikimem.graph.names import name_key
 from wikimem.memory.quiz.gap import Gap
 from wikimem.memory.quiz.statement import gaps
-from wikimem.memory.texts import is_chinese
+from wikimem.text.scripts import is_chinese
 
 _MOST_AT_ONCE = 4
 """A question that several facts answer gets them all. One that more answer is not taught."""

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from random import Random
 
-from wikimem.graph.words import STOP_WORDS
 from wikimem.memory.quiz.chinese import segments
 from wikimem.memory.quiz.clause import is_specific
 from wikimem.memory.quiz.gap import Gap
 from wikimem.memory.quiz.statement import gaps
-from wikimem.memory.texts import is_chinese
+from wikimem.text.scripts import is_chinese
+from wikimem.text.words import STOP_WORDS
 
 _GLUE = ("the", "the", "of", "of", "for", "is", "is", "does", "did", "was", "to", "at", "in", "has")
 _OPENERS = ("What", "What", "What's", "Which", "How", "In which", "Tell me", "Can you say")

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
-from wikimem.graph.words import topic_terms
 from wikimem.llm.chat import Chat
 from wikimem.llm.errors import LlmError, UnusableReplyError
 from wikimem.llm.replies import Reply
 from wikimem.memory.quiz.gap import supplies
 from wikimem.memory.quiz.statement import gaps
 from wikimem.report import Progress, log
+from wikimem.text.words import topic_terms
 
 _WANTED, _LONGEST = 6, 200
 _MOST_FAILURES = 3

@@ -14,8 +14,8 @@ from safetensors.torch import load_file
 
 from wikimem.adapter.packing import Example
 from wikimem.errors import WikimemError
-from wikimem.graph.words import STOP_WORDS
-from wikimem.llm.replies import one_line
+from wikimem.llm.replies import brief_reason
+from wikimem.text.words import STOP_WORDS
 
 _RANK = 32
 _FEED_FORWARD = ("up_proj", "down_proj")
@@ -149,7 +149,7 @@ def _load(name: str, dtype: torch.dtype) -> tuple[Any, Any]:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except Exception as error:  # Each library under it has its own types.
         raise WikimemError(
-            f"Cannot load the model {name}: {one_line(str(error).partition('. ')[0])}.\n"
+            f"Cannot load the model {name}: {brief_reason(str(error).partition('. ')[0])}.\n"
             "Name a folder or a Hugging Face model that writes text and needs no code of its own, "
             "such as HuggingFaceTB/SmolLM2-135M-Instruct."
         ) from error

@@ -10,8 +10,8 @@ from rich.text import Text
 from wikimem.cli.snippet import line_breaks, marks, most_telling, snippet
 from wikimem.cli.styled import MATCHED, ROUTE, place, terminal, words, write
 from wikimem.explore.hops import Hop
-from wikimem.graph.words import topic_terms
 from wikimem.retrieve.answer import Answer, Excerpt, Result, Step
+from wikimem.text.words import topic_terms
 
 MAX_WIDTH = 100
 PASSAGE_LINES = 3

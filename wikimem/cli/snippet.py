@@ -6,9 +6,11 @@ from itertools import pairwise
 
 from rich.cells import cell_len
 
-from wikimem.graph.parts import sentence_starts
-from wikimem.graph.words import fold, is_unspaced, terms, word_spans
 from wikimem.retrieve.answer import Excerpt
+from wikimem.text.folding import fold
+from wikimem.text.scripts import cell_width, is_unspaced
+from wikimem.text.sentences import sentence_starts
+from wikimem.text.words import terms, word_spans
 
 Span = tuple[int, int]
 
@@ -50,7 +52,7 @@ def snippet(plain: str, wanted: Collection[str], room: int) -> str:
     """Give the passage from where `room` cells hold most of the question's terms, on one line."""
     matches = list(_matches(plain, wanted))
     if not plain.isascii():
-        room = int(room / (1 + sum(char > "\u2e7f" for char in plain) / len(plain)))
+        room = room * len(plain) // cell_width(plain)
 
     def worth(start: int) -> int:
         return len({term for (at, end), term in matches if start <= at and end <= start + room})

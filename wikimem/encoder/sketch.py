@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from wikimem.encoder.encoding import Encoding
 from wikimem.graph.parts import PARTS, Parts
-from wikimem.graph.words import STOP_WORDS, is_unspaced
+from wikimem.text.scripts import is_unspaced
+from wikimem.text.words import STOP_WORDS
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from wikimem.retrieve.answer import Step
+from wikimem.text.folding import fold_case
 
 _RELATIONS = {"link": "links to", "embed": "embeds"}
 
@@ -25,8 +26,8 @@ class Hop:
         if step.via == "learned":
             return cls("learned")
         stated = f"{step.relation} · " if step.relation else ""  # By an extracted triple.
-        name = (step.entity or "").casefold()
-        if step.via == "mention" and name in (step.title.casefold(), before.title.casefold()):
-            return cls(f"{stated}names", backwards=name != step.title.casefold())
+        name = fold_case(step.entity or "")
+        if step.via == "mention" and name in (fold_case(step.title), fold_case(before.title)):
+            return cls(f"{stated}names", backwards=name != fold_case(step.title))
         words = "both name" if step.via == "mention" else "synonym of"
         return cls(stated + words, step.entity or "")

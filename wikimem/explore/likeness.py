@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
-from wikimem.graph.words import fold, is_unspaced
+from wikimem.text.folding import fold
+from wikimem.text.scripts import is_unspaced
 from wikimem.vault.resolve import Candidate, file_title
 
 _SEPARATORS = re.compile(r"[\W_]+")

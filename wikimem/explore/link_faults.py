@@ -7,6 +7,7 @@ from wikimem.explore.findings import Finding
 from wikimem.explore.likeness import Spellings
 from wikimem.store import catalog
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.folding import fold_link
 from wikimem.vault.resolve import Candidate, file_title
 
 _COMPARISONS = 100_000_000
@@ -45,7 +46,7 @@ def _duplicates(pages: Sequence[Candidate]) -> Iterator[Finding]:
     called: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for page in pages:
         for name in (file_title(page.path), page.title, *page.aliases):
-            if (key := " ".join(name.casefold().split())) not in _ONE_A_FOLDER:
+            if (key := fold_link(name)) not in _ONE_A_FOLDER:
                 called[key].setdefault(page.path, name)
     shared: dict[tuple[str, ...], str] = {}
     for names in called.values():

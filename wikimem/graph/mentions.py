@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ahocorasick_rs import AhoCorasick
 
-from wikimem.graph.words import is_unspaced
+from wikimem.text.scripts import is_unspaced
 
 
 def spellings(key: str) -> list[str]:

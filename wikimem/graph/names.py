@@ -4,7 +4,8 @@ from functools import lru_cache
 
 from xxhash import xxh3_64_intdigest
 
-from wikimem.graph.words import STOP_WORDS, is_unspaced, words
+from wikimem.text.scripts import is_unspaced
+from wikimem.text.words import STOP_WORDS, words
 
 MAX_NAME_WORDS = 16
 """Nobody mentions a longer title word for word."""

@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterator
 
 from wikimem.graph.names import is_name, name_key
-from wikimem.graph.words import STOP_WORDS, UNSPACED
+from wikimem.text.scripts import CAPITALS, UNSPACED, has_han, has_unspaced
+from wikimem.text.words import STOP_WORDS
 from wikimem.vault.resolve import Candidate
 
 _BRACKETED = re.compile(r"(.+?)\s*[(（]([^()（）]+)[)）]\s*")
-has_unspaced = re.compile(f"[{UNSPACED}]").search
-_HAS_HAN = re.compile("[\u4e00-\u9fff]").search
-_CAPITAL = "A-ZÀ-ÖØ-ÞĀ-ĮŁŚŞŠŹŻŽΑ-ΩА-ЯЁ"
 _LETTER = rf"[^\W_{UNSPACED}]"
-_CAPITALISED = rf"(?:[A-Z]\.|St\.|[{_CAPITAL}]{_LETTER}*(?:[-'’](?!s\b){_LETTER}+)*)"
+_CAPITALISED = rf"(?:[A-Z]\.|St\.|[{CAPITALS}]{_LETTER}*(?:[-'’](?!s\b){_LETTER}+)*)"
 _JOINER = r" (?:of the|of|the|de la|de|del|da|di|du|la|le|van der|van|von|der|al|bin|for|&) "
 _SPAN = re.compile(rf"(?<!{_LETTER}){_CAPITALISED}(?:(?:{_JOINER}| ){_CAPITALISED})*")
 _IDENTIFIER = re.compile(r"\b[a-z]{2,}(?:(?:_[a-z0-9]{2,})+|(?:[A-Z][a-z0-9]+)+)\b", re.ASCII)
@@ -38,13 +36,13 @@ def _short_titles(title: str) -> Iterator[str]:
     if bracketed := _BRACKETED.fullmatch(title):
         title, inner = bracketed.groups()
         yield title
-        if inner.isupper() or bool(has_unspaced(inner)) != bool(has_unspaced(title)):
+        if inner.isupper() or has_unspaced(inner) != has_unspaced(title):
             yield inner
     for mark in (", ", ": ", "："):
         if mark in title:
             yield title.partition(mark)[0]
     left, _, right = title.partition("/")
-    if right and bool(has_unspaced(left)) != bool(has_unspaced(right)):
+    if right and has_unspaced(left) != has_unspaced(right):
         yield from (left, right)
 
 
@@ -63,7 +61,7 @@ def found_names(sentence: str) -> Iterator[tuple[str, bool]]:
         if len(pieces := re.split(_JOINER, span)) > 1:
             yield from ((piece, True) for piece in pieces)
     yield from ((name, False) for name in _IDENTIFIER.findall(sentence))
-    if not sentence.isascii() and _HAS_HAN(sentence):
+    if has_han(sentence):
         yield from ((name, False) for name in _chinese_names(sentence))
 
 

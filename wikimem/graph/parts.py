@@ -4,27 +4,17 @@ A term, a mention and a word vector each record the parts that they stand in, as
 That lets the ranker ask what the sentence round a link says, without reading any text.
 """
 
-import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from wikimem.graph.words import terms
+from wikimem.text.sentences import sentence_starts
+from wikimem.text.words import terms
 
 TITLE, HEADING, FIRST_SENTENCE = 0, 1, 2
 PARTS = 16
 """The bits of a mask. A passage with more sentences than fit has neighbouring ones joined."""
-
-# A full stop ends a sentence unless it follows an initial or a short title such as "Dr".
-_SENTENCE_END = re.compile(
-    r"\n+|[。！？]+[”’」）]*|[.!?](?<!\b[A-Z].)(?<!\b[A-Z][a-z].)[\"')”]* +(?=[^a-z])"
-)
-
-
-def sentence_starts(text: str) -> list[int]:
-    """Find where each sentence of a text starts."""
-    return [0, *(end.end() for end in _SENTENCE_END.finditer(text) if end.end() < len(text))]
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL
-from wikimem.encoder.language import foreign_share
 from wikimem.report import log
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.language import foreign_share
 from wikimem.vault.discovery import Scan
 from wikimem.vault.note import read_page
 from wikimem.vault.page import Page

@@ -9,11 +9,11 @@ from wikimem.graph.naming import page_names
 from wikimem.graph.parts import Parts
 from wikimem.graph.refs import ResolvedLink
 from wikimem.graph.triples import borne_out
-from wikimem.graph.words import terms
 from wikimem.report import Progress
 from wikimem.store.edges import EdgeSource
 from wikimem.store.triples import TripleFile
 from wikimem.store.writer import Writer, mention_keys
+from wikimem.text.words import terms
 from wikimem.vault.page import Link
 from wikimem.vault.resolve import Candidate, link_keys, page_keys, resolve
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from wikimem import config
 from wikimem.llm.errors import BusyError, LlmError, UnusableReplyError
-from wikimem.llm.replies import Reply, Shape, objects_in, one_line, quoted
+from wikimem.llm.replies import Reply, Shape, brief_reason, objects_in, quoted
 
 if TYPE_CHECKING:
     from wikimem.llm.completion import Completions
@@ -78,7 +78,7 @@ class Chat:
 
     def _unusable(self, error: ValueError) -> LlmError:
         return UnusableReplyError(
-            f"The LLM {self.model} gave no usable reply ({one_line(str(error))}). "
+            f"The LLM {self.model} gave no usable reply ({brief_reason(str(error))}). "
             "Try again, or name a stronger model in WIKIMEM_LLM_MODEL."
         )
 

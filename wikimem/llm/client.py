@@ -3,7 +3,7 @@
 import openai
 
 from wikimem.config import Endpoint
-from wikimem.llm.replies import one_line
+from wikimem.llm.replies import brief_reason
 
 # A local server may have to load its model before it answers, but it accepts a connection at once.
 CONNECT_SECONDS = 3
@@ -41,4 +41,4 @@ def describe(error: openai.APIError, endpoint: Endpoint) -> str:
         return f"{endpoint.address} refused the key (HTTP {error.status_code})."
     body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
     reason = str(body or "no reason").replace(endpoint.key or _NO_KEY, "***")
-    return f"{endpoint.address} answered HTTP {error.status_code}: {one_line(reason)}."
+    return f"{endpoint.address} answered HTTP {error.status_code}: {brief_reason(reason)}."

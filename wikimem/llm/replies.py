@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Mapping
 
+from wikimem.text.shortening import one_line
+
 Reply = Mapping[str, object]
 Shape = Mapping[str, Mapping[str, object]]
 """The JSON Schema of each field of a reply."""
@@ -43,6 +45,6 @@ def quoted(value: object) -> str:
     return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
 
 
-def one_line(reason: str) -> str:
+def brief_reason(reason: str) -> str:
     """Fit a server's or a model's words into a sentence of a message."""
-    return "".join(filter(str.isprintable, " ".join(reason.split())))[:_LONGEST_REASON].rstrip(".")
+    return one_line(reason)[:_LONGEST_REASON].rstrip(".")

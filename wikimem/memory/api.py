@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from wikimem.dates import When
 from wikimem.engine import Engine
 from wikimem.memory.shelf import Shelf
 from wikimem.retrieve.filters import Several, each
+from wikimem.text.dates import When
 
 if TYPE_CHECKING:
     from wikimem.memory.context import Context

@@ -14,7 +14,8 @@ from typing import Literal
 
 from wikimem.errors import WikimemError
 from wikimem.memory.places import Place
-from wikimem.memory.texts import one_line
+from wikimem.text.folding import fold_case
+from wikimem.text.shortening import one_line
 from wikimem.vault.entries import Entry, rewritten, written
 from wikimem.vault.ignore import NOTE_SUFFIXES
 from wikimem.vault.memory_page import Kind, MemoryPage
@@ -164,7 +165,7 @@ def marked(entry: Entry, reason: Reason, on: datetime) -> Entry:
 
 def _is_at(page: MemoryPage, place: Place) -> bool:
     """Two titles may give one file name, and then each has pages of its own."""
-    same_title = page.get("title").casefold() in ("", one_line(place.title).casefold())
+    same_title = fold_case(page.get("title")) in ("", fold_case(one_line(place.title)))
     return same_title and (page.kind, page.archived) == (place.kind, place.archived)
 
 

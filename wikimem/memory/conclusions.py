@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import datetime, time
 
 from wikimem.answer.written import Evidence, WrittenAnswer
-from wikimem.dates import moment, spell
 from wikimem.engine import Engine
 from wikimem.graph.names import name_key
 from wikimem.memory.change import Change
@@ -16,8 +15,10 @@ from wikimem.memory.facts.timeline import Filed
 from wikimem.memory.ids import new_id
 from wikimem.memory.places import link
 from wikimem.memory.shelf import Shelf
-from wikimem.memory.texts import is_chinese, one_line
 from wikimem.store import derived
+from wikimem.text.dates import moment, spell
+from wikimem.text.scripts import is_chinese
+from wikimem.text.shortening import one_line
 from wikimem.vault.entries import Entry, tidy
 
 _SUBJECT = "Conclusions"

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from wikimem.engine import Query
 from wikimem.errors import WikimemError
-from wikimem.graph.words import topic_terms
 from wikimem.memory import asking
 from wikimem.memory.conversations.block import Block, Piece
 from wikimem.memory.facts.cards import SUFFIX
@@ -20,6 +19,8 @@ from wikimem.store.entries import StoredEntry, entries
 from wikimem.store.facts import passages_of
 from wikimem.store.snapshot import Snapshot
 from wikimem.store.turns import profile_lines
+from wikimem.text.folding import fold_case
+from wikimem.text.words import topic_terms
 from wikimem.vault.entries import read_entries
 
 _SECTIONS = {
@@ -137,7 +138,7 @@ def _entry(page: Result, found: Excerpt, stored: StoredEntry, rank: int) -> Piec
 def _passage(page: Result, found: Excerpt) -> Piece:
     """The best page stands first, and its passages in their order."""
     # A file's name may say nothing, as "0031.md" does not.
-    title = "" if page.title.casefold() in page.path.casefold() else f" ({page.title})"
+    title = "" if fold_case(page.title) in fold_case(page.path) else f" ({page.title})"
     day = f", {found.date[:10]}" if found.date else ""
     order = len(_SECTIONS), f"{1 - page.score:.9f} {page.path}", found.lines[0]
     text = _HEADINGS.sub("", found.text) or found.plain

@@ -4,10 +4,11 @@ import re
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from wikimem.graph.words import STOP_WORDS, is_unspaced, words
 from wikimem.retrieve.question import Phrase, Question
 from wikimem.store.journal import Event, Journal
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.scripts import is_unspaced
+from wikimem.text.words import STOP_WORDS, words
 
 PAUSE = timedelta(minutes=10)
 """After this long, a question starts a new line of thought."""

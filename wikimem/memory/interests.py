@@ -3,7 +3,6 @@
 import numpy as np
 
 from wikimem.engine import Engine
-from wikimem.graph.words import topic_terms
 from wikimem.retrieve.arrays import Ints, Mask, Scores
 from wikimem.retrieve.candidates import Candidates, Stage
 from wikimem.retrieve.dense import cosines
@@ -11,6 +10,7 @@ from wikimem.retrieve.matches import Matches
 from wikimem.store.derived import profile_topics
 from wikimem.store.entries import entries
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.words import topic_terms
 
 _NEAR_ODDS, _NEAR_MATCH = 0.7, 0.75
 """A note ties with the best if it has half its odds, or this share of its plain match."""

@@ -2,12 +2,12 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from wikimem.memory.texts import one_line
+from wikimem.text.folding import compose
+from wikimem.text.shortening import one_line
 from wikimem.vault.entries import FORMAT
 from wikimem.vault.memory_page import Kind, MemoryPage
 
@@ -68,7 +68,7 @@ class Place:
 
 def file_name(name: str) -> str:
     """Make any text into the name of a visible file in the folder that it is meant for."""
-    safe = " ".join(_UNSAFE.sub(" ", unicodedata.normalize("NFC", name)).split()).lstrip(". ")
+    safe = " ".join(_UNSAFE.sub(" ", compose(name)).split()).lstrip(". ")
     safe = safe.encode()[:_NAME_BYTES].decode(errors="ignore").rstrip(". ")
     return f"_{safe}" if _DEVICE.match(safe) else safe or "Untitled"
 

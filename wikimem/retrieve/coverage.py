@@ -9,12 +9,12 @@ import numpy as np
 
 from wikimem.encoder.sketch import sign_bits
 from wikimem.graph.parts import PARTS
-from wikimem.graph.words import terms
 from wikimem.retrieve.arrays import Floats, Ints, ranges, run_starts
 from wikimem.retrieve.dense import hamming, sign_cosines
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Question
 from wikimem.store.feature_names import CHANNELS
+from wikimem.text.words import terms
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,6 @@
 import json
 import math
 import posixpath
-import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -11,6 +10,7 @@ from statistics import fmean
 
 from wikimem.errors import WikimemError
 from wikimem.retrieve.question import check_length
+from wikimem.text.folding import compose
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,4 +115,4 @@ def _advice(missing: str, paths: Collection[str]) -> str:
 
 
 def _spelling(path: str) -> str:
-    return posixpath.normpath(unicodedata.normalize("NFC", path.replace("\\", "/")))
+    return posixpath.normpath(compose(path.replace("\\", "/")))

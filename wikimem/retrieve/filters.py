@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from wikimem.dates import Period, When, period, spell
 from wikimem.errors import WikimemError
 from wikimem.retrieve.arrays import Mask
 from wikimem.store import entries
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.dates import Period, When, absolute_period, date_in_file_name, period, spell
+from wikimem.text.folding import fold_case
 
 Several = str | Iterable[str]
 _Properties = Mapping[str, Sequence[str]]
@@ -25,7 +25,6 @@ _DATE_KEYS = (
     "published", "日期",
 )  # fmt: skip
 """In order of preference."""
-_DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.年]?([01]\d)[-_.月]?([0-3]\d)(?!\d)[^/]*$")
 _MILLISECONDS = re.compile(r"\d{13}")
 
 
@@ -50,8 +49,8 @@ class Filters:
         start, end = (None if when is None else period(when) for when in (since, until))
         if start and end and start.start >= end.end:
             raise WikimemError(f"Nothing is since {since} and until {until}. Swap the two dates.")
-        tags = tuple(_fold(name).removeprefix("#").rstrip("/") for name in each(tag))
-        conditions = tuple((_fold(key), _value(value)) for key, _, value in pairs)
+        tags = tuple(_key(name).removeprefix("#").rstrip("/") for name in each(tag))
+        conditions = tuple((_key(key), _value(value)) for key, _, value in pairs)
         return cls(each(path), tags, conditions, start, end)
 
 
@@ -112,18 +111,18 @@ def _glob(root: Path, glob: str) -> Callable[[str], bool]:
     """Globs are those of .gitignore. A path that is spelt out matches too, brackets and all."""
     from pathspec import GitIgnoreSpec
 
-    spelt = _fold(glob.removeprefix(f"{root}/").removeprefix("./"))
+    spelt = _key(glob.removeprefix(f"{root}/").removeprefix("./"))
     literal = f"{spelt.strip('/')}/"
     try:
         spec = GitIgnoreSpec.from_lines(["*" if spelt in ("", ".") else spelt], backend="simple")
     except (ValueError, re.error):
         raise WikimemError(f"{glob!r} is not a glob. Write it like 'projects/*.md'.") from None
-    return lambda path: f"{_fold(path)}/".startswith(literal) or spec.match_file(_fold(path))
+    return lambda path: f"{_key(path)}/".startswith(literal) or spec.match_file(_key(path))
 
 
 def _is_tagged(wanted: Sequence[str], stored: str) -> bool:
     """As in Obsidian, a tag takes in those nested under it."""
-    tags = [f"{_fold(tag)}/" for tag in json.loads(stored)] if wanted else []
+    tags = [f"{_key(tag)}/" for tag in json.loads(stored)] if wanted else []
     return all(any(tag.startswith(f"{name}/") for tag in tags) for name in wanted)
 
 
@@ -136,29 +135,29 @@ def _is_within(filters: Filters, at: Period, is_deferred: bool) -> bool:
 def _page_date(path: str, properties: _Properties, stamp: str) -> Period:
     """Take the first that can be read: a property, the file's name, or when it was last saved."""
     written = [value for key in _DATE_KEYS for value in properties.get(key, ())]
-    if found := _DATE_IN_NAME.search(path):
+    if day := date_in_file_name(path):
         # A daily note is about its day, whenever it was last touched.
-        written.insert(len(properties.get("date", ())), "-".join(found.groups()))
+        written.insert(len(properties.get("date", ())), day)
     for value in written:
         with suppress(WikimemError):
             is_stamp = _MILLISECONDS.fullmatch(value)
-            return period(
+            return absolute_period(
                 datetime.fromtimestamp(int(value) / 1e3) if is_stamp else value.strip("[]")
             )
     return period(datetime.fromtimestamp(int(stamp.split(".")[1] if stamp else 0) // 10**9))
 
 
 def _folded(properties: str) -> _Properties:
-    return {_fold(key): values for key, values in json.loads(properties).items()}
+    return {_key(key): values for key, values in json.loads(properties).items()}
 
 
 def _value(text: str) -> str:
     """A property that links to a page equals that page's name."""
-    return _fold(text).removeprefix("[[").removesuffix("]]").partition("|")[0]
+    return _key(text).removeprefix("[[").removesuffix("]]").partition("|")[0]
 
 
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip()).casefold()
+def _key(text: str) -> str:
+    return fold_case(text.strip())
 
 
 def each(values: Several) -> tuple[str, ...]:

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wikimem.graph.parts import TITLE
-from wikimem.graph.words import is_unspaced
 from wikimem.retrieve.arrays import Ints, Scores, lookup, run_starts
 from wikimem.store.schema import POSTING
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.scripts import is_unspaced
 
 K1, B = 1.2, 0.75
 

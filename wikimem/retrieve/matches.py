@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from wikimem.graph.words import terms
 from wikimem.retrieve.arrays import Ints, Mask, Scores, places, ranges
 from wikimem.retrieve.dense import Dense
 from wikimem.retrieve.lexical import Lexical
 from wikimem.retrieve.question import Question
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.words import terms
 
 _PAGE_WEIGHT, _NAMED_BONUS = 0.5, 0.5
 _BEST_PRIOR = 2 + _PAGE_WEIGHT + _NAMED_BONUS

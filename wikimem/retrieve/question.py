@@ -11,8 +11,9 @@ from wikimem.encoder.encoding import Encoding
 from wikimem.encoder.sketch import word_vectors
 from wikimem.errors import WikimemError
 from wikimem.graph.names import MAX_NAME_WORDS, group_id
-from wikimem.graph.words import STOP_WORDS, is_unspaced, topic_terms, words
 from wikimem.retrieve.arrays import Floats
+from wikimem.text.scripts import is_unspaced
+from wikimem.text.words import STOP_WORDS, topic_terms, words
 
 MAX_QUESTION_CHARS = 10_000
 """About four pages of text: room for a pasted error or paragraph."""

@@ -7,14 +7,15 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from wikimem.graph.words import STOP_WORDS, fold, stem, topic_terms, word_spans
 from wikimem.retrieve.arrays import Records, union
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.folding import fold
+from wikimem.text.scripts import ACCENTED
+from wikimem.text.words import STOP_WORDS, stem, topic_terms, word_spans
 
-_ACCENTED = "\u00c0-\u036f\u1e00-\u1eff"
 _WORD = re.compile(
-    rf"(?<![\w{_ACCENTED}/\\.@`-])[A-Za-z][a-z]{{3,19}}"
-    rf"(?![A-Za-z{_ACCENTED}0-9_/\\@`]|[.-]\w|['’][^s])"
+    rf"(?<![\w{ACCENTED}/\\.@`-])[A-Za-z][a-z]{{3,19}}"
+    rf"(?![A-Za-z{ACCENTED}0-9_/\\@`]|[.-]\w|['’][^s])"
 )
 """Shorter words have too many neighbours. Identifiers, paths, acronyms and words with accents are
 meant as typed."""

@@ -19,7 +19,7 @@ from wikimem.store.overview import Status
 from wikimem.wiki import Wiki
 
 Call = Context[Any, Any]
-Date = Annotated[str | None, Field(description="Such as 2026-03-01, 2026-03 or yesterday.")]
+Date = Annotated[str | None, Field(description="Such as 2026-03-01, 2026-03 or last week.")]
 Page = Annotated[str, Field(description="A path from another tool's result, or a page's title.")]
 
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wikimem.dates import spell
 from wikimem.store.schema import AMONG
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.dates import spell
 from wikimem.vault.page import Page
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from wikimem.errors import WikimemError
 
-VERSION = 2
+VERSION = 3
 """Raise it with any change to these tables, or to how notes are read, split or sketched."""
 
 DATABASE = "index.sqlite"

@@ -13,12 +13,12 @@ from wikimem.graph.mentions import spellings
 from wikimem.graph.names import entity_id
 from wikimem.graph.naming import page_names
 from wikimem.graph.parts import PARTS, TITLE, Parts
-from wikimem.graph.words import terms
 from wikimem.store.arrays import ROW, Arrays, ArrayWriter
 from wikimem.store.edges import EdgeWriter
 from wikimem.store.entries import entry_rows
 from wikimem.store.postings import PostingsWriter
 from wikimem.store.schema import Header
+from wikimem.text.words import terms
 from wikimem.vault.page import Page
 from wikimem.vault.resolve import Candidate, link_keys, page_keys
 

@@ -7,7 +7,8 @@ from random import Random
 import numpy as np
 
 from wikimem.encoder.encoding import Encoder
-from wikimem.graph.words import fold, stem
+from wikimem.text.folding import fold
+from wikimem.text.words import stem
 
 VOCABULARY = 2500
 """The vault's commonest words, which stand in for the everyday ones that people ask with."""

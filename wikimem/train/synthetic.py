@@ -11,9 +11,11 @@ import numpy as np
 from wikimem.encoder.encoding import Encoder
 from wikimem.graph.parts import FIRST_SENTENCE, Parts
 from wikimem.graph.refs import OWN, PAGE, WHOLE
-from wikimem.graph.words import STOP_WORDS, fold, is_unspaced, word_spans, words
 from wikimem.retrieve.evaluation import Labelled
 from wikimem.store.snapshot import Snapshot, StoredPassage
+from wikimem.text.folding import fold
+from wikimem.text.scripts import is_unspaced
+from wikimem.text.words import STOP_WORDS, word_spans, words
 from wikimem.train.rewording import Thesaurus
 
 MIX = {"title": 10, "keywords": 10, "anchor": 8, "passage": 32, "bridge": 40}

@@ -14,7 +14,7 @@ from datetime import datetime
 
 from xxhash import xxh32_hexdigest
 
-from wikimem.dates import spell
+from wikimem.text.dates import spell
 
 FORMAT = 1
 """Of the pages, in their front matter as `wikimem-format`."""

@@ -8,6 +8,7 @@ from markdown_it.common.utils import normalizeReference
 from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
+from wikimem.text.scripts import CJK_PROSE
 from wikimem.vault.discovery import Dialect
 from wikimem.vault.limits import MAX_NAME, MAX_TAGS
 from wikimem.vault.page import Link
@@ -25,7 +26,7 @@ _COLOUR = re.compile(r"(?=.*\d)(?:[0-9a-fA-F]{6}|[0-9a-fA-F]{8})|[\d./-]+")
 _URL = re.compile(r"https?://\S+")
 _EMPTY_BRACKETS = re.compile(r" \(\)|（）")
 # CommonMark leaves the stars of 是**粗体（x）**的 standing, for want of spaces round them.
-_UNSPACED = re.compile(r"[\u3000-\u9fff]")
+_UNSPACED = re.compile(f"[{CJK_PROSE}]")
 _FIELD_LINE = re.compile(r"[^:\n]{1,60}::(?: |$)")
 _WRAP_WIDTH = 60
 """A line this long that the next continues was wrapped by an editor, not ended by its writer."""

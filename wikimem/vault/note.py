@@ -2,15 +2,14 @@
 
 import logging
 import os
-import re
 import stat
-import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bs4 import UnicodeDammit
 
+from wikimem.text.folding import compose
 from wikimem.vault import properties, transcript
 from wikimem.vault.blobs import without_blobs
 from wikimem.vault.blocks import Block, Body
@@ -32,8 +31,6 @@ _BYGONE_ENCODINGS = (
     "cp437", "cp775", "cp850", "cp852", "cp857", "cp858", "hp_roman8", "big5hkscs",
     "mac_iceland", "mac_latin2", "macintosh",
 )  # fmt: skip
-# Normalising a run of combining marks takes quadratic time, so it is done a stretch at a time.
-_STRETCH = re.compile(r".{1,400}\w{0,99}\W{0,30}", re.DOTALL)
 _SNIFFED_CHARACTERS = 8000  # As many as git looks at to tell a binary file.
 _EMPTY = Passage((), (1, 1), "", "")
 
@@ -105,8 +102,7 @@ def _unix(text: str) -> str:
 
 
 def _page(path: str, text: str, dialect: Dialect) -> Page:
-    if not unicodedata.is_normalized("NFC", text):
-        text = _STRETCH.sub(lambda stretch: unicodedata.normalize("NFC", stretch[0]), text)
+    text = compose(text)
     matter = read_front_matter(text, text.split("\n"))
     found = matter.properties
     if memory := MemoryPage.of(path, text, matter):
@@ -154,4 +150,4 @@ def _leading_heading(blocks: list[Block]) -> str:
 
 
 def _name(path: str) -> str:
-    return unicodedata.normalize("NFC", file_title(path))
+    return compose(file_title(path))

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from wikimem.text.folding import differ_only_in_case
 from wikimem.vault.blocks import Block
 from wikimem.vault.page import Passage
 from wikimem.vault.span import Span, join
@@ -56,7 +57,7 @@ def passages(
 
 
 def _is_title(heading: Block, title: str) -> bool:
-    return heading.level == 1 and heading.span.plain.casefold() == title.casefold()
+    return heading.level == 1 and differ_only_in_case(heading.span.plain, title)
 
 
 def _sections(blocks: Sequence[Block]) -> Iterator[tuple[list[Block], list[Block], list[Block]]]:

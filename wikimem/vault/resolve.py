@@ -6,7 +6,6 @@ one coarse projection of both, so a link shares a key with every page that it co
 
 import posixpath
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,7 +13,8 @@ from itertools import product
 from typing import Literal
 from urllib.parse import unquote
 
-from wikimem.dates import MONTHS
+from wikimem.text.calendar import MONTHS
+from wikimem.text.folding import fold_link
 from wikimem.vault.page import Link
 
 _Handle = tuple[Literal["path", "folder", "name", "title", "alias", "slug"], str]
@@ -79,26 +79,26 @@ def file_title(path: str) -> str:
 
 @lru_cache(maxsize=1 << 17)
 def _offered(path: str, title: str, aliases: tuple[str, ...]) -> frozenset[_Handle]:
-    stem = _fold(_NOTE_SUFFIX.sub("", path))
+    stem = fold_link(_NOTE_SUFFIX.sub("", path))
     folder, name = posixpath.split(stem)
-    handles: set[_Handle] = {("path", f"/{stem}"), ("name", _fold(file_title(path)))}
+    handles: set[_Handle] = {("path", f"/{stem}"), ("name", fold_link(file_title(path)))}
     handles.update(("name", ending) for ending in _endings(stem))
     if name in _INDEX_NAMES:
         handles.add(("folder", f"/{folder}"))
         handles.update(("folder", ending) for ending in _endings(folder) if ending)
-    handles.add(("title", _fold(title)))
-    handles.update(("alias", _fold(alias)) for alias in (*aliases, *_journal_names(name)))
-    handles.update(("slug", _slug(_fold(words))) for words in (name, title, *aliases))
+    handles.add(("title", fold_link(title)))
+    handles.update(("alias", fold_link(alias)) for alias in (*aliases, *_journal_names(name)))
+    handles.update(("slug", _slug(fold_link(words))) for words in (name, title, *aliases))
     return frozenset(handles)
 
 
 def _wanted(link: Link, source_path: str) -> list[_Handle]:
-    written = _fold(link.target)
+    written = fold_link(link.target)
     target = _NOTE_SUFFIX.sub("", written)
     names_file = target != written
     if link.style == "markdown" and not names_file:
         target = _SITE_SUFFIX.sub("", target) or "."
-    source = _fold(_NOTE_SUFFIX.sub("", source_path))
+    source = fold_link(_NOTE_SUFFIX.sub("", source_path))
     here = posixpath.dirname(source)
     anchored = target.startswith(("/", "./", "../")) or target in (".", "..")
 
@@ -151,10 +151,6 @@ def _journal_names(name: str) -> tuple[str, ...]:
         date.expand(r"\1/\2/\3"),
         date.expand(r"\1年\2月\3日"),
     )
-
-
-def _fold(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text.casefold()).split())
 
 
 def _slug(text: str) -> str:

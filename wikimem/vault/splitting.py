@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
+from wikimem.text.scripts import CJK_TOKENS
+from wikimem.text.sentences import CLAUSE_ENDS, SENTENCE_END
 from wikimem.vault.blocks import Block
 from wikimem.vault.span import Span
 
@@ -14,16 +16,9 @@ TARGET_TOKENS = 150
 MAX_TOKENS = 230
 """A block is kept whole up to here, which leaves room for its title in the encoder's 256."""
 
-_CJK = "\u1100-\u11ff\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
-_CJK_RUN = re.compile(f"[{_CJK}]+")
-_WORD = re.compile(rf"[{_CJK}]|[^\W_{_CJK}]{{1,40}}")
-_ABBREVIATION = r"(?<!\b[A-Za-z])(?<!\b(?:Mr|Ms|Dr|St|Jr|Sr|No|Mt|vs|Nr))(?<!\b(?:Mrs|Abs|Inc))"
-_BOUNDARIES = (
-    re.compile(rf"\n|(?:{_ABBREVIATION}\.|[!?])[\"'”’)\]]* (?![a-z])|[。！？][”’」』）]*"),
-    re.compile(r"[;:] |[；：]"),
-    re.compile(r", |[，、]"),
-    re.compile(" "),
-)
+_CJK_RUN = re.compile(f"[{CJK_TOKENS}]+")
+_WORD = re.compile(rf"[{CJK_TOKENS}]|[^\W_{CJK_TOKENS}]{{1,40}}")
+_BOUNDARIES = tuple(map(re.compile, (SENTENCE_END, *CLAUSE_ENDS, " ")))
 _SOURCE_GAP = re.compile(r"\s+|[。！？；：，、][”’」』）]*")
 _LOOKAHEAD = 2000
 """How much markup, mostly addresses, may lie between two words in the source."""

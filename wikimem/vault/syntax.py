@@ -10,6 +10,8 @@ from functools import cache
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 
+from wikimem.text.scripts import CJK_PUNCTUATION
+
 _HTML_NAMES = (
     "a|abbr|article|aside|audio|b|big|blockquote|br|button|caption|center|cite|code|dd|del|details"
     "|div|dl|dt|em|figcaption|figure|font|footer|h[1-6]|header|hr|i|iframe|img|ins|kbd|li|mark|nav"
@@ -18,7 +20,7 @@ _HTML_NAMES = (
 )
 _UUID = r"\(\([0-9a-f-]{36}\)\)"
 _WIKI = r"\[\[(?P<inside>(?:[^\[\]\n]|\[[^\[\]\n]{1,99}\]){1,600}+)\]\]"
-_TAG = r"[^\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3004\u3008-\u301f\uff01-\uff20]"
+_TAG = rf"[^\s!-,.:-@\[-^`{{-~\u2000-\u200b\u2010-\u206f{CJK_PUNCTUATION}]"
 _URL = r"(?:https?|ftp|file)://(?:[!#-'*-;=?-Z^_a-z~]|\([!-'*-~]{0,99}\))*(?<![.,;:!?*_'])"
 
 # For each character that can start one, the token types and their patterns. Every repeat is

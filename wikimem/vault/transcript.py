@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from wikimem.dates import moment
 from wikimem.errors import WikimemError
+from wikimem.text.dates import absolute_period, date_in_file_name
 from wikimem.vault.blocks import Block
 from wikimem.vault.entries import Entry
 from wikimem.vault.frontmatter import Property
@@ -19,7 +19,6 @@ from wikimem.vault.page import Passage
 
 _SPEAKER = re.compile(r"(?:[-*+>] +)?\*\*([^*:：\n\[\]]{2,40})(?:[:：]\*\*|\*\*[:：])\s*\S")
 _PERSONAL = re.compile(r"\b(?:I|[Mm][ey]|[Ww]e|[Yy]our?)\b|[我你您]")
-_DAY = re.compile(r"\d{4}-\d\d-\d\d(?=[^/]*$)")
 
 # Bold labels also head the items of a glossary or a form, but those seldom come back or say "I".
 _LEAST_TURNS, _TURNS_A_SPEAKER, _OF_BLOCKS, _SPOKEN = 6, 3, 0.5, 0.3
@@ -44,9 +43,9 @@ def speakers(blocks: Sequence[Block], text: str) -> dict[int, str]:
 def said_on(path: str, properties: Iterable[Property]) -> datetime | None:
     """Date a transcript by its `date` property, or else by its file's name."""
     dates = (item.value for item in properties if item.key.lower() in ("date", "日期"))
-    for spelt in (*dates, *_DAY.findall(path)):
+    for spelt in (*dates, date_in_file_name(path) or ""):
         with suppress(WikimemError):
-            return moment(spelt.strip("[]"))
+            return absolute_period(spelt.strip("[]")).start
     return None
 
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from wikimem.graph.parts import sentence_starts
-from wikimem.graph.words import terms
-from wikimem.memory.texts import cut, one_line
+from wikimem.text.sentences import sentence_starts
+from wikimem.text.shortening import cut, one_line
+from wikimem.text.words import terms
 from wikimem.vault.entries import tidy
 
 _SHORTEST = 20

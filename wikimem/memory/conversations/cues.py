@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from wikimem.graph.words import STOP_WORDS, stem, terms
 from wikimem.memory.conversations.order import Order
 from wikimem.memory.conversations.speakers import implied, named_in, subjects
-from wikimem.memory.conversations.times import Mention, mentions
+from wikimem.text.time_phrases import Mention, mentions
+from wikimem.text.words import STOP_WORDS, stem, terms
 
 _STOPPED = STOP_WORDS | set(map(stem, STOP_WORDS))
 

@@ -6,13 +6,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from wikimem.memory.conversations.calendar import Days
 from wikimem.memory.conversations.timing import inside
 from wikimem.retrieve.arrays import Ints, Mask, top
 from wikimem.retrieve.candidates import Candidates
 from wikimem.retrieve.matches import Matches
 from wikimem.store.snapshot import Snapshot
 from wikimem.store.turns import dated_beside_turns
+from wikimem.text.calendar import Days
 
 _LIFTED = 24
 """The best matches of that time. A year may hold thousands."""

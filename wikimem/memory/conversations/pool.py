@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wikimem.memory.conversations.calendar import Days
 from wikimem.memory.conversations.cues import Cues
 from wikimem.memory.conversations.talk import Talk
 from wikimem.memory.conversations.timing import nearness
 from wikimem.retrieve.arrays import Ints, lookup, top, union
 from wikimem.retrieve.matches import Matches
+from wikimem.text.calendar import Days
 
 _SEEDS = 60
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from wikimem.engine import Engine
 from wikimem.memory.conversations import timing
-from wikimem.memory.conversations.calendar import Days
 from wikimem.memory.conversations.cues import Cues
 from wikimem.memory.conversations.dated import by_day, dated_of
 from wikimem.memory.conversations.pool import Pool, pool_for
@@ -22,6 +21,7 @@ from wikimem.retrieve.arrays import Ints, Scores, lookup
 from wikimem.retrieve.candidates import Candidates, Stage
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.routes import Hop
+from wikimem.text.calendar import Days
 
 UNSEEN = -8.0
 """The log-odds of a turn that the graph model did not see, or thinks nothing of."""

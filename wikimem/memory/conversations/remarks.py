@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 
-from wikimem.memory.conversations.calendar import Days
-from wikimem.memory.conversations.times import mentions
+from wikimem.text.calendar import Days
+from wikimem.text.sentences import split_sentences
+from wikimem.text.time_phrases import mentions
 
 _READ = 2000
 """Characters of a turn. The start of a long one shows its manner well enough."""
@@ -14,7 +15,6 @@ _READ = 2000
 _SELF = re.compile(r"\b(?:i|my|me|we|our|us)\b|我", re.IGNORECASE)
 _OTHER = re.compile(r"\byou|你", re.IGNORECASE)
 _SPEAKER = re.compile(r"^[^:：]{1,100}[:：] ?")
-_QUESTION = re.compile(r"[^.!?。！？]*[?？]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Remark:
 def remark(plain: str, day: int) -> Remark:
     """Read the indexed text of a turn, which starts with its speaker."""
     text = _SPEAKER.sub("", plain[:_READ])
-    asked = sum(map(len, _QUESTION.findall(text))) if "?" in text or "？" in text else 0
+    asked = sum(map(len, filter(_asks, split_sentences(text)))) if _asks(text) else 0
     times = mentions(text, date.fromordinal(day)) if day > 0 else []
     return Remark(
         float(asked > 0),
@@ -44,3 +44,7 @@ def remark(plain: str, day: int) -> Remark:
         min(len(_OTHER.findall(text)), 3) / 3,
         tuple(time.readings[0] for time in times),
     )
+
+
+def _asks(text: str) -> bool:
+    return "?" in text or "？" in text

@@ -7,9 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from wikimem.graph.parts import FIRST_SENTENCE
-from wikimem.graph.words import terms
 from wikimem.memory.conversations import timing
-from wikimem.memory.conversations.calendar import Days
 from wikimem.memory.conversations.cues import Cues
 from wikimem.memory.conversations.pool import Pool, taken
 from wikimem.memory.conversations.remarks import remark
@@ -18,6 +16,8 @@ from wikimem.retrieve.arrays import Floats, Mask, Scores, run_starts
 from wikimem.retrieve.coverage import coverage
 from wikimem.retrieve.matches import Matches
 from wikimem.store.turns import plain_texts
+from wikimem.text.calendar import Days
+from wikimem.text.words import terms
 
 _T = TypeVar("_T")
 

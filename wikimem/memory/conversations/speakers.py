@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from wikimem.graph.words import STOP_WORDS, is_unspaced, words
+from wikimem.text.scripts import is_unspaced
+from wikimem.text.words import STOP_WORDS, words
 
 _USERS = frozenset({"user", "human", "me", "我", "用户"})
 _ASSISTANTS = frozenset({"assistant", "ai", "bot", "agent", "助手", "助理", "机器人"})

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wikimem.memory.conversations.calendar import Days
-from wikimem.memory.conversations.times import Mention
 from wikimem.retrieve.arrays import Ints, Scores
+from wikimem.text.calendar import Days
+from wikimem.text.time_phrases import Mention
 
 _TOLD_AFTER, _TOLD_BEFORE = 12, 4
 """Days in which the fit falls by a factor of e. Events are told after them more than before."""

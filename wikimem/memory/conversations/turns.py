@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from wikimem.dates import When, moment, spell
 from wikimem.errors import WikimemError
 from wikimem.memory.ids import new_id
 from wikimem.memory.places import Place
 from wikimem.memory.shelf import Shelf
-from wikimem.memory.texts import one_line
+from wikimem.text.dates import When, moment, spell
+from wikimem.text.shortening import one_line
 from wikimem.vault.entries import Entry, tidy
 
 MAX_TURN_CHARS = 20_000

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from wikimem.dates import moment
 from wikimem.errors import WikimemError
 from wikimem.graph.names import name_key
 from wikimem.llm.chat import configured
@@ -17,10 +16,11 @@ from wikimem.memory.experience.steps import deciding
 from wikimem.memory.ids import linked_ids, new_id
 from wikimem.memory.places import Place, link
 from wikimem.memory.shelf import Shelf
-from wikimem.memory.texts import cut, one_line
 from wikimem.report import log
 from wikimem.store import episodes
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.dates import moment
+from wikimem.text.shortening import cut, one_line
 from wikimem.vault.entries import Entry, tidy
 
 MAX_INSIGHTS = 50

@@ -7,7 +7,7 @@ from datetime import datetime
 from wikimem.errors import WikimemError
 from wikimem.graph.names import name_key
 from wikimem.memory.ids import linked_ids, new_id
-from wikimem.memory.texts import one_line
+from wikimem.text.shortening import one_line
 from wikimem.vault.entries import Entry, tidy
 from wikimem.vault.memory_page import MemoryPage
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wikimem.memory.experience.episode import Stored
-from wikimem.memory.texts import cut
+from wikimem.text.shortening import cut
 
 _STEPS_AN_EPISODE = 6
 _STEP_CHARACTERS, _TASK_CHARACTERS = 400, 300

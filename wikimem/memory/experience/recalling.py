@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from wikimem.errors import WikimemError
-from wikimem.graph.words import terms
 from wikimem.memory.change import Change
 from wikimem.memory.experience.episode import Stored
 from wikimem.memory.experience.fitting import Experience, Insight, Offer, fit
@@ -13,6 +12,7 @@ from wikimem.memory.experience.steps import deciding
 from wikimem.memory.shelf import Shelf
 from wikimem.retrieve.question import check_length
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.words import terms
 
 MOST_EPISODES, MOST_INSIGHTS = 5, 5
 

@@ -4,8 +4,9 @@ import math
 import re
 from collections import Counter
 
-from wikimem.graph.words import fold, topic_terms
 from wikimem.memory.experience.episode import Attempt
+from wikimem.text.folding import fold
+from wikimem.text.words import topic_terms
 
 _SETBACK = re.compile(
     r"\b(?:error|fail(?:s|ed|ure)?|wrong|incorrect|cannot|could not|denied|timed? ?out|instead"

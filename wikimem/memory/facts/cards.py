@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
-from wikimem.dates import moment, spell
 from wikimem.errors import WikimemError
 from wikimem.memory.facts.subjects import with_subject
+from wikimem.text.dates import moment, spell
 from wikimem.vault.entries import Entry, markdown, read_entries
 from wikimem.vault.memory_page import MemoryPage
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 
-from wikimem.graph.words import STOP_WORDS, terms, topic_terms
 from wikimem.memory.facts.subjects import cut_at_verb
+from wikimem.text.words import STOP_WORDS, terms, topic_terms
 
 _NAME = re.compile(r"(?<=\s)[A-ZÀ-Þ\d]\S*|^[A-ZÀ-Þ]\S*(?= [A-ZÀ-Þ]|$)|\b[a-z]+[A-Z]\w*")
 """Capitalised words and numbers. A first word counts only alone, or as the start of a name."""

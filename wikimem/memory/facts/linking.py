@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from wikimem.graph.names import MAX_NAME_WORDS, is_name, name_key
-from wikimem.graph.words import STOP_WORDS, is_unspaced, word_spans
 from wikimem.memory.places import link
 from wikimem.store.facts import NamedPage
+from wikimem.text.scripts import is_unspaced
+from wikimem.text.words import STOP_WORDS, word_spans
 from wikimem.vault.entries import Entry
 
 # Code, links, addresses, paths, tags and identifiers: a link put inside one would break it.

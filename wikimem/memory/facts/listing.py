@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from wikimem.dates import spell
 from wikimem.memory.facts.cards import Card, repeats
 from wikimem.memory.facts.evidence import stale_ids
 from wikimem.memory.facts.subjects import names, subject_key
 from wikimem.memory.ids import linked_ids
 from wikimem.memory.shelf import Shelf
+from wikimem.text.dates import spell
 from wikimem.vault.entries import Entry
 from wikimem.vault.memory_page import MemoryPage
 

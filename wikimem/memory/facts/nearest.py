@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wikimem.graph.names import name_key
-from wikimem.graph.words import is_unspaced, topic_terms
 from wikimem.memory.facts.cards import Card
 from wikimem.memory.facts.kinship import Kinship, kinship
 from wikimem.memory.facts.subjects import names, subject_key, with_subject
@@ -18,6 +17,8 @@ from wikimem.memory.ids import linked_ids
 from wikimem.retrieve.arrays import Mask, Scores, top
 from wikimem.retrieve.dense import cosines
 from wikimem.retrieve.lexical import idf
+from wikimem.text.scripts import is_unspaced
+from wikimem.text.words import topic_terms
 
 _COLUMNS = "alive", "subject", "start", "end", "length"
 _ROW = np.dtype([(name, "=i8") for name in _COLUMNS])

@@ -19,7 +19,6 @@ from wikimem.answer.extraction import erase_stale_triples
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.graph.names import name_key
-from wikimem.graph.words import terms
 from wikimem.memory.change import Change
 from wikimem.memory.facts.erasing import doomed, erase, is_stated
 from wikimem.memory.facts.wording import Wording
@@ -30,6 +29,7 @@ from wikimem.store.entries import entries
 from wikimem.store.journal import Event
 from wikimem.store.layout import DRAFT, Layout, refuse_links, sync_folder, write_atomically
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.words import terms
 from wikimem.vault.memory_page import MemoryPage
 
 _VERSION = 1

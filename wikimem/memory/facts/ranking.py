@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from wikimem.dates import spell
 from wikimem.memory.ids import linked_ids
 from wikimem.retrieve.arrays import Ints, Scores, top, union
 from wikimem.retrieve.candidates import Candidates, Stage
@@ -17,6 +16,7 @@ from wikimem.retrieve.matches import Matches
 from wikimem.store.entries import StoredEntry, entries
 from wikimem.store.facts import pages_about, passages_of, rival_fields
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.dates import spell
 
 _LOOKED_AT = 48
 """The passages that match best by themselves. The ranker sees only four of a page."""

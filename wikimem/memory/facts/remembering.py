@@ -1,18 +1,14 @@
 """`remember`: find a fact's subject, ask the router, and file it by its date."""
 
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 from typing import Literal
 
-from wikimem.dates import When, moment, spell
 from wikimem.encoder.catalog import EncoderUnavailableError
 from wikimem.encoder.encoding import Encoder
-from wikimem.encoder.language import foreign_share
 from wikimem.errors import WikimemError
 from wikimem.graph.names import name_key
-from wikimem.graph.words import terms
 from wikimem.llm.chat import configured
 from wikimem.llm.errors import LlmError
 from wikimem.memory.change import Change
@@ -28,9 +24,13 @@ from wikimem.memory.internal import AdaptedReader
 from wikimem.memory.places import Place, file_name
 from wikimem.memory.routing.router import Decider, Router
 from wikimem.memory.shelf import Shelf
-from wikimem.memory.texts import one_line
 from wikimem.report import log
 from wikimem.store.facts import pages_named
+from wikimem.text.dates import When, moment, spell
+from wikimem.text.folding import compose
+from wikimem.text.language import foreign_share
+from wikimem.text.shortening import one_line
+from wikimem.text.words import terms
 from wikimem.vault.entries import Entry, tidy
 
 MAX_FACT = 2000
@@ -144,7 +144,7 @@ class Rememberer:
 
     def _subject(self, plain: str, about: str | None) -> str:
         """One subject has one spelling: that of its facts, else that of the user's page."""
-        plain = unicodedata.normalize("NFC", plain)
+        plain = compose(plain)
         name = about or find_subject(plain, self._mentions(plain))
         if subject_key(name) == subject_key(USER):
             return USER

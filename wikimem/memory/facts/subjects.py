@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from wikimem.graph.names import name_key
-from wikimem.graph.naming import found_names, has_unspaced
-from wikimem.graph.words import STOP_WORDS, terms, topic_terms
+from wikimem.graph.naming import found_names
 from wikimem.memory.facts.linking import Mention
 from wikimem.memory.quiz.clause import AUXILIARIES, PREPOSITIONS, Clause
+from wikimem.text.scripts import has_unspaced
+from wikimem.text.words import STOP_WORDS, terms, topic_terms
 
 USER, GENERAL = "User", "General"
 """The subject of "I" and "the user", and that of a fact in which none can be found."""

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from wikimem.dates import spell
 from wikimem.memory.change import Change, marked
 from wikimem.memory.facts.cards import Card, read_moment, repeats
 from wikimem.memory.facts.judging import Verdict
 from wikimem.memory.ids import linked_ids, new_id
 from wikimem.memory.places import Place, link
+from wikimem.text.dates import spell
 from wikimem.vault.entries import Entry
 from wikimem.vault.memory_page import MemoryPage
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 from wikimem.graph.mentions import Mentions
 from wikimem.graph.names import name_key
-from wikimem.graph.words import STOP_WORDS, UNSPACED, is_unspaced, terms, topic_terms
+from wikimem.text.scripts import UNSPACED, is_unspaced
+from wikimem.text.words import STOP_WORDS, terms, topic_terms
 
 _FEWEST_OF_A_FACT, _FEWEST_OF_TALK = 3, 5
 """Words in a phrase, or terms in a rewording. Fewer, as in "See you tomorrow", recur by chance."""

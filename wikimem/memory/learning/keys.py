@@ -1,12 +1,13 @@
 """Names questions and their terms by number, so that the digest holds no text."""
 
 import re
-import unicodedata
 
 from xxhash import xxh3_64_intdigest
 
-from wikimem.graph.words import fold, is_unspaced, topic_terms, word_spans
 from wikimem.retrieve.lexical import MAX_TERMS
+from wikimem.text.folding import fold, fold_width
+from wikimem.text.scripts import is_unspaced
+from wikimem.text.words import topic_terms, word_spans
 
 _IDLE_WORDS = frozenset({"the", "please"})
 _IDLE_ENDS = re.compile(r"^请问|[吗呢呀啊]$")
@@ -26,7 +27,7 @@ def question_key(question: str) -> int:
 
 def term_keys(question: str) -> list[int]:
     """Number the terms by which a question is like others."""
-    return list(map(hashed, topic_terms(unicodedata.normalize("NFKC", question))[:MAX_TERMS]))
+    return list(map(hashed, topic_terms(fold_width(question))[:MAX_TERMS]))
 
 
 def hashed(text: str) -> int:

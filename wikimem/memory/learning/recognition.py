@@ -12,9 +12,9 @@ from posixpath import basename
 import numpy as np
 from xxhash import xxh32_hexdigest
 
-from wikimem.graph.words import words
 from wikimem.retrieve.dense import hamming
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.words import words
 
 _SAMPLES, _DIGITS = 16, 6
 _CHARACTERS = 50_000

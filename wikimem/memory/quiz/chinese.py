@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 
 from wikimem.memory.quiz.gap import Gap
+from wikimem.text.calendar import HAN_WEEKDAYS
 
 _NUMBER = re.compile(r"\d+(?:[.:：]\d+)*")
-_TIME = re.compile(r"\d+[年月日号点]|周[一二三四五六日末]|星期|[上中下]午|[早晚]上|每[天周月年]")
+_TIME = re.compile(rf"\d+[年月日号点]|周[{HAN_WEEKDAYS}末]|星期|[上中下]午|[早晚]上|每[天周月年]")
 _LINKS = frozenset({"是", "为", "叫", "叫做", "名叫", "了"})
 _PREPOSITIONS = frozenset({"在", "由", "于", "对", "从", "用", "和", "跟", "给", "被"})
 _ENDS_A_VALUE = re.compile(r"[，,；;]|$")

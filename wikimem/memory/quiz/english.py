@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from wikimem.graph.words import STOP_WORDS
 from wikimem.memory.quiz.clause import PREPOSITIONS, Clause, Words, is_specific, values
 from wikimem.memory.quiz.gap import Gap
 from wikimem.memory.quiz.rewording import reworded
+from wikimem.text.calendar import MONTHS
+from wikimem.text.words import STOP_WORDS
 
 _TIME = re.compile(
-    r"^(1\d|20)\d\d$|\d:\d\d|\d ?[ap]m\b|\d{4}-\d\d|[a-z]days?\b|\b(January|February|March|April"
-    r"|May|June|July|August|September|October|November|December|noon|midnight|morning|evening)\b"
+    r"^(1\d|20)\d\d$|\d:\d\d|\d ?[ap]m\b|\d{4}-\d\d|[a-z]days?\b"
+    rf"|\b({'|'.join(MONTHS).title()}|noon|midnight|morning|evening)\b"
 )
 _OF_PLACE = frozenset({"in", "at", "on", "near", "from", "inside", "under", "behind", "beside"})
 _BE = frozenset({"is", "are", "was", "were"})

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from wikimem.graph.words import STOP_WORDS, is_unspaced, stem, words
+from wikimem.text.scripts import is_unspaced
+from wikimem.text.words import STOP_WORDS, stem, words
 
 
 @dataclass(frozen=True, slots=True)

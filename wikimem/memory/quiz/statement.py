@@ -2,7 +2,7 @@
 
 from wikimem.memory.quiz import chinese, english
 from wikimem.memory.quiz.gap import Gap, supplies
-from wikimem.memory.texts import is_chinese
+from wikimem.text.scripts import is_chinese
 
 
 def gaps(statement: str) -> list[Gap]:

@@ -20,6 +20,7 @@ from wikimem.memory.routing.network import Relation, logits
 from wikimem.memory.routing.statement import Statement, read, split
 from wikimem.report import log
 from wikimem.store.layout import write_atomically
+from wikimem.text.numbers import HAN_DIGITS
 
 SHIPPED = Path(__file__).parents[2] / "shipped" / "router.safetensors"
 FORMAT, VERSION = "wikimem-router", 1
@@ -27,7 +28,7 @@ FORMAT, VERSION = "wikimem-router", 1
 MOST_WORDS = 64
 """The network was taught on sentences. Of a longer text it could miss the part that matters."""
 _KEPT = 4096
-_GENERATIONS = re.compile(r"(?<=[a-z] )(?:[IVX]{2,}|[JS]r)\b|[一二三四五六七八九十]世(?![纪界])")
+_GENERATIONS = re.compile(rf"(?<=[a-z] )(?:[IVX]{{2,}}|[JS]r)\b|[{HAN_DIGITS}十]世(?![纪界])")
 """Otto II is not Otto, though to the network the shorter name only says less."""
 _RESERVATION = re.compile(
     r"\bprefer\w* (?!to ).+? (?:to|over) |\b(?:instead of|rather than|rarely|seldom|hardly)\b"

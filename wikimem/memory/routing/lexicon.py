@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from wikimem.graph.words import is_unspaced
+from wikimem.text.scripts import is_unspaced
 
 LONGEST_PIECE = 4
 """In Chinese characters."""

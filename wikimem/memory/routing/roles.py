@@ -1,8 +1,7 @@
 """The closed classes of words. The network is told a word's class, which both languages share."""
 
-from wikimem.dates import MONTHS
-from wikimem.graph.words import stem
-from wikimem.memory.routing.spelling import WEEKDAYS
+from wikimem.text.calendar import MONTHS, WEEKDAYS
+from wikimem.text.words import stem
 
 # Words of one of these classes count as the same word.
 _ALIKE = {

@@ -1,27 +1,20 @@
 """One spelling for numbers, dates and contractions, so that only real differences are left."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
 
-from wikimem.dates import MONTHS
-
-WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
-
-_ONES = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-fifteen sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
-_VALUES = (
-    {word: value for value, word in enumerate(_ONES)}
-    | {word: 10 * value for value, word in enumerate(_TENS, 2)}
-    | {word: value for value, word in enumerate(_ORDINALS, 1) if word != "second"}  # Also a unit.
-    | {digit: value for value, digit in enumerate("零一二三四五六七八九")}
-    | {"两": 2, "日": 7}
+from wikimem.text.calendar import HAN_WEEKDAYS, MONTHS, WEEKDAYS
+from wikimem.text.folding import fold_width
+from wikimem.text.numbers import (
+    HAN_NUMBER,
+    ORDINAL,
+    POWERS_OF_TEN,
+    TWENTY_TO_99,
+    UNDER_TWENTY,
+    read_number,
 )
-_POWERS = {"十": 1, "百": 2, "千": 3, "万": 4, "亿": 8}
-_POWERS |= {"hundred": 2, "thousand": 3, "k": 3, "million": 6, "billion": 9}
+
 _COUNTED = (
     "[个只条辆台本次岁年月日号天周点分秒楼层位名间套张部家门杯片粒元块米人口件份倍级期]|小时|公"
 )
@@ -40,25 +33,12 @@ _AMOUNT = r"\d{1,9}(?:\.\d{1,9})?"
 _START, _END = r"(?<![A-Za-z0-9_./:-])", r"(?![A-Za-z0-9_/-]|\.\d)"
 
 
-def _english_number(match: re.Match[str]) -> str:
-    return str(sum(_VALUES[word] for word in re.split("[ -]", match[0].lower())))
-
-
-def _chinese_number(match: re.Match[str]) -> str:
-    total = digits = 0
-    for char in match[0]:
-        if char == "万":
-            total, digits = (total + digits) * 10_000, 0
-        elif char in _POWERS:
-            total, digits = total + (digits or 1) * 10 ** _POWERS[char], 0
-        else:
-            digits = digits * 10 + _VALUES[char]
-    # A last digit counts in the next unit down: 三千五 is 3500.
-    return str(total + digits * 10 ** (_POWERS.get(match[0][-2:-1], 1) - 1))
+def _in_digits(match: re.Match[str]) -> str:
+    return str(read_number(match[0]))
 
 
 def _scaled(match: re.Match[str]) -> str:
-    return f"{Decimal(match[1]).scaleb(_POWERS[match[2].lower()]).normalize():f}"
+    return f"{Decimal(match[1]).scaleb(POWERS_OF_TEN[match[2].lower()]).normalize():f}"
 
 
 def _measure(match: re.Match[str]) -> str:
@@ -66,7 +46,7 @@ def _measure(match: re.Match[str]) -> str:
 
 
 def _weekday(match: re.Match[str]) -> str:
-    return f" {WEEKDAYS[_VALUES[match[1]] - 1]} "
+    return f" {WEEKDAYS[HAN_WEEKDAYS.index(match[1])]} "
 
 
 def _date(match: re.Match[str]) -> str:
@@ -89,13 +69,10 @@ _REWRITES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(?<!\bis )(?<!\bare )\bused to\b", "formerly"),
     (r"\b(?:(?:gave|given|broken?|split) up|stepped down|got rid of|gave away)\b", "quit"),
     (r"\bcalled off\b", "cancelled"),
-    (rf"{_START}(?:{'|'.join(_TENS)})(?:[ -](?:{'|'.join(_ONES[1:10])}))?\b", _english_number),
-    (rf"{_START}(?:{'|'.join(_ONES + _ORDINALS[:1] + _ORDINALS[2:])}){_END}", _english_number),
-    ("(?:星期|礼拜|周)([一二三四五六日])(?![次个])", _weekday),
-    (
-        f"[一二两三四五六七八九十][零一二两三四五六七八九十百千万]{{0,11}}(?={_COUNTED})",
-        _chinese_number,
-    ),
+    (rf"{_START}{TWENTY_TO_99}\b", _in_digits),
+    (rf"{_START}(?:{UNDER_TWENTY}|{ORDINAL}){_END}", _in_digits),
+    (f"(?:星期|礼拜|周)([{HAN_WEEKDAYS}])(?![次个])", _weekday),
+    (f"{HAN_NUMBER}(?={_COUNTED})", _in_digits),
     (r"(?<=\d),(?=\d{3}(?!\d))", ""),
     (rf"{_START}({_AMOUNT}) ?([万亿]|(?:hundred|thousand|[mb]illion|k){_END})", _scaled),
     (rf"{_START}(\d{{4}})-(0[1-9]|1[0-2])-(\d\d){_END}", _date),
@@ -113,7 +90,7 @@ _COMPILED = [(re.compile(pattern, re.IGNORECASE | re.ASCII), new) for pattern, n
 
 def respell(text: str) -> str:
     """Write numbers as digits, units, months and weekdays in English, and contractions in full."""
-    text = unicodedata.normalize("NFKC", text)
+    text = fold_width(text)
     for pattern, new in _COMPILED:
         text = pattern.sub(new, text)
     return text

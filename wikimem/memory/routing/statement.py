@@ -10,10 +10,12 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from wikimem.graph.words import UNSPACED, fold, is_unspaced, stem
 from wikimem.memory.routing.lexicon import Lexicon
 from wikimem.memory.routing.roles import GRAMMAR, ROLES, classify, is_past
 from wikimem.memory.routing.spelling import UNITS, respell
+from wikimem.text.folding import fold
+from wikimem.text.scripts import UNSPACED, is_unspaced
+from wikimem.text.words import stem
 
 Kind = Literal["word", "name", "number", "code", "verb", "noun"]
 """Only Chinese words are told apart as verbs and nouns. English ones show their endings."""

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
-from wikimem.dates import When, moment, spell
 from wikimem.memory.change import Change
 from wikimem.memory.facts.remembering import Rememberer
 from wikimem.memory.learning.pruning import prune
@@ -19,6 +18,7 @@ from wikimem.memory.upkeep.portrait import PLACE, Sitter, portray
 from wikimem.memory.upkeep.stock import Held, Stock
 from wikimem.memory.upkeep.summaries import add_written, summarise
 from wikimem.memory.upkeep.writing import Reading
+from wikimem.text.dates import When, moment, spell
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
-from wikimem.graph.words import topic_terms
 from wikimem.llm.chat import Chat, configured
 from wikimem.llm.errors import LlmError
 from wikimem.memory.change import Change
@@ -19,6 +18,7 @@ from wikimem.memory.upkeep.speakers import is_user_role
 from wikimem.memory.upkeep.stock import Held, Stock
 from wikimem.memory.upkeep.writing import Reading, portions, selected, written
 from wikimem.report import Progress, log
+from wikimem.text.words import topic_terms
 
 _STEP_TURNS, _STEP_CALLS = 500, 10
 """A step is saved once it has this many, so that a run that is stopped loses little."""

@@ -11,11 +11,11 @@ from itertools import takewhile
 from wikimem.memory.change import Change
 from wikimem.memory.ids import new_id
 from wikimem.memory.places import Place
-from wikimem.memory.texts import one_line
 from wikimem.memory.upkeep.actions import Action
 from wikimem.memory.upkeep.ledger import Ledger
 from wikimem.memory.upkeep.stock import Held, Stock
 from wikimem.store.derived import seal
+from wikimem.text.shortening import one_line
 from wikimem.vault.entries import Entry, markdown, written
 from wikimem.vault.memory_page import MemoryPage
 

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from wikimem.dates import spell
-from wikimem.graph.words import topic_terms
 from wikimem.memory.change import Change
 from wikimem.memory.facts.cards import repeats
 from wikimem.memory.facts.remembering import Rememberer
@@ -13,6 +11,8 @@ from wikimem.memory.places import link
 from wikimem.memory.upkeep.actions import Action
 from wikimem.memory.upkeep.ledger import Ledger
 from wikimem.memory.upkeep.stock import Held, Stock
+from wikimem.text.dates import spell
+from wikimem.text.words import topic_terms
 from wikimem.vault.entries import Entry
 
 _LOOKED_AT = 30

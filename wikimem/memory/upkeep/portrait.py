@@ -9,13 +9,14 @@ from typing import Literal
 
 from wikimem.memory.change import Change
 from wikimem.memory.places import Place
-from wikimem.memory.texts import is_chinese
 from wikimem.memory.upkeep.language.topics import likings, topic_key
 from wikimem.memory.upkeep.lines import Line, page_at
 from wikimem.memory.upkeep.salience import foremost, main_topics
 from wikimem.memory.upkeep.speakers import is_user_role, the_user
 from wikimem.memory.upkeep.stock import Held, Stock
 from wikimem.memory.upkeep.traits import traits
+from wikimem.text.folding import fold_case
+from wikimem.text.scripts import is_chinese
 
 Section = Literal["facts", "interests", "traits"]
 Window = Literal["recent", "all"]
@@ -106,7 +107,7 @@ def _on(topic: str) -> tuple[tuple[str, str]]:
 
 
 def _is_user(speaker: str, name: str | None) -> bool:
-    return is_user_role(speaker) or speaker.casefold() == (name or "").casefold()
+    return is_user_role(speaker) or fold_case(speaker) == fold_case(name or "")
 
 
 def _is_about(fact: Held, name: str | None) -> bool:

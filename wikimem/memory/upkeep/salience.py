@@ -9,6 +9,7 @@ from itertools import islice
 from wikimem.memory.upkeep.language.topics import topic_key, topics
 from wikimem.memory.upkeep.speakers import is_assistant
 from wikimem.memory.upkeep.stock import Held, Stock
+from wikimem.text.folding import fold_case
 
 _ESSENTIAL = (
     re.compile(r"\b(?:name is|be called)\b|^\w{1,4}叫"),
@@ -64,4 +65,4 @@ def _topic(mentions: Sequence[tuple[str, Held]]) -> Topic:
 
 def _is_speaker(name: str, stock: Stock) -> bool:
     """Who speaks is no topic, even by a short form of their name."""
-    return not name.islower() and any(each.startswith(name.casefold()) for each in stock.names)
+    return not name.islower() and any(each.startswith(fold_case(name)) for each in stock.names)

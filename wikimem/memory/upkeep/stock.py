@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
-from wikimem.graph.words import terms
 from wikimem.memory.change import Change
 from wikimem.memory.facts.cards import subject_of, why_archived
 from wikimem.memory.facts.subjects import with_subject
 from wikimem.memory.ids import linked_ids
 from wikimem.memory.places import link
 from wikimem.store.derived import UNTRUE, seal
+from wikimem.text.folding import fold_case
+from wikimem.text.words import terms
 from wikimem.vault.entries import Entry
 from wikimem.vault.memory_page import MemoryPage
 
@@ -93,7 +94,7 @@ class Stock:
     def names(self) -> set[str]:
         """What the speakers are called, in the log or by their own word, in lower case."""
         given = (found[1] for fact in self.facts if (found := _NAMED.match(fact.entry.plain)))
-        return {name.casefold() for name in (*given, *(t.entry.speaker for t in self.turns))}
+        return {fold_case(name) for name in (*given, *(t.entry.speaker for t in self.turns))}
 
     def holds(self, entry_id: str) -> bool:
         """Tell whether a turn or fact is there, and neither replaced nor forgotten."""

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from wikimem.memory.places import Place
-from wikimem.memory.texts import is_chinese
 from wikimem.memory.upkeep.actions import Action
 from wikimem.memory.upkeep.language.statements import capitalised, sentences, statements
 from wikimem.memory.upkeep.language.topics import topic_key, topics
@@ -14,6 +13,7 @@ from wikimem.memory.upkeep.salience import Topic, foremost, main_topics
 from wikimem.memory.upkeep.speakers import is_assistant, name_of
 from wikimem.memory.upkeep.stock import Held, Stock
 from wikimem.memory.upkeep.writing import Reading
+from wikimem.text.scripts import is_chinese
 
 _DAY_FACTS, _OVERALL_FACTS = 8, 30
 _DAY_TOPICS, _OVERALL_TOPICS = 5, 8

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import time
 
-from wikimem.memory.texts import is_chinese
 from wikimem.memory.upkeep.stock import Held
+from wikimem.text.scripts import is_chinese
 from wikimem.vault.entries import Entry
 
 _LEAST_TURNS = 3

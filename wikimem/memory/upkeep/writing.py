@@ -4,13 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wikimem.dates import MONTHS, spell
-from wikimem.graph.words import terms, topic_terms
 from wikimem.llm.chat import Chat
 from wikimem.llm.replies import Reply, Shape
 from wikimem.memory.facts.subjects import MAX_SUBJECT
 from wikimem.memory.routing.spelling import respell
-from wikimem.memory.texts import one_line
 from wikimem.memory.upkeep.language.statements import (
     LONGEST,
     Statement,
@@ -20,6 +17,11 @@ from wikimem.memory.upkeep.language.statements import (
 )
 from wikimem.memory.upkeep.language.vocabulary import COMMON
 from wikimem.memory.upkeep.speakers import is_user_role
+from wikimem.text.calendar import MONTHS
+from wikimem.text.dates import spell
+from wikimem.text.folding import fold_case
+from wikimem.text.shortening import one_line
+from wikimem.text.words import terms, topic_terms
 from wikimem.vault.entries import Entry
 
 _INSTRUCTION = """The turns are part of one day's conversation. Reply with two lists, whose items \
@@ -136,7 +138,7 @@ def _items(items: list[object], turns: Sequence[Entry]) -> Iterator[Statement]:
                 named = set(map(str, numbers))
                 cited = tuple(turn for at, turn in enumerate(turns, 1) if str(at) in named)
                 about = one_line(str(more.get("about") or ""))
-                is_named = len(about) <= MAX_SUBJECT and about.casefold() in text.casefold()
+                is_named = len(about) <= MAX_SUBJECT and fold_case(about) in fold_case(text)
                 if cited:
                     yield Statement(one_line(text), about if about and is_named else None, cited)
 

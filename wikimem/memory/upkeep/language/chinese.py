@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date
 
 import rjieba
+
+from wikimem.text.calendar import HAN_WEEKDAYS
+from wikimem.text.time_phrases import read_phrase
 
 _OPENING = re.compile(
     r"(?:你好|您好|对了|其实|另外|还有|不过|但是|可是|而且|所以|因为|然后|嗯+|哦|啊|哈哈+|是的|好的"
@@ -41,7 +44,6 @@ _RELATIVES = (
     "[爸妈哥姐弟妹爷奶]|父|母|儿子|女儿|孩子|老[婆公板师家]|妻子|丈夫|太太|先生|[男女]?朋友|同事|室友"
     "|外[公婆]|公司|团队|项目|生日|名字"
 )
-_DAYS, _YEARS = {"昨天": -1, "明天": 1}, {"前年": -2, "去年": -1, "今年": 0, "明年": 1}
 
 
 def lasting_clauses(sentences: Sequence[str]) -> Iterator[str]:
@@ -79,13 +81,11 @@ def on_calendar(clause: str, today: date) -> str:
     """Say which day 昨天 was, and which year 去年. An age goes with 今年, which stays."""
 
     def dated(found: re.Match[str]) -> str:
-        if found[0] in _YEARS:
-            return f"{today.year + _YEARS[found[0]]}年"
-        if found[0] in _DAYS:
-            day = today + timedelta(_DAYS[found[0]])
-            return f"{day.year}年{day.month}月{day.day}日"
-        year, month = divmod(today.year * 12 + today.month - 2 * (found[0][0] == "上"), 12)
-        return f"{year}年{month + 1}月"
+        if not (days := read_phrase(found[0], today)):
+            return found[0]
+        first, unit = date.fromordinal(days.first), found[0][-1]
+        month, day = f"{first.month}月" * (unit != "年"), f"{first.day}日" * (unit == "天")
+        return f"{first.year}年{month}{day}"
 
     relative = "昨天|明天|(?<![上下])[上下]个月|(?<![以之提])[前去明]年|今年(?!.{1,4}岁)"
     return re.sub(relative, dated, clause) if date.min < today < date.max else clause
@@ -120,7 +120,7 @@ def _lasts(clause: str) -> bool:
         return _is_complete(verb[0], clause[verb.end() :])
     # Of anything else, only what has a subject and a name or a number.
     tags = [tag for _, tag in rjieba.tag(clause)]
-    is_particular = re.search(r"[\dA-Za-z]|周[一二三四五六日]", clause) or {"nr", "ns", "nt"} & {
+    is_particular = re.search(rf"[\dA-Za-z]|周[{HAN_WEEKDAYS}]", clause) or {"nr", "ns", "nt"} & {
         *tags
     }
     has_subject = verb.start() > 1 and (tags[0][0] == "n" or tags[0] in ("eng", "vn"))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from wikimem.dates import MONTHS
 from wikimem.memory.upkeep.language.vocabulary import (
     ADVERBS,
     EVENTS,
@@ -12,6 +11,7 @@ from wikimem.memory.upkeep.language.vocabulary import (
     PEOPLE,
     TALK,
 )
+from wikimem.text.calendar import MONTHS
 
 _PEOPLES = r"(?:\w+(?:sh|ch|ese|an|ic|ist|i)|Greek|Swiss|Muslim|Hindu|Black|Deaf)\b"
 """Capitalised words after "I am" that may be no name."""

@@ -6,11 +6,11 @@ A fact that is missed is still in its turn, so a doubtful clause is left.
 import re
 from collections.abc import Iterator, Sequence
 
-from wikimem.graph.words import STOP_WORDS
 from wikimem.memory.quiz.clause import AUXILIARIES, Clause, is_specific
 from wikimem.memory.upkeep.language import vocabulary as known
 from wikimem.memory.upkeep.language.cutting import TIME, clauses
 from wikimem.memory.upkeep.language.vocabulary import is_past
+from wikimem.text.words import STOP_WORDS
 
 _DATED = re.compile(rf"\b(?:(?:last|next|every) {TIME}|yesterday|tomorrow|ago|since)\b")
 _FLEETING = re.compile(

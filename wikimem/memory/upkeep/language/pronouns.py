@@ -1,10 +1,11 @@
 """Puts an English clause into the third person, and its days on the calendar."""
 
 import re
-from datetime import date, timedelta
+from datetime import date
 
-from wikimem.dates import MONTHS
 from wikimem.memory.upkeep.language.vocabulary import ADVERBS, HABITS, MODALS, is_past
+from wikimem.text.calendar import MONTHS
+from wikimem.text.time_phrases import read_phrase
 
 _THIRD = {"am": "is", "are": "is", "have": "has", "were": "was", "aren't": "isn't"}
 _THIRD |= {"don't": "doesn't", "haven't": "hasn't", "weren't": "wasn't", "wasn't": "wasn't"}
@@ -18,11 +19,10 @@ _THEY = {"my": "their", "our": "their", "me": "them", "us": "them"}
 _THEY |= {"mine": "theirs", "ours": "theirs", "myself": "themself", "ourselves": "themself"}
 _RELATIVE = re.compile(
     r"\b(?P<lead>(?:since|until|from|by|of|for|before|after|earlier|later|the) )?"
-    r"(?:(?P<day>yesterday|today|tomorrow)|(?P<which>last|this|next) (?P<unit>month|year))\b"
+    r"(?:(?P<day>yesterday|today|tomorrow)|(?:last|this|next) (?P<unit>month|year))\b"
     r"(?!'| (?:morning|afternoon|evening|night))",
     re.IGNORECASE,
 )
-_STEPS = {"yesterday": -1, "today": 0, "tomorrow": 1, "last": -1, "this": 0, "next": 1}
 
 
 def third_person(clause: str, name: str) -> str:
@@ -55,15 +55,15 @@ def on_calendar(clause: str, today: date) -> str:
 
     def dated(found: re.Match[str]) -> str:
         lead = found["lead"] or ""
-        if lead.lower() in ("the ", "earlier ", "later "):
+        days = read_phrase(found[0].removeprefix(lead), today)
+        if not days or lead.lower() in ("the ", "earlier ", "later "):
             return found[0]
-        step = _STEPS[(found["day"] or found["which"]).lower()]
+        first = date.fromordinal(days.first)
         if found["day"]:
-            return f"{lead or 'on '}{today + timedelta(step)}"
+            return f"{lead or 'on '}{first}"
         if found["unit"].lower() == "year":
-            return f"{lead or 'in '}{today.year + step}"
-        year, month = divmod(today.year * 12 + today.month - 1 + step, 12)
-        return f"{lead or 'in '}{MONTHS[month].title()} {year}"
+            return f"{lead or 'in '}{first.year}"
+        return f"{lead or 'in '}{MONTHS[first.month - 1].title()} {first.year}"
 
     return _RELATIVE.sub(dated, clause) if date.min < today < date.max else clause
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise, takewhile
+from itertools import groupby, takewhile
 
-from wikimem.graph.parts import sentence_starts
-from wikimem.memory.texts import is_chinese
 from wikimem.memory.upkeep.language import english, pronouns
 from wikimem.memory.upkeep.speakers import is_assistant, is_user_role, name_of
+from wikimem.text.scripts import is_chinese
+from wikimem.text.sentences import split_sentences
 from wikimem.vault.entries import Entry
 
 LONGEST = 300
@@ -53,7 +53,7 @@ class Statement:
 def sentences(text: str) -> list[str]:
     """Split what a speaker said in their own words, without code and quotations."""
     text = re.sub(r"(?<=[a-z]{3}[.!?]) (?=i\b|im\b|my\b|we\b)", "\n", _QUOTED.sub("", text))
-    found = (text[a:b].strip() for a, b in pairwise([*sentence_starts(text), len(text)]))
+    found = map(str.strip, split_sentences(text))
     return [sentence for sentence in found if 0 < len(sentence) <= LONGEST]
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby, takewhile
 
-from wikimem.graph.words import stem
-from wikimem.memory.texts import is_chinese
 from wikimem.memory.upkeep.language.statements import sentences
 from wikimem.memory.upkeep.language.vocabulary import COMMON, HABITS
+from wikimem.text.folding import fold_case
+from wikimem.text.scripts import is_chinese
+from wikimem.text.words import stem
 
 # With no tagger, a noun is known by the word before it.
 _DETERMINERS = frozenset({"a", "an", "the", "my", "our", "your", "their", "some", "any", "this"})
@@ -48,7 +49,7 @@ def topics(text: str) -> tuple[str, ...]:
 def topic_key(topic: str) -> str:
     """Give what "painting" and "oil paintings" share. A name counts whole."""
     words = topic.split()
-    return " ".join(stem(word.casefold()) for word in (words[-1:] if topic.islower() else words))
+    return " ".join(stem(fold_case(word)) for word in (words[-1:] if topic.islower() else words))
 
 
 def likings(predicate: str) -> Iterator[str]:

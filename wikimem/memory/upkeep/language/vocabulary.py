@@ -1,7 +1,8 @@
 """The classes of English words by which a lasting statement is told from talk."""
 
-from wikimem.graph.words import STOP_WORDS
 from wikimem.memory.routing import roles
+from wikimem.text.calendar import MONTHS, WEEKDAYS
+from wikimem.text.words import STOP_WORDS
 
 
 def _words(text: str) -> frozenset[str]:
@@ -112,6 +113,7 @@ COMMON = (
     | TALK
     | PASSING
     | VAGUE
+    | {*WEEKDAYS, *MONTHS} - {"may"}
     | _words(
         """afternoon again ago anyone around away beautiful best better big bye cheers come days
         different each else end evening every everyone fact favorite favourite find get getting give
@@ -122,8 +124,7 @@ COMMON = (
         three through times tips today together tomorrow tonight too top try two use user want ways
         week weekend weekends weeks whole work world wow year years yeah yes yesterday yourself four
         five six enjoy prefer hate live name hard easy true without between during under until down
-        monday tuesday wednesday thursday friday saturday sunday january february march april june
-        july august september october november december fan interested enough lately ones don ll ve
+        fan interested enough lately ones don ll ve
         re didn doesn isn won course difference source person experience photo man woman folks kind
         group journey process dream future vision story stories event option options
         short safe loving helping taking making doing having being able sure still even"""

@@ -1,17 +1,8 @@
-"""A user's text: its language, and how it is made to fit a field or a budget."""
-
-import re
-
-_HAN = re.compile("[\u3400-\u9fff]")
-
-
-def is_chinese(text: str) -> bool:
-    """Tell Chinese, which may hold English terms, from English that holds a Chinese name."""
-    return len(_HAN.findall(text)) > len(re.findall("[A-Za-z]+", text))
+"""Makes a text fit a field, a message or a budget."""
 
 
 def one_line(text: str) -> str:
-    """Make a text fit for a title, a speaker or a field."""
+    """Put a text on one line, with single spaces and nothing unprintable."""
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
-from wikimem.dates import MONTHS
-from wikimem.memory.conversations import calendar
-from wikimem.memory.conversations.calendar import Days
+from wikimem.text import calendar
+from wikimem.text.calendar import HAN_WEEKDAYS, MONTHS, WEEKDAYS, Days
+from wikimem.text.numbers import HAN_DIGITS, TWENTY_TO_99, UNDER_TWENTY, read_number
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,11 +22,8 @@ class Mention:
 
 
 _MONTHS = [month[:3] for month in MONTHS]
-_WEEKDAYS = "mon tue wed thu fri sat sun".split()  # noqa: SIM905
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_DIGITS = "一二三四五六七八九"
-_COUNTS = {"a": 1, "an": 1, "couple": 2, "few": 3, "several": 3, "两": 2, "几": 3}
-_COUNTS |= {word: count for count, word in enumerate(_NUMBERS, 1)}
+_ROUGH_COUNTS = {"a": 1, "an": 1, "couple": 2, "few": 3, "several": 3, "几": 3}
+_A_FEW = ("few", "several", "几")
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _SEASONS |= {"春": 3, "夏": 6, "秋": 9, "冬": 12}
 _UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
@@ -35,46 +32,76 @@ _STEPS |= {"上上": -2, "上": -1, "这": 0, "本": 0, "下": 1, "下下": 2}
 _STEPS |= {"大前": -3, "前": -2, "去": -1, "昨": -1, "今": 0, "明": 1, "后": 2}
 _STEPS |= {"day before yesterday": -2, "yesterday": -1, "last night": -1, "tomorrow": 1}
 
-_MONTH = (
-    r"(?P<month>january|february|march|april|may|june|july|august|september|october|november"
-    r"|december|(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?)"
-)
+_SHORT_MONTH = "|".join(["sept", *(short for short in _MONTHS if short not in MONTHS)])
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)}|(?:{_SHORT_MONTH})\b\.?)"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _STEP = r"(?P<step>last|past|previous|this|next|coming)"
 _OF_YEAR = rf"(?:,? ?(?:of )?{_YEAR}|,? (?:of )?(?P<years>last|this|next) year)"
 _SEASON = r"(?P<season>spring|summer|autumn|fall|winter)"
-_COUNT = rf"(?:a )?(?P<count>\d{{1,3}}|an?|couple|few|several|{'|'.join(_NUMBERS)})(?: of)?"
+# Four digits are a year, unless they count days or weeks.
+_COUNT = (
+    r"(?:a )?(?P<count>\d{1,3}|\d{4}(?= ?day| ?week)|an?|couple|few|several"
+    rf"|{TWENTY_TO_99}|{UNDER_TWENTY})(?: of)?(?: |(?<=\d))"
+)
 _UNIT = r"(?P<unit>day|weekend|week|month|year)s?"
-_WEEKDAY = r"(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)"
-_HAN_NUMBER = rf"[\d{_DIGITS}十两几]{{1,3}}"
+_WEEKDAY = f"(?P<weekday>{'|'.join(WEEKDAYS)})"
+_HAN_NUMBER = rf"[\d{HAN_DIGITS}十两几]{{1,3}}"
+_HAN_COUNT = rf"(?<!\d)(?P<count>\d{{4}}(?= ?[天周])|{_HAN_NUMBER})"
 _HAN_YEAR = rf"(?:{_YEAR} ?年 ?|(?P<years>大前|[前去今明后])年的?)"
 _HAN_STEP = r"(?<![早晚马身线以一])(?P<step>上上|下下|[上这本下])个?"
 _HAN_UNIT = r"个?(?P<unit>天|周|星期|礼拜|月|年)"
 
 _Parts = dict[str, str]
-_Rule = tuple[str, Callable[[_Parts, date], list[Days]]]
+_Reader = Callable[[_Parts, date], list[Days]]
+_Rules = tuple[tuple[str, _Reader], ...]
+_FLAGS = re.IGNORECASE | re.ASCII
+
+
+class AmbiguousPhraseError(ValueError):
+    """A phrase such as "Monday" or "May 5" does not say which one it means."""
 
 
 def mentions(text: str, today: date) -> list[Mention]:
     """List the times in a text that was said on a given day, in their order."""
     found: list[Mention] = []
-    for match, read in _matches(text):
-        if not any(one.start < match.end() and match.start() < one.end for one in found):
-            parts = {name: part.lower() for name, part in match.groupdict("").items() if part}
-            with suppress(ValueError, KeyError):  # "31 February", or a year before the first.
-                if readings := read(parts, today):
-                    found.append(Mention(*match.span(), readings))
+    for pattern, read in _rules_for(text):
+        for match in re.finditer(pattern, text, _FLAGS):
+            if not any(one.start < match.end() and match.start() < one.end for one in found):
+                with suppress(ValueError, KeyError):  # "31 February", or a year before the first.
+                    if readings := read(_parts(match), today):
+                        found.append(Mention(*match.span(), readings))
     return sorted(found, key=lambda mention: mention.start)
 
 
-def _matches(text: str) -> Iterator[tuple[re.Match[str], Callable[[_Parts, date], list[Days]]]]:
-    """A pattern is compiled when a text first needs it, as a cold `ask` has no time to spare."""
-    for hint, rules in ((_HAN_HINT, _CHINESE), (_HINT, _ENGLISH)):
+def read_phrase(text: str, today: date) -> Days | None:
+    """Give the likeliest reading of a text that is one time and nothing else, or None.
+
+    Raises AmbiguousPhraseError if only a context could tell the week or the year that is meant.
+    """
+    for pattern, read in _rules_for(text):
+        if match := re.fullmatch(pattern, text, _FLAGS):
+            parts = _parts(match)
+            if "count" not in parts and parts and not parts.keys() & {"step", "year", "years"}:
+                raise AmbiguousPhraseError(text)
+            with suppress(ValueError, KeyError, IndexError):
+                days = read(parts, today)[0]
+                if read is _ago and _unit(parts) == "week" and parts["count"] not in _A_FEW:
+                    # In talk "two weeks ago" is a rough figure. By itself it is taken at its word.
+                    days = calendar.shifted(today, "day", -7 * _number(parts["count"]))
+                return days if 0 < days.first <= days.last < date.max.toordinal() else None
+    return None
+
+
+def _rules_for(text: str) -> Iterator[tuple[str, _Reader]]:
+    """Yield the rules that could match. A cold `ask` has no time to compile the others."""
+    for hint, rules in _RULES:
         if re.search(hint, text, re.IGNORECASE):
-            for pattern, read in rules:
-                for match in re.finditer(pattern, text, re.IGNORECASE | re.ASCII):
-                    yield match, read
+            yield from rules
+
+
+def _parts(match: re.Match[str]) -> _Parts:
+    return {name: part.lower() for name, part in match.groupdict("").items() if part}
 
 
 def _dated(parts: _Parts, today: date) -> list[Days]:
@@ -108,7 +135,7 @@ def _shifted(parts: _Parts, today: date) -> list[Days]:
 
 
 def _ago(parts: _Parts, today: date) -> list[Days]:
-    if parts["count"] in ("few", "several", "几"):
+    if parts["count"] in _A_FEW:
         return [calendar.past(today, _unit(parts), 6)]
     return [calendar.ago(today, _unit(parts), _number(parts["count"]))]
 
@@ -119,7 +146,7 @@ def _past(parts: _Parts, today: date) -> list[Days]:
 
 def _weekday(parts: _Parts, today: date) -> list[Days]:
     by = _STEPS.get(parts.get("step", ""))
-    return calendar.weekday(today, _WEEKDAYS.index(parts["weekday"][:3]), by)
+    return calendar.weekday(today, WEEKDAYS.index(parts["weekday"]), by)
 
 
 def _han_weekday(parts: _Parts, today: date) -> list[Days]:
@@ -127,7 +154,7 @@ def _han_weekday(parts: _Parts, today: date) -> list[Days]:
     name, by = parts["weekday"], _STEPS.get(parts.get("step", ""))
     if name == "末":
         return [calendar.shifted(today, "weekend", by) for by in ((0, -1) if by is None else (by,))]
-    number = 6 if name in "日天" else _number(name) - 1
+    number = HAN_WEEKDAYS.index(name.replace("天", "日"))
     if by is None:
         return calendar.weekday(today, number, None)
     return [calendar.shifted(today, "day", 7 * by + number - today.weekday())]
@@ -139,17 +166,13 @@ def _unit(parts: _Parts) -> str:
 
 
 def _number(word: str) -> int:
-    if word in _COUNTS or word.isdigit():
-        return _COUNTS.get(word) or int(word)
-    tens, ten, ones = word.rpartition("十")
-    return 10 * bool(ten) * (_DIGITS.index(tens) + 1) + (_DIGITS.index(ones) + 1 if ones else 0)
+    """Read a count. Of a range such as 三四, "three or four", take the lower end."""
+    lowest = re.sub(f"(?<=[{HAN_DIGITS}两])[{HAN_DIGITS}两]+", "", word)
+    return _ROUGH_COUNTS.get(word) or read_number(lowest)
 
-
-_HINT = rf"\d|day|night|morning|noon|evening|week|month|year|{_SEASON}|\b(?:{'|'.join(_MONTHS)})"
-_HAN_HINT = "[天日晚早周月年春夏秋冬]|星期|礼拜"
 
 # The longer spelling comes first, and takes its words from those after it.
-_ENGLISH: tuple[_Rule, ...] = (
+_DATES: _Rules = (
     (rf"\b{_YEAR}[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?\b", _dated),
     (rf"\b{_DAY} (?:of )?{_MONTH}{_OF_YEAR}?(?![a-z])", _dated),
     (rf"\b{_MONTH} (?:the )?{_DAY}\b{_OF_YEAR}?", _dated),
@@ -160,27 +183,38 @@ _ENGLISH: tuple[_Rule, ...] = (
         rf"(?: the)?)[ -](?:{_MONTH}|{_SEASON})(?![a-z'])(?! (?:i|we|you|be|have|not)\b)",
         _dated,
     ),
-    (rf"\b{_COUNT} {_UNIT} (?:ago|back)\b", _ago),
-    (rf"\b(?:last|past) {_COUNT} {_UNIT}\b|\bthe other day\b", _past),
+)
+_COUNTS_BACK: _Rules = ((rf"\b{_COUNT}{_UNIT} (?:ago|back)\b", _ago),)
+_RECENT_SPANS: _Rules = ((rf"\b(?:last|past) {_COUNT}{_UNIT}\b|\bthe other day\b", _past),)
+_NEAR_TODAY: _Rules = (
     (rf"\b(?:{_STEP} )?{_WEEKDAY}\b", _weekday),
     (r"\b(?P<step>day before yesterday|yesterday|last night|tomorrow)\b", _shifted),
     (r"\b(?:today|tonight|this (?:morning|afternoon|evening))\b", _shifted),
     (rf"\b{_STEP} {_UNIT}\b(?! of\b)", _shifted),
-    (rf"(?<![\w.-]){_YEAR}\b(?!\.\d)", _dated),
 )
-_CHINESE: tuple[_Rule, ...] = (
+_YEARS: _Rules = ((rf"(?<![\w.-]){_YEAR}\b(?!\.\d)", _dated),)
+_CHINESE: _Rules = (
     (
         rf"{_HAN_YEAR}?(?P<month>{_HAN_NUMBER}) ?月份? ?(?:(?P<day>{_HAN_NUMBER}) ?[日号])?",
         _dated,
     ),
     (rf"{_HAN_YEAR}?(?P<season>[春夏秋冬])[天季]", _dated),
-    (rf"(?P<count>{_HAN_NUMBER}) ?{_HAN_UNIT}[以之]?前", _ago),
-    (rf"(?:过去|最近|前|这)的?(?P<count>{_HAN_NUMBER}) ?{_HAN_UNIT}", _past),
+    (rf"{_HAN_COUNT} ?{_HAN_UNIT}[以之]?前", _ago),
+    (rf"(?:过去|最近|前|这)的?{_HAN_COUNT} ?{_HAN_UNIT}", _past),
     (
-        rf"(?:{_HAN_STEP})?(?:周|星期|礼拜)(?P<weekday>[一二三四五六日天末])(?![起共直])",
+        rf"(?:{_HAN_STEP})?(?:周|星期|礼拜)(?P<weekday>[{HAN_WEEKDAYS}天末])(?![起共直])",
         _han_weekday,
     ),
     (rf"{_HAN_STEP}(?P<unit>周|星期|礼拜|月)", _shifted),
     (r"(?P<step>大前|[前昨今明后])[天日晚早]", _shifted),
     (_HAN_YEAR, _dated),
 )
+_RULES = (
+    ("[天日晚早周月年春夏秋冬]|星期|礼拜", _CHINESE),
+    (rf"\d|{_SEASON}|\b(?:{'|'.join(_MONTHS)})", _DATES),
+    (" ago| back", _COUNTS_BACK),
+    ("[lp]ast |other day", _RECENT_SPANS),
+    ("day|night|morning|noon|evening|week|month|year|tomorrow", _NEAR_TODAY),
+    (r"\d{4}", _YEARS),
+)
+"""Each group of rules in its turn, after a cheap pattern that a text must hold for any to match."""

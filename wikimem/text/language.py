@@ -7,11 +7,14 @@ weighed against English function words. Code, names and lists of terms have neit
 import re
 from collections.abc import Iterable
 
-_ENGLISH = frozenset(
-    """the of and to in is that for with as on was are by it this be from at or an not have has
-    you your we they he she his her their its which but were been will would can if when what
-    there than into about how who these should also my our i""".split()  # noqa: SIM905
+from wikimem.text.scripts import COUNTED_BY_CHARACTER, COUNTED_BY_WORD
+from wikimem.text.words import STOP_WORDS
+
+_ALSO_FOREIGN = frozenset(
+    {"a", "all", "am", "any", "do", "had", "me", "no", "nor", "s", "so", "t", "us"}
 )
+"""English stop words that are common in another language too, and so no evidence of either."""
+_ENGLISH = frozenset(filter(str.isascii, STOP_WORDS)) - _ALSO_FOREIGN
 # The commonest words of languages written in Latin letters, less any that English or code uses.
 _OTHER = frozenset(
     """der das und ist nicht ein eine einer einen einem den dem des mit von zu zum zur auf für im
@@ -30,10 +33,8 @@ _OTHER = frozenset(
 )
 # Whole words only: one that is joined to another is part of an identifier or an address.
 _WORD = re.compile(r"(?<![^\s(\"„“«])[^\W\d_]+(?![^\s,.;:!?)\"”“»])(?!\.\w)")
-# Chinese, Japanese and Thai are written without spaces.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-# Greek to Ethiopic, by way of Cyrillic, Hebrew, Arabic and the scripts of India; and Hangul.
-_SPACED = re.compile("[\u0370-\u0dff\u0f00-\u0fff\u10a0-\u139f\uac00-\ud7af]{2,}")
+_UNSPACED = f"[{COUNTED_BY_CHARACTER}]"
+_SPACED = f"[{COUNTED_BY_WORD}]{{2,}}"
 _CHARACTERS_PER_WORD = 1.6
 # About one word in three of running prose is a function word.
 _WORDS_PER_FUNCTION_WORD = 3
@@ -65,8 +66,14 @@ def _weigh(line: str) -> tuple[float, float]:
     ]
     # One word over and over, or any word near an assignment, is a variable.
     latin = len(hits) if len(set(hits)) > 1 and "=" not in line else 0
-    scripts = len(_SPACED.findall(line)) + len(_UNSPACED.findall(line)) / _CHARACTERS_PER_WORD
-    return english * _WORDS_PER_FUNCTION_WORD, latin * _WORDS_PER_FUNCTION_WORD + scripts
+    other = latin * _WORDS_PER_FUNCTION_WORD + _words_beyond_latin(line)
+    return english * _WORDS_PER_FUNCTION_WORD, other
+
+
+def _words_beyond_latin(line: str) -> float:
+    if line.isascii():
+        return 0
+    return len(re.findall(_SPACED, line)) + len(re.findall(_UNSPACED, line)) / _CHARACTERS_PER_WORD
 
 
 def _is_accented(word: str) -> bool:

@@ -1,18 +1,16 @@
-"""Dates as people spell them. Times are those on the writer's clock, with no zone."""
+"""Reads a text that is one date, from "2026-03-01" to "last May", and spells moments.
+
+Times are those on the writer's clock, with no zone.
+"""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 from wikimem.errors import WikimemError
+from wikimem.text.folding import fold_width
 
 When = str | date | datetime
-
-MONTHS = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
 
 _YEAR_FIRST = re.compile(
     r"(\d{4})(?:\s*[-/._年]\s*(\d{1,2})(?:\s*[-/._月]\s*(\d{1,2}))?)?\s*[年月日号]?"
@@ -20,16 +18,14 @@ _YEAR_FIRST = re.compile(
     re.ASCII,
 )
 _YEAR_LAST = re.compile(r"(?<!\d)(\d{1,2})[-/. ](\d{1,2})[-/. ]\d{4}", re.ASCII)
-_DAYS_AGO = {
-    "today": 0,
-    "yesterday": 1,
-    "tomorrow": -1,
-    "今天": 0,
-    "昨天": 1,
-    "前天": 2,
-    "明天": -1,
-}
-_SPAN_AGO = re.compile(r"(\d{1,4}) ?(?:(d|w)|(day|week)s? ago|(天|周)前)", re.ASCII)
+_IN_FILE_NAME = r"(?<!\d)((?:19|20)\d\d)[-_.年]?([01]\d)[-_.月]?([0-3]\d)(?!\d)[^/]*$"
+_SHORTHAND = r"([0-9]{1,4}) ?([dw])"
+"""7d and 2w, which in running text would mean other things."""
+_AROUND_A_PHRASE = (
+    r"^(?:(?:in|on|during|over) )?(?:the (?!other))?"
+    r"|(?<!this)(?<!last) (?:morning|afternoon|evening|night)$|(?:[早晚]上|[上中下]午)$"
+)
+"""Words that leave the days of a phrase as they are: "in the past 3 days", "yesterday evening"."""
 _LONGEST = 60
 
 
@@ -42,19 +38,35 @@ class Period:
     """The first moment after it."""
 
 
-def period(when: When) -> Period:
-    """Read a date. One that could be read in two ways is refused."""
-    text = unicodedata.normalize("NFKC", when if isinstance(when, str) else when.isoformat())
-    text = " ".join(text.split())
+def period(when: When, today: date | None = None) -> Period:
+    """Read a date as a user gives it: in full, or counted from today, as "last week" is.
+
+    One that could be read in two ways is refused.
+    """
+    try:
+        return absolute_period(when)
+    except WikimemError:
+        if isinstance(when, str) and (found := _relative_period(when, today or date.today())):
+            return found
+        raise
+
+
+def absolute_period(when: When) -> Period:
+    """Read a date that names its year, and so means the same on whichever day it is read."""
+    text = _tidied(when if isinstance(when, str) else when.isoformat())
     try:
         if found := _YEAR_FIRST.fullmatch(text):
             return _spanning([int(part) for part in found.groups() if part])
-        if (days := _days_ago(text.lower())) is not None:
-            return _spanning(list((date.today() - timedelta(days)).timetuple()[:3]))
         return _spanning(_in_words(text))
     except (ValueError, OverflowError):
         shown = text[:_LONGEST]
         raise WikimemError(f"{shown!r} is not a date. Write it like 2026-03-01.") from None
+
+
+def date_in_file_name(path: str) -> str | None:
+    """Find the day in a name such as "2026_03_01 standup.md", and spell it as 2026-03-01."""
+    found = re.search(_IN_FILE_NAME, path)
+    return "-".join(found.groups()) if found else None
 
 
 def moment(when: When | None) -> datetime:
@@ -80,19 +92,38 @@ def _spanning(parts: list[int]) -> Period:
     return Period(start, start + (timedelta(days=1) if len(parts) == 3 else timedelta(seconds=1)))
 
 
-def _days_ago(text: str) -> int | None:
-    if found := _SPAN_AGO.fullmatch(text):
-        return int(found[1]) * (7 if found[found.lastindex or 0] in ("w", "week", "周") else 1)
-    return _DAYS_AGO.get(text)
+def _tidied(text: str) -> str:
+    return " ".join(fold_width(text).split())
+
+
+def _relative_period(text: str, today: date) -> Period | None:
+    # Most commands are given no such date, and start sooner without the grammar.
+    from wikimem.text.time_phrases import AmbiguousPhraseError, read_phrase
+
+    if len(text := _tidied(text)) > _LONGEST:
+        return None
+    phrase = text.lower()
+    if short := re.fullmatch(_SHORTHAND, phrase):
+        phrase = f"{short[1]} {'days' if short[2] == 'd' else 'weeks'} ago"
+    try:
+        days = read_phrase(phrase, today)
+        days = days or read_phrase(re.sub(_AROUND_A_PHRASE, "", phrase), today)
+    except AmbiguousPhraseError:
+        raise WikimemError(
+            f"The date {text!r} is ambiguous: it does not say which week or year. "
+            'Write it like 2026-03-01, "last Friday" or "May 5 last year".'
+        ) from None
+    return Period(*map(datetime.fromordinal, (days.first, days.last + 1))) if days else None
 
 
 def _in_words(text: str) -> list[int]:
+    """Read the parts of a date such as "14 March 2026", from its year down."""
+    if len(text) > _LONGEST or not re.search(r"\d", text):
+        raise ValueError(text)
+    if not re.search(r"\d{4}", text):
+        raise WikimemError(f"The date {text!r} lacks a four-digit year. Write it like 2026-03-01.")
     from dateutil.parser import parse
 
-    if len(text) > _LONGEST:
-        raise ValueError(text)
-    if not re.search(r"\d{4}", text) and re.search(r"\d", text):
-        raise WikimemError(f"The date {text!r} lacks a four-digit year. Write it like 2026-03-01.")
     # What the text leaves out is what follows the default.
     one, other = (
         parse(text, default=default, ignoretz=True).timetuple()[:6]

@@ -1,7 +1,15 @@
-"""Stretches of whole days, counted from a given day."""
+"""The names of months and weekdays, and stretches of whole days counted from a given day."""
 
 from datetime import date
 from typing import NamedTuple
+
+MONTHS = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+HAN_WEEKDAYS = "一二三四五六日"
+"""What follows 周 or 星期, from Monday on."""
 
 _YEARS_BACK = 10
 

@@ -1,26 +1,18 @@
 """Text to words and search terms. Notes and questions are split by the same code."""
 
 import re
-import unicodedata
-from bisect import bisect
 from functools import cache, lru_cache
 
 import Stemmer
 
-UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003134f"
-"""Thai, Lao, kana, Han and Hangul, whose words cannot be told apart by spaces."""
+from wikimem.text.folding import fold
+from wikimem.text.scripts import EMOJI, INDIC, UNSPACED, is_european, is_unspaced
 
-_BOUNDS = [
-    bound
-    for first, last in zip(UNSPACED[::3], UNSPACED[2::3], strict=True)
-    for bound in (first, chr(ord(last) + 1))
-]
 _TAIL = r"(?:\.\d+)*(?:\+\+|#(?!\w))?"
 """Keeps v2.1, C++ and C# whole."""
 
 _ASCII_WORD = re.compile(f"[A-Za-z0-9]+{_TAIL}")
 _SPACED_WORD = re.compile(rf"[^\W_]+{_TAIL}")
-_ACCENTS = re.compile("[\u0300-\u036f]")
 _CAMEL = re.compile(r"\b[A-Za-z][a-z]+(?:[A-Z][a-z]+)+\b")
 _CAMEL_PART = re.compile(r"[A-Za-z][a-z]+")
 
@@ -35,19 +27,6 @@ with would you your
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 """Words that say nothing of a topic. They are indexed, for questions that hold nothing else."""
-
-
-def is_unspaced(text: str) -> bool:
-    """Tell whether a text starts with a character of an unspaced script."""
-    return bisect(_BOUNDS, text[:1]) % 2 == 1
-
-
-def fold(text: str) -> str:
-    """Drop the differences of case, accent and width that a reader does not count."""
-    if text.isascii():
-        return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", bare).casefold()
 
 
 def words(text: str) -> list[str]:
@@ -93,13 +72,12 @@ def _word_pattern(text: str) -> re.Pattern[str]:
     """Pick the cheapest pattern that finds the same words as `_any_word` in this text."""
     if text.isascii():
         return _ASCII_WORD
-    european = all(char < "\u0900" or "\u2000" <= char < "\u2600" for char in set(text))
-    return _SPACED_WORD if european else _any_word()
+    return _SPACED_WORD if is_european(text) else _any_word()
 
 
 @cache
 def _any_word() -> re.Pattern[str]:
     """Compile this only when needed: its ranges take as long as answering a question."""
-    # Indic vowel signs are not word characters to `re`. People name and mark notes with emoji.
-    spaced = rf"(?:[^\W_{UNSPACED}]+|[\u0900-\u0963\u0970-\u0dff])+{_TAIL}"
-    return re.compile(f"[{UNSPACED}]+|{spaced}|[\u2600-\u27bf\U0001f300-\U0001faff]")
+    # People name and mark notes with emoji.
+    spaced = rf"(?:[^\W_{UNSPACED}]+|[{INDIC}])+{_TAIL}"
+    return re.compile(f"[{UNSPACED}]+|{spaced}|[{EMOJI}]")

@@ -1,0 +1,1 @@
+"""Language: scripts, folding, words, sentences, numbers and dates."""

@@ -1,0 +1,31 @@
+"""Where sentences end, in English and Chinese."""
+
+import re
+from itertools import pairwise
+
+_ABBREVIATION = r"(?<!\b[A-Za-z])(?<!\b(?:Mr|Ms|Dr|St|Jr|Sr|No|Mt|vs|Nr))(?<!\b(?:Mrs|Abs|Inc))"
+
+SENTENCE_END = rf"\n|(?:{_ABBREVIATION}\.|[!?])[\"'”’)\]]* (?![a-z])|[。！？][”’」』）]*"
+"""A line break, or a closing mark with its quotes. A full stop after an initial or a title is none.
+
+Long blocks are cut into passages here. Users' stored data is keyed by the digests of passages, so
+a change to this pattern would orphan it. Correct `sentence_starts` instead.
+"""
+
+CLAUSE_ENDS = (r"[;:] |[；：]", r", |[，、]")
+"""The breaks inside a sentence, the stronger first. Passages are cut at these too."""
+
+# The last letter of "don't" or "Ana's" looks like an initial to `SENTENCE_END`.
+_CONTRACTION_END = r"\.(?<=\w['’][A-Za-z]\.)[\"'”’)\]]* (?![a-z])"
+# The first part only saves time: it passes over letters with one test.
+_START = rf"(?=[\n.!?。！？])(?:{SENTENCE_END}|{_CONTRACTION_END})(?![\n。！？”’」』）]|\Z)"
+
+
+def sentence_starts(text: str) -> list[int]:
+    """Find where each sentence of a text starts. A run of marks or line breaks is one end."""
+    return [0, *(end.end() for end in re.finditer(_START, text))]
+
+
+def split_sentences(text: str) -> list[str]:
+    """Split a text into its sentences, each with the white space after it."""
+    return [text[start:end] for start, end in pairwise([*sentence_starts(text), len(text)])]
