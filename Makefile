@@ -15,7 +15,7 @@ $(error Name the folder of data sets, as in `make $(MAKECMDGOALS) DATA=path/to/d
 endif
 endif
 
-.PHONY: demo test lint ollama llm router conversations pretrain benchmarks
+.PHONY: demo test quick lint ollama llm router conversations pretrain benchmarks
 
 demo: $(VENV)/base.stamp
 	$(BIN)/wikimem index examples/vault
@@ -23,6 +23,9 @@ demo: $(VENV)/base.stamp
 
 test: $(VENV)/dev.stamp
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+quick: $(VENV)/dev.stamp
+	$(MAKE) test ARGS="-m 'not slow' $(ARGS)"
 
 lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .

@@ -15,17 +15,18 @@ import time
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.datasets import MULTI_HOP, REAL, indexed
+from benchmarks.datasets import MULTI_HOP, REAL
 from benchmarks.recall import recall_row, recalls
 from benchmarks.tables import print_table
+from pretraining.vaults import indexed
 from wikimem.encoder.catalog import load_encoder
-from wikimem.report import silent
+from wikimem.progress import silent
 from wikimem.store.checkpoint import SHIPPED, Checkpoint
 from wikimem.store.layout import Layout
 from wikimem.store.reader import snapshot_of
+from wikimem.train.dataset import build_dataset
 from wikimem.train.job import WikiSettings
-from wikimem.train.material import gather
-from wikimem.train.work import work
+from wikimem.train.pipeline import run_pipeline
 from wikimem.train.world import World
 
 FOLDER = Path("build/ablations")
@@ -43,10 +44,14 @@ def trained(vault: Path, variant: str) -> Path:
     if not path.exists():
         began, layout = time.monotonic(), Layout(vault)
         with snapshot_of(layout.root) as index:
-            material = gather(index, load_encoder(index.header.encoder, fetch=False), [], 0, silent)
+            material = build_dataset(
+                index, load_encoder(index.header.encoder, fetch=False), [], 0, silent
+            )
         shutil.rmtree(layout.training, ignore_errors=True)
         layout.training.mkdir()
-        outcome = work(World(), layout, material, Checkpoint.load(SHIPPED), VARIANTS[variant])
+        outcome = run_pipeline(
+            World(), layout, material, Checkpoint.load(SHIPPED), VARIANTS[variant]
+        )
         shutil.rmtree(layout.training)
         outcome.checkpoint.save(path)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20

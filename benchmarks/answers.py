@@ -14,14 +14,15 @@ from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from benchmarks.datasets import MULTI_HOP, indexed, questions_file
+from benchmarks.datasets import MULTI_HOP
 from benchmarks.tables import print_table
+from pretraining.vaults import indexed, questions_file
 from wikimem import Wiki
-from wikimem.answer.written import WrittenAnswer
-from wikimem.llm.chat import required
-from wikimem.llm.errors import LlmError
+from wikimem.llm.client import required
+from wikimem.llm.replies import LlmError
+from wikimem.results import WrittenAnswer
 from wikimem.text.scripts import UNSPACED
-from wikimem.vault.lines import read_lines
+from wikimem.vault.line_reader import read_lines
 
 COLUMNS = ("exact match", "F1", "holds the answer", "cites gold", "no answer", "failed")
 

@@ -13,12 +13,12 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.conversations import BUDGET, best_lines, conversations, log
-from benchmarks.datasets import questions_file
+from pretraining.vaults import questions_file
 from wikimem import Wiki
-from wikimem.memory.upkeep.language.statements import statements
+from wikimem.memory.consolidate.statements import statements
 from wikimem.text.scripts import is_chinese
-from wikimem.vault.entries import Entry
-from wikimem.vault.lines import read_lines
+from wikimem.vault.entry_format import Entry
+from wikimem.vault.line_reader import read_lines
 
 
 def drawing() -> None:

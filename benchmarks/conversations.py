@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.datasets import VAULTS, questions_file
 from benchmarks.tables import print_table
+from pretraining.vaults import VAULTS, questions_file
 from wikimem import Wiki
-from wikimem.vault.lines import read_lines
+from wikimem.vault.line_reader import read_lines
 
 BUDGET = 4000
 

@@ -12,12 +12,11 @@ import torch.distributed as dist
 
 from benchmarks.partition import graph_and_pairs
 from wikimem.model.wiki_encoder import LAYERS, WIDTH
-from wikimem.train.exchange import Exchange
-from wikimem.train.fit import prepare
-from wikimem.train.job import WikiSettings, WorldOptions
+from wikimem.train.fit_wiki_encoder import prepare
+from wikimem.train.job import TrainingStage, WikiSettings, WorldOptions
 from wikimem.train.launch import launch
 from wikimem.train.loop import Rows, optimise
-from wikimem.train.stage import Stage
+from wikimem.train.shard import Exchange
 
 
 class Pickled(Exchange):
@@ -78,7 +77,7 @@ def measure(world, graph, pairs, rounds):
         return lambda: [call() for call in [layer[way]] * LAYERS + [context[way]]]
 
     def step(exchanges):
-        stage = Stage("step", 1, lambda *_: 0.0, 0, "")
+        stage = TrainingStage("step", 1, lambda *_: 0.0, 0, "")
         split = Rows("lookup", shard.entities - graph.passages, graph.entities)
 
         def loss(_):

@@ -12,12 +12,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from benchmarks.datasets import VAULTS
 from benchmarks.tables import print_table
+from pretraining.vaults import VAULTS
 from wikimem import Wiki
-from wikimem.encoder.catalog import ENGLISH, load_encoder
+from wikimem.encoder.catalog import load_encoder
+from wikimem.encoder.encoding import ENGLISH
 from wikimem.text.words import STOP_WORDS
-from wikimem.train.rewording import Thesaurus
+from wikimem.train.synthetic import Thesaurus
 
 NAME = "reflexion-hotpotqa"
 BUDGETS = (500, 1500, 4000)

@@ -14,13 +14,12 @@ from benchmarks.datasets import REAL, copied, labelled
 from benchmarks.processes import WIKIMEM, floor, in_turns, timed
 from benchmarks.tables import print_table
 from wikimem import Answer, Wiki
-from wikimem.memory.asking import ask_id
-from wikimem.memory.learning.events import Lesson, Verdict, spelt
-from wikimem.memory.learning.recognition import Recogniser
+from wikimem.feedback.events import PageReward, QuestionFeedback, spelt
+from wikimem.feedback.page_identity import PageIdentifier
 from wikimem.retrieve.evaluation import Labelled, recall
-from wikimem.store.journal import Journal
+from wikimem.store.feedback_db import FeedbackDigest
+from wikimem.store.journal import Journal, question_id
 from wikimem.store.layout import Layout
-from wikimem.store.learned import Digest
 from wikimem.store.reader import snapshot_of
 
 SETS = ("musique", "2wiki", *REAL)
@@ -82,9 +81,9 @@ def recall_row(data: Path, name: str) -> list[object]:
         wrong = answers(wiki, others)
         teach(each.gold for each in taught)
         again, after = answers(wiki, taught), answers(wiki, others)
-        with patch.object(Digest, "lessons_with", return_value=[]):
+        with patch.object(FeedbackDigest, "lessons_with", return_value=[]):
             by_edges = answers(wiki, others)
-        with patch.object(Digest, "edges", return_value=[]):
+        with patch.object(FeedbackDigest, "edges", return_value=[]):
             by_likes = answers(wiki, others)
     figures = [mean_recall(found, taught) for found in (first, again)]
     figures += (mean_recall(found, others) for found in (before, after, wrong, by_edges, by_likes))
@@ -94,15 +93,19 @@ def recall_row(data: Path, name: str) -> list[object]:
 def fill_journal(vault: Path, questions: Sequence[str]) -> None:
     """Add different questions, made of the real ones' words, each with feedback on three pages."""
     with snapshot_of(vault) as index:
-        recogniser = Recogniser(index)
+        recogniser = PageIdentifier(index)
         marks = {path: recogniser.mark(path) for _, path, _ in index.titles()}
     random, paths, words = Random(0), list(marks), " ".join(questions).split()
     asks, lessons = [], []
     for _ in range(ENTRIES):
         text, (one, two, bad) = " ".join(random.choices(words, k=12)), random.sample(paths, 3)
-        verdicts = [Verdict(one, 1), Verdict(two, 1, [one]), Verdict(bad, -1)]
-        lessons.append(spelt(Lesson(text, verdicts, {p: marks[p] for p in (one, two, bad)})))
-        asks.append({"id": ask_id(text), "question": text, "routes": [[one], [one, two], [bad]]})
+        verdicts = [PageReward(one, 1), PageReward(two, 1, [one]), PageReward(bad, -1)]
+        lessons.append(
+            spelt(QuestionFeedback(text, verdicts, {p: marks[p] for p in (one, two, bad)}))
+        )
+        asks.append(
+            {"id": question_id(text), "question": text, "routes": [[one], [one, two], [bad]]}
+        )
     Journal(Layout(vault)).append("asks", asks, durable=False)
     Journal(Layout(vault)).append("feedback", lessons, durable=False)
 

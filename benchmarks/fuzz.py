@@ -15,16 +15,16 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["wikimem", "markdown_it"]):
-    from wikimem.vault.note import parse_page
-    from wikimem.vault.resolve import Candidate, link_keys, page_keys, resolve
+    from wikimem.vault.links import PageNames, link_keys, page_keys, resolve
+    from wikimem.vault.markdown import parse_page
 
 CASES = Path(__file__).parent.parent / "tests" / "cases" / "links.json"
 DIALECTS = ("obsidian", "logseq", "dendron")
 SOURCE = "trees/a.md"
 PAGES = [
-    Candidate("oak.md", "Red Oak", ("Quercus",)),
-    Candidate("trees/elm.md", "elm", ()),
-    Candidate("trees/README.md", "Trees", ()),
+    PageNames("oak.md", "Red Oak", ("Quercus",)),
+    PageNames("trees/elm.md", "elm", ()),
+    PageNames("trees/README.md", "Trees", ()),
 ]
 # The fuzzer cannot see into regular expressions, so it is told the words that they look for.
 WORDS = [

@@ -20,9 +20,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.tables import print_table
 from wikimem import Wiki
-from wikimem.adapter.student import Student
 from wikimem.graph.names import name_key
-from wikimem.memory.quiz.statement import gaps
+from wikimem.internalize.lora import LoraModel
+from wikimem.memory.cloze import gaps
 
 NEW_TOKENS, AT_ONCE = 32, 50
 
@@ -105,8 +105,8 @@ def internalized(name, epochs, vault, facts):
     """Run the command, and list every prompt that it put to the model."""
     with (
         Wiki(vault) as wiki,
-        patch.object(Student, "chat", autospec=True, side_effect=Student.chat) as chat,
-        patch.object(Student, "plain", autospec=True, side_effect=Student.plain) as plain,
+        patch.object(LoraModel, "chat", autospec=True, side_effect=LoraModel.chat) as chat,
+        patch.object(LoraModel, "plain", autospec=True, side_effect=LoraModel.plain) as plain,
     ):
         with wiki.memory.batch():
             for fact in facts:

@@ -12,8 +12,8 @@ import numpy as np
 from tests.generated_graph import generated, unit
 from wikimem.model.wiki_encoder import LAYERS, WIDTH
 from wikimem.store.reader import snapshot_of
-from wikimem.train.job import Pairs
-from wikimem.train.material import wiki_graph
+from wikimem.train.dataset import wiki_graph
+from wikimem.train.job import QuestionPairs
 from wikimem.train.partition import boundary, partition
 
 FLOAT_BYTES = 4
@@ -26,7 +26,7 @@ def graph_and_pairs(path, passages):
     with snapshot_of(Path(path).resolve()) as index:
         graph, _ = wiki_graph(index)
     gold = np.arange(min(graph.passages, 2000), dtype=np.int32)
-    return graph, Pairs(unit(graph.vectors[gold].astype(np.float32)), gold)
+    return graph, QuestionPairs(unit(graph.vectors[gold].astype(np.float32)), gold)
 
 
 def row(graph, parts):

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.partition import graph_and_pairs
-from wikimem.report import silent
-from wikimem.train.fit import fit_wiki
+from wikimem.progress import silent
+from wikimem.train.fit_wiki_encoder import fit_wiki
 from wikimem.train.job import WikiSettings
-from wikimem.train.processes import Job, run_processes
+from wikimem.train.launch import Job, run_processes
 
 
 def megabytes(field):

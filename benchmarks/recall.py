@@ -9,8 +9,9 @@ from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from benchmarks.datasets import MULTI_HOP, REAL, indexed, labelled
+from benchmarks.datasets import MULTI_HOP, REAL, labelled
 from benchmarks.tables import print_table
+from pretraining.vaults import indexed
 from wikimem import Wiki
 from wikimem.encoder.catalog import load_encoder
 from wikimem.retrieve.evaluation import Labelled, ndcg, recall

@@ -13,13 +13,13 @@ from datetime import datetime
 from itertools import count, islice
 from pathlib import Path
 
-from benchmarks.datasets import VAULTS
 from benchmarks.processes import WIKIMEM, Run, in_turns, timed
 from benchmarks.tables import print_table
+from pretraining.vaults import VAULTS
 from wikimem import Wiki
-from wikimem.memory.facts.remembering import place_of
+from wikimem.memory.facts.remember import place_of
 from wikimem.memory.ids import new_id
-from wikimem.vault.entries import Entry, written
+from wikimem.vault.entry_format import Entry, written
 
 SIZES = 1_000, 10_000
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]

@@ -15,10 +15,11 @@ from statistics import fmean
 
 import numpy as np
 
-from benchmarks.datasets import indexed, labelled
+from benchmarks.datasets import labelled
 from benchmarks.tables import print_table
+from pretraining.vaults import indexed
 from wikimem.encoder.catalog import load_encoder
-from wikimem.retrieve.inputs import subgraph
+from wikimem.retrieve.features import build_subgraph
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Question
 from wikimem.retrieve.ranker import Ranker
@@ -47,7 +48,7 @@ def row(data: Path, name: str, ranker: Ranker) -> list[object]:
         encoder = load_encoder(index.header.encoder, fetch=False)
         for each in labelled(data, name)[:QUESTIONS]:
             question = Question.of(each.question, encoder.encode([each.question], "question")[0])
-            graph = subgraph(Matches(index, question), None)
+            graph = build_subgraph(Matches(index, question), None)
             inputs, ranking = graph.inputs, ranker(graph.inputs)
             pages = index.pages.of[graph.passages].astype(np.int64)
             routes, order = Routes(graph, ranking, pages), (-ranking.scores).argsort()

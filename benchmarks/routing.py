@@ -14,11 +14,11 @@ from statistics import fmean
 
 from benchmarks.tables import print_table
 from wikimem import Wiki
-from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL, load_encoder
-from wikimem.memory.routing import gate
-from wikimem.memory.routing.judge import Judge, load
-from wikimem.memory.routing.network import Relation
-from wikimem.vault.lines import read_lines
+from wikimem.encoder.catalog import load_encoder
+from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
+from wikimem.memory.router import decide
+from wikimem.memory.router.classifier import Classifier, Relation, load
+from wikimem.vault.line_reader import read_lines
 
 EVERYDAY = Path(__file__).with_name("everyday")
 PAIRS = (
@@ -78,7 +78,7 @@ def print_remember() -> None:
     print_table(("profiles", "encoder", "writes", "wrong updates and skips"), crowded)
 
 
-def print_gate(judge: Judge, pairs: Sequence[Case]) -> None:
+def print_gate(judge: Classifier, pairs: Sequence[Case]) -> None:
     """No LLM is asked. The label stands in for its verdict, and is checked as a verdict is."""
     found = [(case, judge.chances(case.second, [case.first])[0]) for case in pairs]
     verdicts = {"skip": Relation.SAME, "update": Relation.CHANGED, "new": Relation.APART}
@@ -90,30 +90,32 @@ def print_gate(judge: Judge, pairs: Sequence[Case]) -> None:
 
     def score(call: float, slips: float) -> tuple[float, float]:
         relations = [
-            gate.accept(verdict(case, slips), row) if gate.doubt(row) > call else gate.decide(row)
+            decide.accept(verdict(case, slips), row)
+            if decide.doubt(row) > call
+            else decide.decide(row)
             for case, row in DRAWS * found
         ]
         return shares(DRAWS * list(pairs), [ACTIONS[relation] for relation in relations])
 
     rows = []
     for call in CALLS:
-        escalated = 100 * fmean(gate.doubt(row) > call for _, row in found)
+        escalated = 100 * fmean(decide.doubt(row) > call for _, row in found)
         rows.append((str(call), escalated, *score(call, 0), *score(call, SLIPS)))
     scores = "right", "harmful", "right, careless", "harmful, careless"
     print_table(("cost of a call", "escalated", *scores), rows)
 
 
-def print_crowded_gate(judge: Judge) -> None:
+def print_crowded_gate(judge: Classifier) -> None:
     """Compare a fact with all before it, which is more than `remember` does."""
     profiles = [line.strip().split(" | ") for path in PROFILES for line in read_lines(path)]
     writes = [judge.chances(own[at], own[:at]) for own in profiles for at in range(len(own))]
-    escalated = fmean(any(gate.doubt(row) > gate.CALL for row in rows) for rows in writes)
+    escalated = fmean(any(decide.doubt(row) > decide.CALL for row in rows) for rows in writes)
     print_table(("writes of all profiles", "escalated"), [(len(writes), 100 * escalated)])
 
 
 def main() -> None:
     print_remember()
-    judge = Judge(load(), load_encoder(MULTILINGUAL, fetch=True))
+    judge = Classifier(load(), load_encoder(MULTILINGUAL, fetch=True))
     print_gate(judge, cases(PAIRS[0]) + cases(PAIRS[2]))
     print_crowded_gate(judge)
 

@@ -13,9 +13,10 @@ from random import Random
 
 from mcp import Client, StdioServerParameters
 
-from benchmarks.datasets import indexed, labelled
+from benchmarks.datasets import labelled
 from benchmarks.processes import WIKIMEM, Run, in_turns, warm_ask
 from benchmarks.tables import print_table
+from pretraining.vaults import indexed
 from wikimem import Wiki
 
 

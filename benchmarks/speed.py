@@ -10,9 +10,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.datasets import indexed, labelled
+from benchmarks.datasets import labelled
 from benchmarks.processes import WIKIMEM, Run, floor, in_turns, timed, warm_ask, warm_floor
 from benchmarks.tables import print_table
+from pretraining.vaults import indexed
 from wikimem.graph.parts import Parts
 from wikimem.store.reader import snapshot_of
 from wikimem.vault.settings import HOME

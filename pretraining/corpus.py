@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from benchmarks.datasets import indexed, questions_file
+from pretraining.vaults import indexed, questions_file
 from wikimem.encoder.catalog import load_encoder
 from wikimem.encoder.encoding import Encoder, Encoding
 from wikimem.retrieve.evaluation import Labelled, read_labelled
 from wikimem.retrieve.question import Question
 from wikimem.store.reader import snapshot_of
 from wikimem.store.snapshot import Snapshot
-from wikimem.train.cases import Case, make_case
+from wikimem.train.dataset import Case, make_case
 from wikimem.train.synthetic import Synthesiser
-from wikimem.vault.lines import read_lines
+from wikimem.vault.line_reader import read_lines
 
 WRITTEN = Path(__file__).parent / "questions"
 """Model-labelled questions, written for this project."""

@@ -15,14 +15,14 @@ import numpy as np
 import torch
 
 from pretraining.corpus import SOURCES, Lesson, lessons
-from wikimem.cli.progress import progress_bar
-from wikimem.model.ranker import LAYERS, Ranker
+from wikimem.cli.console import progress_bar
+from wikimem.model.torch_ranker import LAYERS, TorchRanker
 from wikimem.retrieve import ranker as numpy_ranker
 from wikimem.retrieve.evaluation import recall
 from wikimem.store.checkpoint import SHIPPED, Checkpoint
-from wikimem.train.cases import Case, ranked_pages
-from wikimem.train.ranking import BATCH, fit_ranker
-from wikimem.train.stage import Stage, one_cycle
+from wikimem.train.dataset import Case, ranked_pages
+from wikimem.train.fit_ranker import BATCH, fit_ranker
+from wikimem.train.job import TrainingStage, one_cycle
 from wikimem.train.world import World
 
 STEPS, RATE, WEIGHT_DECAY = 3400, 5e-3, 0.1
@@ -52,8 +52,8 @@ def pretrain(taught: Sequence[Lesson], layers: int = LAYERS, seed: int = 0) -> C
     chances /= chances.sum()
     torch.manual_seed(seed)
     inputs = taught[0].case.inputs
-    ranker = Ranker(inputs.nodes.shape[1], inputs.edges.shape[1], layers=layers)
-    stage = Stage("pretrain", STEPS, one_cycle(RATE), seed, "", WEIGHT_DECAY, max_norm=1.0)
+    ranker = TorchRanker(inputs.nodes.shape[1], inputs.edges.shape[1], layers=layers)
+    stage = TrainingStage("pretrain", STEPS, one_cycle(RATE), seed, "", WEIGHT_DECAY, max_norm=1.0)
 
     def batch_of(step: int) -> list[Case]:
         return [taught[i].case for i in stage.random(step).choice(len(taught), BATCH, p=chances)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wikimem.train.job import Pairs, WikiGraph
+from wikimem.train.job import QuestionPairs, WikiGraph
 
 DESCRIBES, MENTIONS, LINKS, RELATIONS = 0, 2, 4, 8
 PASSAGES_PER_PAGE = 4
@@ -56,4 +56,4 @@ def generated(passages=240, names=120, mentions=3, width=48, stray=0.1, seed=0):
     gold = random.integers(passages, size=min(2 * passages, 2000)).astype(np.int32)
     copied = unit(text[gold] + 0.5 * subject[page[gold]] + 0.8 * noise(len(gold)))
     reworded = unit(everywhere + subject[page[gold]] + 0.3 * text[gold] + 2 * noise(len(gold)))
-    return graph, Pairs(copied, gold), Pairs(reworded, gold)
+    return graph, QuestionPairs(copied, gold), QuestionPairs(reworded, gold)

@@ -10,6 +10,8 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+import pytest
+
 from wikimem import Wiki
 from wikimem.errors import WikimemError
 
@@ -165,3 +167,18 @@ class Trials:
         assert len(list(self.home.glob("cache/index-*"))) == 1
         self._wiki.close()
         return Outcome(stopped, answered, report.embedded)
+
+
+@contextmanager
+def read_only(folder):
+    with mounted(folder, "--bind", "-o", "ro", folder) as bound:
+        if not bound and os.geteuid() == 0:
+            pytest.skip("root can write anywhere, and cannot mount here")
+        paths = [] if bound else [folder, *folder.rglob("*")]
+        for path in paths:
+            path.chmod(0o555)
+        try:
+            yield
+        finally:
+            for path in paths:
+                path.chmod(0o755)

@@ -12,14 +12,20 @@ import torch
 from generated_graph import generated
 
 from wikimem.errors import WikimemError
-from wikimem.report import log
+from wikimem.progress import log
 from wikimem.train import loop
-from wikimem.train.exchange import Exchange
-from wikimem.train.fit import fit_wiki, prepare
-from wikimem.train.job import Pairs, WikiFit, WikiGraph, WikiSettings
+from wikimem.train.fit_wiki_encoder import fit_wiki, prepare
+from wikimem.train.job import (
+    QuestionPairs,
+    TrainingStage,
+    WikiFit,
+    WikiGraph,
+    WikiSettings,
+    one_cycle,
+)
 from wikimem.train.loop import optimise
 from wikimem.train.partition import boundary
-from wikimem.train.stage import Stage, one_cycle
+from wikimem.train.shard import Exchange
 
 SETTINGS = WikiSettings(seed=7, steps=6)
 
@@ -60,7 +66,7 @@ def gradients(world, graph, pairs):
 
 def awkward_graphs():
     graph, pairs, _ = generated(passages=48, names=12, width=8)
-    nothing = Pairs(pairs.questions[:0], pairs.gold[:0])
+    nothing = QuestionPairs(pairs.questions[:0], pairs.gold[:0])
 
     def only(kept):
         ends = {name: getattr(graph, name)[kept] for name in ("source", "target", "relation")}
@@ -74,7 +80,7 @@ def awkward_graphs():
         "no edges": (only(graph.relation < 0), pairs),
         "no entities": (replace(only(graph.relation < 0), entities=0), pairs),
         "no questions": (graph, nothing),
-        "two nodes": (pair, Pairs(pairs.questions[:1], np.zeros(1, np.int32))),
+        "two nodes": (pair, QuestionPairs(pairs.questions[:1], np.zeros(1, np.int32))),
     }
 
 
@@ -82,7 +88,7 @@ def fit_a_line(world):
     """Train data-parallel on batches of two, so that a third rank has nothing to do."""
     torch.manual_seed(world.rank)
     model = torch.nn.Linear(3, 1).to(world.device)
-    stage = Stage("line", 8, one_cycle(0.1), 0, "points", weight_decay=0.1, max_norm=0.5)
+    stage = TrainingStage("line", 8, one_cycle(0.1), 0, "points", weight_decay=0.1, max_norm=0.5)
 
     def share(step):
         points = stage.random(step).standard_normal((2, 3), np.float32)[world.rank :: world.size]
@@ -167,10 +173,10 @@ def swap_collectives(world):
             world.add_up(torch.ones(1), label)
         return weight.sum()
 
-    optimise(Stage("swap", 1, one_cycle(0.1), 0, ""), [("weight", weight)], share, world)
+    optimise(TrainingStage("swap", 1, one_cycle(0.1), 0, ""), [("weight", weight)], share, world)
 
 
-ENDLESS = Stage("endless", 10**6, one_cycle(0.1), 0, "")
+ENDLESS = TrainingStage("endless", 10**6, one_cycle(0.1), 0, "")
 
 
 def endless(world, folder):

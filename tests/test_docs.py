@@ -14,7 +14,7 @@ from support import EXAMPLES, ROOT, run_json
 import wikimem
 from wikimem.cli.commands import program
 from wikimem.cli.options import MethodName
-from wikimem.retrieve.answer import Method, Via
+from wikimem.results import Method, Via
 
 PAGES = {page: page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/**/*.md"))}
 REFERENCE = PAGES[ROOT / "docs/reference/commands.md"]
@@ -83,7 +83,7 @@ def test_help_has_an_example_and_no_python_types(name):
 def test_the_list_of_commands_cuts_no_summary_short():
     group = typer.main.get_command(program())
     with group.make_context("wikimem", [], resilient_parsing=True, terminal_width=78) as context:
-        assert "..." not in context.get_help().partition("Commands:")[2]
+        assert "..." not in context.get_help().partition("Options:")[2]
 
 
 def test_every_method_and_kind_of_step_is_in_the_reference():

@@ -2,6 +2,8 @@
 
 import ast
 import re
+from collections import Counter
+from graphlib import TopologicalSorter
 
 import pytest
 from support import ROOT, run
@@ -9,11 +11,13 @@ from support import ROOT, run
 # Data flows down this list. A part imports only from those before it.
 LAYERS = [
     "errors",
-    "text",
-    "report",
+    "progress",
     "config",
-    "llm",
+    "openai_client",
+    "text",
     "vault",
+    "results",
+    "reports",
     "graph",
     "encoder",
     "store",
@@ -21,11 +25,13 @@ LAYERS = [
     "retrieve",
     "engine",
     "explore",
-    "answer",
+    "llm",
     "memory",
+    "feedback",
+    "search",
     "model",
     "train",
-    "adapter",
+    "internalize",
     "wiki",
     "__init__",
     "server",
@@ -102,10 +108,32 @@ def test_only_text_knows_the_ranges_of_cjk():
     assert found == []
 
 
+def test_no_module_imports_itself_through_others():
+    files = [*SOURCES, *ROOT.glob("benchmarks/*.py"), *ROOT.glob("pretraining/**/*.py")]
+    modules = {".".join(file.relative_to(ROOT).with_suffix("").parts): file for file in files}
+    graph = {
+        module: {used for name in imports(file) for used in (name, name.rpartition(".")[0])}
+        - {module}
+        for module, file in modules.items()
+    }
+    assert set(modules) <= set(TopologicalSorter(graph).static_order())
+
+
+def test_pretraining_does_not_import_the_benchmarks():
+    used = {name for file in ROOT.glob("pretraining/**/*.py") for name in imports(file)}
+    assert [name for name in used if name.startswith("benchmarks")] == []
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(file.read_bytes()) for file in SOURCES)
+    names = Counter(n.name for tree in trees for n in tree.body if isinstance(n, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
 @pytest.mark.parametrize(
     ("library", "users"),
     [
-        ("torch", {"model", "train", "adapter"}),
+        ("torch", {"model", "train", "internalize"}),
         ("typer", {"cli"}),
         ("rich", {"cli"}),
         ("mcp", {"server"}),
@@ -120,13 +148,14 @@ def test_a_cold_ask_imports_nothing_that_trains_parses_or_downloads(example):
     modules = loaded("ask", "Who designed the Heron pump?", "--vault", example)
     assert {"numpy", "onnxruntime"} <= modules
     assert not modules & {"torch", "scipy", "onnx", "huggingface_hub", "openai", "markdown_it"}
+    assert not modules & {"wikimem.reports", "wikimem.memory", "wikimem.feedback"}
 
 
 def test_a_cold_ask_parses_no_page_to_rank_memories(own_example):
     run("remember", "Mira Holt lives in Porto.", "--vault", own_example)
     run("log", "Where does Mira live now?", "--speaker", "user", "--vault", own_example)
     modules = loaded("ask", "Where does Mira live?", "--no-refresh", "--vault", own_example)
-    assert "wikimem.memory.facts.ranking" in modules
+    assert "wikimem.memory.facts.fact_ranking" in modules
     assert not modules & {"yaml", "markdown_it", "openai"}
 
 

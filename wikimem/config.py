@@ -114,3 +114,8 @@ def _read_table(file: Path, purpose: Purpose) -> dict[str, str]:
                     f"That table takes {', '.join(_SETTINGS[table])}, each in quotes."
                 )
     return {name: value.strip() for name, value in tables.get(purpose, {}).items()}
+
+
+def cores() -> int:
+    """Count the cores that this process may use, which in a container can be few."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

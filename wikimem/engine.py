@@ -2,64 +2,78 @@
 
 import shlex
 import threading
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, get_args
+from typing import TYPE_CHECKING, TypeVar
 
 from wikimem.encoder.encoding import Encoder
 from wikimem.errors import WikimemError
 from wikimem.index.encoders import Encoders
 from wikimem.index.freshness import catch_up
-from wikimem.report import Progress, log
-from wikimem.retrieve.answer import Method, Result
-from wikimem.retrieve.arrays import Mask
-from wikimem.retrieve.candidates import Guide, Stage
-from wikimem.retrieve.filters import Filters, allowed, visible
-from wikimem.retrieve.models import Models
-from wikimem.retrieve.question import Question, check_length
-from wikimem.retrieve.search import results
+from wikimem.progress import Progress, log
+from wikimem.results import Method
+from wikimem.retrieve.question import Question
+from wikimem.retrieve.scoring import Scorer
+from wikimem.store.checkpoint import SHIPPED, Checkpoint
 from wikimem.store.journal import Journal
 from wikimem.store.layout import Layout
 from wikimem.store.reader import Reader
 from wikimem.store.schema import NoIndexError
 from wikimem.store.snapshot import Snapshot
-from wikimem.text.dates import Period
 from wikimem.text.folding import fold_width
 
 if TYPE_CHECKING:
     from wikimem.index.indexer import Indexer
 
+
+class Models:
+    """The checkpoint that the user names, else the vault's own, else the shipped one."""
+
+    def __init__(self, layout: Layout, named: Path | None) -> None:
+        self._layout, self._named = layout, named
+        self._loaded: tuple[object, Path, Scorer] | None = None
+
+    def scorer(self, encoder: str) -> Scorer:
+        """Give the model for an index made by the encoder with this identity."""
+        return self._load(encoder)[1]
+
+    def path(self, encoder: str) -> Path:
+        """Give the file of that model."""
+        return self._load(encoder)[0]
+
+    def _load(self, encoder: str) -> tuple[Path, Scorer]:
+        """Read the file again whenever it has changed, as it does after `train`."""
+        own = self._layout.checkpoint
+        path = self._named or (own if own.exists() else SHIPPED)
+        key = path, encoder, path.exists() and path.stat().st_mtime_ns
+        if self._loaded is None or self._loaded[0] != key:
+            checkpoint = Checkpoint.load(path)
+            if encoder and checkpoint.states and checkpoint.states.encoder != encoder:
+                clash = (
+                    f"The checkpoint {path} was trained with the encoder "
+                    f"{checkpoint.states.encoder}, but the index uses {encoder}."
+                )
+                if self._named:
+                    raise WikimemError(f"{clash}\nIndex with that encoder, or train again.")
+                log.warning("%s Using the shipped model until you run `wikimem train`.", clash)
+                path, checkpoint = SHIPPED, Checkpoint.load(SHIPPED)
+            self._loaded = key, path, Scorer(checkpoint)
+        return self._loaded[1:]
+
+
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
-    """A question, and what it asks of the search."""
-
-    text: str
-    k: int = 5
-    method: Method = "wfm"
-    filters: Filters = field(default_factory=Filters)
-    as_of: Period | None = None
-    archived: bool = False
-
-    def __post_init__(self) -> None:
-        check_length(self.text)
-        if self.k < 1 or self.method not in get_args(Method):
-            raise WikimemError(f"Give a k of 1 or more, and a method out of {get_args(Method)}.")
-
-
 class Engine:
-    """Threads may share one, and take turns."""
+    """Holds what is slow to load for one vault. Threads may share it, and take turns."""
 
     def __init__(self, root: Path, checkpoint: Path | None, progress: Progress) -> None:
         self.root, self.layout, self.progress = root, Layout(root), progress
         self.encoders, self.models = Encoders(), Models(self.layout, checkpoint)
         self.journal = Journal(self.layout)
         self._reader, self._lock = Reader(self.layout), threading.RLock()
-        self._gone: Collection[str] = ()
-        self._scope: tuple[Snapshot, object, Snapshot, Mask | None] | None = None
+        self.deleted: Collection[str] = ()
+        """Deleted pages that are still in the index, as the last question could not wait."""
 
     def read(self, use: Callable[[Snapshot], _T], refresh: bool) -> _T:
         """Call `use`, which must not call this again, with the index.
@@ -68,7 +82,7 @@ class Engine:
         """
 
         def attempt() -> _T:
-            self._gone = catch_up(self._reader, self.encoders, self.progress) if refresh else ()
+            self.deleted = catch_up(self._reader, self.encoders, self.progress) if refresh else ()
             with self._reader.snapshot() as index:
                 return use(index)
 
@@ -82,26 +96,6 @@ class Engine:
                     raise WikimemError(f"{error} {advice}") from error
                 self.indexer().repair(error)
             return attempt()
-
-    def search(
-        self,
-        index: Snapshot,
-        query: Query,
-        stages: Sequence[Stage] = (),
-        guide: Guide | None = None,
-    ) -> tuple[Result, ...]:
-        """Rank pages, inside `read`. Stages and a guide adjust the graph model, and no baseline."""
-        view, passing = self._scoped(index, query)
-        if passing is not None and not passing.any():
-            log.info("No page passes the filters.")
-        searcher = self.models.searcher(index.header.identity)
-        asked = self.question(index, query.text, query.method)
-        # Deleted pages that a question could not wait for are still in the index.
-        k = query.k + len(self._gone)
-        found = searcher.search(view, asked, k, query.method, passing, stages, guide)
-        return tuple(page for page in results(view, found) if page.path not in self._gone)[
-            : query.k
-        ]
 
     def question(self, index: Snapshot, text: str, method: Method) -> Question:
         """Split and encode a question as the index's passages were."""
@@ -136,14 +130,3 @@ class Engine:
         """Let go of the index's files."""
         with self._lock:
             self._reader.close()
-            self._scope = None
-
-    def _scoped(self, index: Snapshot, query: Query) -> tuple[Snapshot, Mask | None]:
-        """Give what a query sees and what passes its filters. A batch works that out once."""
-        key = query.filters, query.as_of, query.archived
-        if self._scope is None or self._scope[0] is not index or self._scope[1] != key:
-            view = visible(index, query.as_of, query.archived)
-            is_open = query.filters == Filters()
-            passing = None if is_open else allowed(view, self.root, query.filters)
-            self._scope = index, key, view, passing
-        return self._scope[2:]

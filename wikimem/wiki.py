@@ -2,34 +2,51 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
-from wikimem.engine import Engine, Query
+from wikimem import search
+from wikimem.engine import Engine
 from wikimem.errors import WikimemError
-from wikimem.index.changes import IndexReport, compare
-from wikimem.memory import asking
-from wikimem.report import Progress, silent
-from wikimem.retrieve.answer import Answer, Method
-from wikimem.retrieve.filters import Filters, Several
+from wikimem.index.changes import compare
+from wikimem.progress import Progress, silent
+from wikimem.results import Answer, Method, WrittenAnswer
+from wikimem.retrieve.filters import Filters, Several, each
+from wikimem.search import Query, Rewrite
 from wikimem.store.checkpoint import Checkpoint
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.dates import When, period
 from wikimem.vault.discovery import scan_paths
 
 if TYPE_CHECKING:
-    from wikimem.adapter.report import InternalizeReport
-    from wikimem.answer.extraction import ExtractReport
-    from wikimem.answer.written import WrittenAnswer
-    from wikimem.explore.findings import Checkup
-    from wikimem.explore.links import PageLinks
-    from wikimem.explore.reading import PageText
-    from wikimem.memory.api import Memory
-    from wikimem.retrieve.evaluation import Evaluation, Labelled
-    from wikimem.store.overview import Graph, Status
-    from wikimem.train.adapt import TrainReport
+    from wikimem.memory.facts.remember import FactWriter
+    from wikimem.reports import (
+        AddedExperience,
+        Checkup,
+        Consolidation,
+        Context,
+        Evaluation,
+        Experience,
+        ExtractReport,
+        Fact,
+        Feedback,
+        Forgotten,
+        Graph,
+        IndexReport,
+        InternalizeReport,
+        Logged,
+        PageLinks,
+        PageText,
+        Profile,
+        Remembered,
+        Status,
+        TrainReport,
+    )
+    from wikimem.retrieve.evaluation import Labelled
+
 
 _Path = str | os.PathLike[str]
 
@@ -51,22 +68,20 @@ class Wiki:
     @cached_property
     def memory(self) -> "Memory":
         """What writes: facts, conversations, feedback and experience."""
-        from wikimem.memory.api import Memory
-
         return Memory(self._engine)
 
-    def index(self, *, encoder: str | None = None, rebuild: bool = False) -> IndexReport:
+    def index(self, *, encoder: str | None = None, rebuild: bool = False) -> "IndexReport":
         """Bring the index up to date. The vault keeps an `encoder` once it is named."""
         return self._engine.indexer().index(encoder=encoder, rebuild=rebuild)
 
     def extract(self) -> "ExtractReport":
         """Have the LLM add typed triples to the graph. No passage is sent to it twice."""
-        from wikimem.answer.extraction import extract
+        from wikimem.llm.extract_triples import extract
 
         return extract(self._engine)
 
     def watch(
-        self, updated: Callable[[IndexReport], None], *, stop: threading.Event | None = None
+        self, updated: Callable[["IndexReport"], None], *, stop: threading.Event | None = None
     ) -> None:
         """Keep the index current until `stop` is set, and report each update."""
         from wikimem.index.watcher import watch
@@ -92,13 +107,10 @@ class Wiki:
     ) -> Answer:
         """Rank the k best pages. With `refresh`, changed notes are indexed first."""
         filters = Filters.of(path, tag, where, since, until)
-        query = Query(
-            question, k, method, filters, None if as_of is None else period(as_of), archived
-        )
-        rewrite: asking.Rewrite = "nothing" if verbatim else "all"
-        answer = asking.ask(self._engine, query, refresh=refresh, rewrite=rewrite, episode=episode)
-        asking.record(self._engine, answer, episode)
-        return answer
+        day = None if as_of is None else period(as_of)
+        rewrite: Rewrite = "nothing" if verbatim else "all"
+        query = Query(question, k, method, filters, day, archived, rewrite, episode)
+        return search.ask(self._engine, query, refresh=refresh)
 
     def answer(
         self,
@@ -109,31 +121,31 @@ class Wiki:
         remember: bool = False,
         on_round: Callable[[int, str], None] = lambda number, query: None,
         **options: Any,
-    ) -> "WrittenAnswer":
+    ) -> WrittenAnswer:
         """Have the LLM write a cited answer, in at most `rounds` searches with `ask`'s options."""
-        from wikimem.answer.loop import answer
+        from wikimem.llm.answer import answer
 
         if rounds < 1:
             raise WikimemError("Give 1 or more rounds.")
         first = self.ask(question, **options)
         options.update(refresh=False, verbatim=True)
-        search = partial(self.ask, **options)
-        written = answer(first, search, rounds=rounds, open=own_knowledge, on_round=on_round)
+        ask_again = partial(self.ask, **options)
+        written = answer(first, ask_again, rounds=rounds, open=own_knowledge, on_round=on_round)
         if not remember:
             return written
         from wikimem.memory.conclusions import conclude
 
-        return conclude(self.memory._shelf, written)
+        return conclude(self.memory._store, written)
 
     def read(self, page: str, *, lines: tuple[int, int] | None = None) -> "PageText":
         """Give an indexed page, or its lines from the first to the last. It reads no other file."""
-        from wikimem.explore.reading import read
+        from wikimem.explore.read import read
 
         return read(self._engine, page, lines)
 
     def links(self, page: str) -> "PageLinks":
         """List a page's links and backlinks."""
-        from wikimem.explore.links import links
+        from wikimem.explore.read import links
 
         return links(self._engine, page)
 
@@ -145,7 +157,7 @@ class Wiki:
 
     def status(self) -> "Status":
         """Describe the index, and change nothing."""
-        from wikimem.store.overview import Status
+        from wikimem.reports import Status
 
         def describe(index: Snapshot) -> Status:
             header = index.header
@@ -159,15 +171,15 @@ class Wiki:
 
     def graph(self) -> "Graph":
         """List the pages and the links written between them."""
-        from wikimem.store.overview import Graph
+        from wikimem.explore.export import link_graph
 
-        return self._engine.read(Graph.read, refresh=True)
+        return self._engine.read(link_graph, refresh=True)
 
     def export(self, form: Literal["json", "graphml", "html"], *, ask: str | None = None) -> str:
         """Spell the graph as a file's text, perhaps with the routes of a question."""
         from wikimem.explore.export import export
 
-        answer = None if ask is None else asking.ask(self._engine, Query(ask), refresh=True)
+        answer = None if ask is None else search.search(self._engine, Query(ask), refresh=True)
         return export(self._engine, form, answer)
 
     def evaluate(
@@ -179,9 +191,9 @@ class Wiki:
         labelled, figures = self._labelled(questions), []
         for method in methods:
             rankings = []
-            for each in labelled:
-                query = Query(each.question, max(CUTS), method)
-                answer = asking.ask(self._engine, query, refresh=False, rewrite="spelling")
+            for case in labelled:
+                query = Query(case.question, max(CUTS), method, rewrite="spelling")
+                answer = search.search(self._engine, query, refresh=False)
                 rankings.append([result.path for result in answer.results])
                 self._engine.progress(f"Asking by {method}", len(rankings), len(labelled))
             figures.append(evaluate(method, labelled, rankings))
@@ -201,10 +213,10 @@ class Wiki:
 
         Under torchrun, only rank 0 gets a report.
         """
-        from wikimem.train.adapt import Plan, adapt, check_plan
+        from wikimem.train.adapt import TrainPlan, adapt, check_plan
         from wikimem.train.job import WikiSettings, WorldOptions
 
-        plan = Plan(WikiSettings(seed, steps), WorldOptions(workers, gpus), resume)
+        plan = TrainPlan(WikiSettings(seed, steps), WorldOptions(workers, gpus), resume)
         check_plan(plan)
         engine = self._engine
         engine.read(lambda _: None, refresh=True)  # Refuses a folder that was never indexed.
@@ -217,7 +229,7 @@ class Wiki:
 
     def internalize(self, model: str, *, epochs: int | None = None) -> "InternalizeReport":
         """Train stable facts into a LoRA adapter of a local language model."""
-        from wikimem.adapter.internalize import internalize
+        from wikimem.internalize.run import internalize
 
         return internalize(self._engine, model, epochs=epochs)
 
@@ -233,7 +245,131 @@ class Wiki:
 
     def _labelled(self, questions: _Path) -> Sequence["Labelled"]:
         from wikimem.retrieve.evaluation import read_labelled
-        from wikimem.vault.lines import read_lines
+        from wikimem.vault.line_reader import read_lines
 
         paths = self._engine.read(lambda index: [row[1] for row in index.titles()], refresh=True)
         return read_labelled(read_lines(questions), os.fspath(questions), paths)
+
+
+class Memory:
+    """What an agent keeps in a vault. Get it as `Wiki.memory`.
+
+    When a method returns, what it wrote is on the disk.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        from wikimem.memory.store import MemoryStore
+
+        self._engine, self._store = engine, MemoryStore(engine)
+
+    def remember(
+        self,
+        text: str,
+        *,
+        about: str | None = None,
+        date: When | None = None,
+        force: bool = False,
+        pin: bool = False,
+    ) -> "Remembered":
+        """Store a fact, replace the one that it changes, or skip it if it is known."""
+        return self._fact_writer.remember(text, about=about, date=date, force=force, pin=pin)
+
+    def log(self, text: str, *, speaker: str, date: When | None = None) -> "Logged":
+        """Append a turn of a conversation."""
+        from wikimem.memory.conversations.log_turn import log_turn
+
+        return log_turn(self._store, text, speaker, date)
+
+    def batch(self) -> AbstractContextManager[None]:
+        """Make many writes faster: inside this block, they are indexed only at its end."""
+        return self._store.batch()
+
+    def memories(self, *, about: str | None = None, archived: bool = False) -> tuple["Fact", ...]:
+        """List the current facts and, with `archived`, the others too."""
+        from wikimem.memory.facts.forget import facts
+
+        return facts(self._store, about, archived)
+
+    def forget(self, memory_id: str, *, purge: bool = False) -> "Forgotten":
+        """Move a memory to the archive or, with `purge`, erase it for good."""
+        from wikimem.memory.facts.forget import forget
+
+        return forget(self._store, memory_id, purge)
+
+    def restore(self, memory_id: str) -> "Fact":
+        """Bring a memory back from the archive."""
+        from wikimem.memory.facts.forget import restore
+
+        return restore(self._store, memory_id)
+
+    def consolidate(self, *, dry_run: bool = False, now: When | None = None) -> "Consolidation":
+        """Draw facts from turns, sum up, merge, promote and fade. A second run changes nothing."""
+        from wikimem.feedback.record import prune
+        from wikimem.memory.consolidate.steps import consolidate
+
+        return consolidate(self._store, self._fact_writer, dry_run, now, prune)
+
+    def profile(self) -> "Profile":
+        """Say what is known of the user."""
+        from wikimem.memory.profile import profile
+
+        return profile(self._store)
+
+    def context(self, question: str, *, budget: int = 4000) -> "Context":
+        """Gather what bears on a question into a block of at most `budget` characters."""
+        from wikimem.memory.context import context, pages_needed
+
+        answer = search.ask(self._engine, Query(question, pages_needed(budget)), refresh=True)
+        return context(self._store, answer, budget)
+
+    def feedback(
+        self,
+        ask_id: str | None = None,
+        *,
+        question: str | None = None,
+        good: Several = (),
+        bad: Several = (),
+    ) -> "Feedback":
+        """Say which pages helped with an `Answer.id`, or with a `question`, and which did not."""
+        from wikimem.feedback.record import record_feedback
+
+        return record_feedback(self._store, ask_id, question, each(good), each(bad))
+
+    def reward(self, episode: str, reward: float) -> "Feedback":
+        """Reward every question that was asked in an episode, from -1 to 1."""
+        from wikimem.feedback.record import reward_episode
+
+        return reward_episode(self._store, episode, reward)
+
+    def reset_feedback(self) -> "Feedback":
+        """Drop all that feedback has taught."""
+        from wikimem.feedback.record import reset
+
+        return reset(self._store)
+
+    def add_experience(
+        self,
+        task: str,
+        *,
+        success: bool,
+        steps: Sequence[Mapping[str, object]],
+        insights: Sequence[str] = (),
+    ) -> "AddedExperience":
+        """Keep an attempt at a task. A step has a `role`, a `text` and perhaps `after`."""
+        from wikimem.memory.experience.add import add
+
+        return add(self._store, task, success, steps, insights)
+
+    def recall_experience(
+        self, task: str, *, role: str | None = None, budget: int = 4000
+    ) -> "Experience":
+        """Give the insights and deciding steps of like tasks, in at most `budget` characters."""
+        from wikimem.memory.experience.recall import recall
+
+        return recall(self._store, task, role, budget)
+
+    @cached_property
+    def _fact_writer(self) -> "FactWriter":
+        from wikimem.memory.facts.remember import FactWriter
+
+        return FactWriter(self._store)

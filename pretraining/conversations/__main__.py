@@ -5,18 +5,19 @@ python -m pretraining.conversations
 
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 
 import numpy as np
 
 from pretraining.conversations.chats import Chat, chats
-from wikimem.engine import Engine, Query
-from wikimem.memory.conversations.cues import Cues
-from wikimem.memory.conversations.pool import Pool
-from wikimem.memory.conversations.ranking import ranker_odds
-from wikimem.memory.conversations.signals import Signals, signals
-from wikimem.memory.conversations.talk import talk_of
-from wikimem.memory.conversations.timing import meant
-from wikimem.report import silent
+from wikimem.engine import Engine
+from wikimem.memory.conversations.parsed_query import ParsedQuery
+from wikimem.memory.conversations.turn_features import CandidateTurns, TurnFeatures, turn_features
+from wikimem.memory.conversations.turn_index import meant, turn_index_of
+from wikimem.memory.conversations.turn_ranking import ranker_odds
+from wikimem.progress import silent
+from wikimem.retrieve.matches import Matches
+from wikimem.store.snapshot import Snapshot
 
 RIDGE = 0.3
 AGAINST = {"asks", "asking", "of_other", "small_talk"}
@@ -38,25 +39,25 @@ class Case:
 
 def cases(chat: Chat) -> list[Case]:
     """Describe every turn of a chat for each of its questions."""
-    engine, found = Engine(chat.vault.resolve(), None, silent), []
+    engine = Engine(chat.vault.resolve(), None, silent)
 
-    def note(matches, candidates):
-        talk = talk_of(matches.index)
-        cues = Cues.of(matches.question.text, talk.names, TODAY)
-        pool, spans = Pool.of(talk, np.arange(len(talk.days))), meant(cues.times, talk.days)
-        odds = ranker_odds(candidates, talk, pool)
-        found.append(np.array(signals(matches, talk, pool, cues, spans, odds)).T)
-        return candidates
+    def describe(index: Snapshot, question: str) -> np.ndarray:
+        matches = Matches(index, engine.question(index, question, "wfm"))
+        candidates = engine.models.scorer(index.header.identity).candidates(matches)
+        turns = turn_index_of(index)
+        parsed = ParsedQuery.of(matches.question.text, turns.names, TODAY)
+        pool = CandidateTurns.of(turns, np.arange(len(turns.days)))
+        spans, odds = meant(parsed.times, turns.days), ranker_odds(candidates, turns, pool)
+        return np.array(turn_features(matches, turns, pool, parsed, spans, odds)).T
 
-    for query in map(Query, chat.questions):
-        engine.read(lambda index, query=query: engine.search(index, query, [note]), refresh=True)
+    found = [engine.read(partial(describe, question=q), refresh=True) for q in chat.questions]
     engine.close()
     return [Case(*pair) for pair in zip(found, chat.questions.values(), strict=True)]
 
 
 def fit(taught: list[Case]) -> np.ndarray:
     """Minimise the cross-entropy of a softmax over each chat's turns, by projected Newton steps."""
-    signs = np.array([-1 if name in AGAINST else 1 for name in Signals._fields])
+    signs = np.array([-1 if name in AGAINST else 1 for name in TurnFeatures._fields])
     weights = np.zeros(len(signs))
     for _ in range(STEPS):
         slope, curve = 2 * RIDGE * weights, 2 * RIDGE * np.eye(len(signs))
@@ -84,12 +85,12 @@ def main() -> None:
     for group in groups:
         weights = fit([case for other in groups if other is not group for case in other])
         held_out += (recall(case, case.inputs @ weights) for case in group)
-        by_ranker += (recall(case, Signals(*case.inputs.T).ranker) for case in group)
+        by_ranker += (recall(case, TurnFeatures(*case.inputs.T).ranker) for case in group)
     print(f"Evidence among the first {FIRST} turns, over {len(held_out)} questions:")
     print(f"{np.mean(held_out):.1f} with each conversation left out in turn")
     print(f"{np.mean(by_ranker):.1f} by the graph model alone")
     weights = fit([case for group in groups for case in group])
-    print("WEIGHTS =", Signals(*(weights.round(1) + 0).tolist()))
+    print("WEIGHTS =", TurnFeatures(*(weights.round(1) + 0).tolist()))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from pathlib import Path
 from xxhash import xxh32_hexdigest
 
 from wikimem import Wiki
-from wikimem.vault.lines import read_lines
+from wikimem.vault.line_reader import read_lines
 
 VAULTS = Path("build/vaults")
 

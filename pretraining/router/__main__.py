@@ -5,9 +5,9 @@ import torch
 from pretraining.router.distil import distil
 from pretraining.router.fit import Lesson, fit, lessons
 from pretraining.router.pairs import compatible, generated, written
-from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL
-from wikimem.memory.routing.judge import SHIPPED
-from wikimem.memory.routing.lexicon import Lexicon
+from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
+from wikimem.memory.router.classifier import SHIPPED
+from wikimem.memory.router.word_features import Lexicon
 
 EPOCHS = 2
 # How many generated pairs, and how many copies of the written ones, get each encoder's opinion.

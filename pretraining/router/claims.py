@@ -7,7 +7,7 @@ from typing import Literal
 
 from pretraining.router.predicates import REFINEMENTS, Predicate
 from pretraining.router.values import Pick, Values
-from wikimem.memory.routing.network import Relation
+from wikimem.memory.router.classifier import Relation
 
 Mood = Literal["plain", "denied", "past", "wished", "also"]
 

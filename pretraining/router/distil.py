@@ -9,9 +9,10 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 
 from pretraining.router.values import lines
-from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL, load_encoder
-from wikimem.memory.routing.inputs import Floats
-from wikimem.memory.routing.lexicon import LONGEST_PIECE, Lexicon
+from wikimem.encoder.catalog import load_encoder
+from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
+from wikimem.memory.router.classifier import Floats
+from wikimem.memory.router.word_features import LONGEST_PIECE, Lexicon
 from wikimem.text.scripts import HAN
 from wikimem.text.words import stem
 

@@ -11,12 +11,19 @@ from torch.nn.functional import cross_entropy
 
 from pretraining.router.pairs import Example
 from wikimem.encoder.catalog import load_encoder
-from wikimem.memory.routing.inputs import Batch, Floats, Pair, align
-from wikimem.memory.routing.judge import Model, may_repeat
-from wikimem.memory.routing.lexicon import Lexicon
-from wikimem.memory.routing.likeness import Likeness
-from wikimem.memory.routing.network import LAYERS, Relation, logits
-from wikimem.memory.routing.statement import read, split
+from wikimem.memory.router.classifier import (
+    LAYERS,
+    Floats,
+    Pair,
+    PairBatch,
+    Relation,
+    RouterModel,
+    align,
+    logits,
+    may_repeat,
+)
+from wikimem.memory.router.similarity import Similarity
+from wikimem.memory.router.word_features import Lexicon, read, split
 
 BATCH, RATE, WARM_UP, WEIGHT_DECAY = 128, 5e-3, 50, 0.05
 MEANING, WIDTH = 48, 64
@@ -31,7 +38,7 @@ Lesson = tuple[Pair, float | None, Relation]
 
 def lessons(examples: Sequence[Example], lexicon: Lexicon, encoder: str | None) -> list[Lesson]:
     """Work out the network's inputs, with or without an encoder's opinion."""
-    opinion = Likeness(load_encoder(encoder, fetch=True)) if encoder else None
+    opinion = Similarity(load_encoder(encoder, fetch=True)) if encoder else None
     statement = cache(lambda text: read(split(text), lexicon))
     found = []
     for example in examples:
@@ -44,7 +51,7 @@ def lessons(examples: Sequence[Example], lexicon: Lexicon, encoder: str | None) 
     return found
 
 
-def fit(taught: Sequence[Lesson], lexicon: Lexicon, epochs: int) -> Model:
+def fit(taught: Sequence[Lesson], lexicon: Lexicon, epochs: int) -> RouterModel:
     """Train a network from nothing."""
     torch.manual_seed(0)
     random = Random(0)
@@ -65,10 +72,10 @@ def fit(taught: Sequence[Lesson], lexicon: Lexicon, epochs: int) -> Model:
             optimiser.param_groups[0]["lr"] = RATE * min(step / WARM_UP, 1 - step / len(batches))
             optimiser.step()
             optimiser.zero_grad()
-    return Model(lexicon, {name: weight.detach().numpy() for name, weight in weights.items()})
+    return RouterModel(lexicon, {name: weight.detach().numpy() for name, weight in weights.items()})
 
 
-def _start(batch: Batch[Floats]) -> dict[str, Floats]:
+def _start(batch: PairBatch[Floats]) -> dict[str, Floats]:
     shapes = {
         "meaning": (batch.vectors.shape[-1], MEANING),
         "word": (2 * MEANING + batch.marks.shape[-1], WIDTH),
@@ -97,8 +104,8 @@ def _batches(taught: Sequence[Lesson], random: Random) -> Iterator[list[Lesson]]
     return (ordered[start : start + BATCH] for start in random.sample(starts, len(starts)))
 
 
-def _blurred(batch: Batch[Floats]) -> Batch[torch.Tensor]:
+def _blurred(batch: PairBatch[Floats]) -> PairBatch[torch.Tensor]:
     vectors, *rest = (torch.from_numpy(getattr(batch, field.name)) for field in fields(batch))
     kept = torch.rand(*vectors.shape[:-1], 1) > WORD_DROPOUT
     noisy = vectors + NOISE * torch.randn_like(vectors) * (vectors != 0)
-    return Batch(noisy * kept, *rest)
+    return PairBatch(noisy * kept, *rest)

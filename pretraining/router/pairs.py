@@ -8,8 +8,8 @@ from pretraining.router.claims import Claims, relation
 from pretraining.router.predicates import predicates
 from pretraining.router.values import Values, lines
 from pretraining.router.wording import UnsayableError, Wording
-from wikimem.memory.routing.lexicon import Lexicon
-from wikimem.memory.routing.network import Relation
+from wikimem.memory.router.classifier import Relation
+from wikimem.memory.router.word_features import Lexicon
 
 # The relation of the text to the fact, and of the fact to the text.
 _SIGNS = {

@@ -9,7 +9,7 @@ from random import Random
 
 from xxhash import xxh3_64_intdigest
 
-from wikimem.memory.routing.lexicon import Lexicon
+from wikimem.memory.router.word_features import Lexicon
 from wikimem.text.scripts import is_unspaced
 
 _GAP = re.compile(r"\{(\w+)\}|(?<!C)#|(?<![#^])%|[~*^]")

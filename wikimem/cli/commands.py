@@ -3,47 +3,78 @@
 import os
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer.core import TyperGroup
 
 from wikimem.cli.console import say, show
-from wikimem.cli.usage import Command, TextCommand, complaint
+from wikimem.cli.options import Command, TextCommand, complaint
 
-# Each command's module and function. A module is imported only when its command is run.
-COMMANDS = {
-    "index": "indexing.index",
-    "ask": "asking.ask",
-    "read": "exploring.read",
-    "links": "exploring.links",
-    "watch": "indexing.watch",
-    "status": "indexing.status",
-    "graph": "exploring.graph",
-    "doctor": "exploring.doctor",
-    "mcp": "serving.mcp",
-    "eval": "training.evaluate",
-    "train": "training.train",
-    "remember": "remembering.remember",
-    "memories": "remembering.memories",
-    "forget": "remembering.forget",
-    "restore": "remembering.restore",
-    "log": "conversing.log",
-    "context": "conversing.context",
-    "consolidate": "consolidating.consolidate",
-    "profile": "consolidating.profile",
-    "feedback": "learning.feedback",
-    "experience add": "experiencing.add",
-    "experience recall": "experiencing.recall",
-    "internalize": "internalizing.internalize",
+if TYPE_CHECKING:
+    from typer._click import Context, HelpFormatter
+
+# The sections of --help, with each command's module and function. A module is imported only when
+# its command is run.
+SECTIONS = {
+    "Search": {
+        "index": "index.index",
+        "ask": "ask.ask",
+        "watch": "index.watch",
+        "status": "index.status",
+    },
+    "Explore": {
+        "read": "explore.read",
+        "links": "explore.links",
+        "graph": "explore.graph",
+        "doctor": "explore.doctor",
+    },
+    "Remember": {
+        "remember": "remember.remember",
+        "memories": "remember.memories",
+        "forget": "remember.forget",
+        "restore": "remember.restore",
+        "log": "log.log",
+        "consolidate": "consolidate.consolidate",
+        "profile": "consolidate.profile",
+    },
+    "Serve agents": {
+        "mcp": "index.mcp",
+        "context": "log.context",
+        "experience add": "experience.add",
+        "experience recall": "experience.recall",
+    },
+    "Measure and improve": {
+        "feedback": "feedback.feedback",
+        "eval": "train.evaluate",
+        "train": "train.train",
+        "internalize": "train.internalize",
+    },
 }
+COMMANDS = {name: home for section in SECTIONS.values() for name, home in section.items()}
 _TAKING_TEXT = {"ask", "read", "links", "remember", "log", "context", "experience recall"}
 _GROUPS = {"experience": "Share what agents learned from their tasks."}
+
+
+class _Sections(TyperGroup):
+    """The program, whose help lists the commands by job."""
+
+    def format_commands(self, ctx: "Context", formatter: "HelpFormatter") -> None:
+        """Write one table for each section, all with columns of the same width."""
+        width = max(map(len, self.commands))
+        for title, commands in SECTIONS.items():
+            names = dict.fromkeys(name.split()[0] for name in commands)
+            room = formatter.width - width - 6
+            rows = [(n.ljust(width), self.commands[n].get_short_help_str(room)) for n in names]
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
 
 def program(first_word: str | None = None) -> typer.Typer:
     """Build the program: whole, or only as far as a command that starts with this word needs."""
     # Rich's help pages take longer to import than a question takes to answer.
     app = typer.Typer(
+        cls=_Sections,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         add_completion=False,

@@ -5,14 +5,12 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wikimem.errors import WikimemError
+from wikimem.encoder.encoding import ENDPOINT, ENGLISH, MULTILINGUAL
+from wikimem.errors import EncoderUnavailableError, WikimemError
 
 if TYPE_CHECKING:
     from wikimem.encoder.encoding import Encoder
 
-ENGLISH = "all-MiniLM-L6-v2"
-MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
-ENDPOINT = "endpoint:"
 
 _PUBLISHER = "sentence-transformers/"
 # The same model, already int8: a quarter of the download, and within 5% of our conversion's speed.
@@ -26,10 +24,6 @@ _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 # ONNX Runtime's official builds report to Microsoft unless this is set before they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
-
-class EncoderUnavailableError(WikimemError):
-    """The encoder cannot be had just now. Keyword and graph search can go on without it."""
 
 
 def canonical(name: str) -> str:
@@ -78,7 +72,7 @@ def load_encoder(name: str, *, fetch: bool) -> "Encoder":
 
 
 def _download(name: str) -> Path:
-    from wikimem.encoder.hub import download
+    from wikimem.encoder.prepare import download
 
     repositories = {ENGLISH: _ENGLISH_ONNX, MULTILINGUAL: _PUBLISHER + MULTILINGUAL}
     return download(repositories.get(name, name), built_in=name in repositories)

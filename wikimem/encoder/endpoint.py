@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest
 
 from wikimem import config
-from wikimem.encoder.catalog import ENDPOINT, EncoderUnavailableError
-from wikimem.encoder.encoding import Encoding, Role
-from wikimem.encoder.source import prefixes
-from wikimem.errors import WikimemError
-from wikimem.llm.client import connect, describe, is_passing
+from wikimem.encoder.encoding import ENDPOINT, Encoding, Role
+from wikimem.encoder.model_folder import prefixes
+from wikimem.errors import EncoderUnavailableError, WikimemError
+from wikimem.openai_client import connect, describe, is_passing
 
 # Text Embeddings Inference takes no more by default.
 _BATCH = 32

@@ -1,4 +1,4 @@
-"""Turning a published model, once, into a folder that loads at no cost."""
+"""Downloads a published model, and turns it once into a folder that loads at no cost."""
 
 import hashlib
 import shutil
@@ -7,14 +7,86 @@ from pathlib import Path
 
 import onnxruntime
 from filelock import FileLock
+from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import HFValidationError
 from xxhash import xxh3_64
 
-from wikimem.encoder.catalog import ENGLISH, MULTILINGUAL, EncoderUnavailableError
-from wikimem.encoder.local import Network, session_options
+from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
+from wikimem.encoder.local import Network, Tokeniser, prepare_tokenizer, session_options
+from wikimem.encoder.model_folder import (
+    ONNX_FILES,
+    SAFETENSORS,
+    SETTINGS_FILES,
+    UnsupportedModelError,
+    choose_weights,
+    read_usage,
+)
 from wikimem.encoder.prepared import Manifest, Prepared, Usage
-from wikimem.encoder.source import SAFETENSORS, UnsupportedModelError, choose_weights, read_usage
-from wikimem.encoder.tokens import Splitter, prepare_tokenizer
-from wikimem.errors import WikimemError
+from wikimem.errors import EncoderUnavailableError, WikimemError
+from wikimem.progress import log
+
+# A firewall that drops packets never answers, and the user is waiting.
+_PATIENCE_SECONDS = 5
+# The hub does not tell a stranger whether a model is private or absent.
+_REFUSALS = {401, 403, 404}
+
+
+def download(repository: str, *, built_in: bool) -> Path:
+    """Fetch the settings and one file of weights, and return the folder that holds them."""
+    try:
+        # Downloads retry for a long while, so one request first finds out if the hub is there.
+        info = HfApi().model_info(repository, timeout=_PATIENCE_SECONDS)
+    except Exception as error:  # Its HTTP library, and so these types, differ between versions.
+        if folder := _already_downloaded(repository):
+            return folder
+        # A built-in model exists, so a refusal of one comes from a proxy or a partial mirror.
+        if not built_in and (isinstance(error, HFValidationError) or _status(error) in _REFUSALS):
+            raise WikimemError(
+                f"There is no encoder {repository}: it is not a folder, nor a model on Hugging "
+                "Face that you can read. Check the spelling."
+            ) from error
+        raise _unavailable(repository, error) from error
+
+    files = {sibling.rfilename for sibling in info.siblings or ()}
+    log.info("Downloading the encoder %s. This happens once.", repository)
+    fetched = [_fetch(repository, name) for name in SETTINGS_FILES if name in files]
+    # Without config.json, which comes first, `choose_weights` refuses before it reads anything.
+    folder = fetched[0].parent if fetched else Path()
+    weights = choose_weights(folder, files.__contains__)
+    if f"{weights}_data" in files:
+        _fetch(repository, f"{weights}_data")
+    _fetch(repository, weights)
+    return folder
+
+
+def _fetch(repository: str, name: str) -> Path:
+    try:
+        return Path(hf_hub_download(repository, name))
+    except Exception as error:
+        raise _unavailable(repository, error) from error
+
+
+def _already_downloaded(repository: str) -> Path | None:
+    """Find the model in Hugging Face's own cache. Weights come last, so they vouch for the rest."""
+    for name in (SAFETENSORS, *ONNX_FILES):
+        if isinstance(path := try_to_load_from_cache(repository, name), str):
+            return Path(path).parents[name.count("/")]
+    return None
+
+
+def _status(error: Exception) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
+def _unavailable(repository: str, error: Exception) -> EncoderUnavailableError:
+    # The error's own text can hold a mirror's address with a password in it.
+    status = _status(error)
+    cause = f"HTTP {status}" if status else getattr(error, "strerror", None) or type(error).__name__
+    return EncoderUnavailableError(
+        f"Cannot download the encoder {repository} ({cause}). Set HF_ENDPOINT to a mirror of "
+        "Hugging Face, or copy the model's folder here and run `wikimem index --encoder FOLDER`."
+    )
+
 
 # A copy of a built-in encoder is that encoder, whatever its folder is called.
 _KNOWN_DIGESTS = {"cff5c43c37710663": ENGLISH, "d5e5efb3fe40bf71": MULTILINGUAL}
@@ -68,9 +140,9 @@ def _build(source: Path, draft: Prepared, name: str) -> None:
     usage = read_usage(source, name)
     opening, closing = prepare_tokenizer(source, draft, lower_case=usage.lower_case)
     if weights.name == SAFETENSORS:
-        from wikimem.encoder.convert import convert
+        from wikimem.encoder.onnx_export import convert
 
-        splitter, room = Splitter(draft), usage.length - len(opening) - len(closing)
+        splitter, room = Tokeniser(draft), usage.length - len(opening) - len(closing)
         probes = [opening + splitter.split(text)[0][:room] + closing for text in _PROBES]
         convert(source, draft, usage.length, probes)
     else:

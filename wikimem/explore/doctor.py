@@ -1,20 +1,71 @@
-"""Checks a vault: its index, its files, and (in `link_faults`) what its pages say of each other."""
+"""Checks a vault: its index, its files, broken links, shared names and orphans."""
 
 import shlex
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from typing import get_args
 
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
-from wikimem.explore.findings import Checkup, Finding, Kind
-from wikimem.explore.link_faults import link_faults
+from wikimem.explore.page_lookup import Spellings
 from wikimem.index.changes import compare
+from wikimem.reports import Checkup, Finding, FindingKind
+from wikimem.store import page_queries
 from wikimem.store.schema import DAMAGED, NoIndexError
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.folding import fold_link
 from wikimem.vault.discovery import scan
 from wikimem.vault.frontmatter import read_front_matter
-from wikimem.vault.note import read_note
-from wikimem.vault.page import Skipped
+from wikimem.vault.links import PageNames, file_title
+from wikimem.vault.markdown import read_note
+from wikimem.vault.page import SkippedFile
+
+_COMPARISONS = 100_000_000
+"""Of names, in the search for likely pages: a few seconds. The most linked names go first."""
+
+_ONE_A_FOLDER = ("index", "_index", "readme")
+"""Links reach these files by their folder, so it does no harm that many are called so."""
+
+_UNWRITTEN = "Write that page, or change the link."
+_DUPLICATE = "Merge the pages or rename one. Until then, link to them with their folders."
+_ORPHAN = "Link to it from a related page, so that a question can reach it by a route."
+
+
+def link_faults(index: Snapshot) -> Iterator[Finding]:
+    """Find what is wrong between the pages. wikimem's own are no duplicates and no orphans."""
+    pages = page_queries.every_page(index)
+    yield from _broken(page_queries.broken_links(index), Spellings(pages))
+    yield from _duplicates([page for page in pages if not page.kind])
+    for path in page_queries.unlinked_pages(index) if len(pages) > 1 else ():
+        yield Finding("orphan", path, "No page links to it, and it links to none.", _ORPHAN)
+
+
+def _broken(links: Sequence[page_queries.PlacedLink], spellings: Spellings) -> Iterator[Finding]:
+    wanted = Counter(link.name for link in links)
+    compared = wanted.most_common(_COMPARISONS // max(len(spellings), 1))
+    likely = {name: spellings.likely(name) for name, _ in compared}
+    for link in links:
+        page = likely.get(link.name)
+        advice = f"Change it to “{page}”, if that is meant." if page else _UNWRITTEN
+        message = f"The link to “{link.name}” leads to no page."
+        yield Finding("broken_link", link.source, message, advice, link.line)
+
+
+def _duplicates(pages: Sequence[PageNames]) -> Iterator[Finding]:
+    """Report each set of pages once, even if they share a file name and a title too."""
+    called: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for page in pages:
+        for name in (file_title(page.path), page.title, *page.aliases):
+            if (key := fold_link(name)) not in _ONE_A_FOLDER:
+                called[key].setdefault(page.path, name)
+    shared: dict[tuple[str, ...], str] = {}
+    for names in called.values():
+        if len(names) > 1:
+            shared.setdefault(tuple(names), next(iter(names.values())))
+    for paths, name in shared.items():
+        message = f"{len(paths):,} pages are called “{name}”."
+        yield from (Finding("duplicate_name", path, message, _DUPLICATE) for path in paths)
+
 
 _SKIPPED = "Mend the file, or name it in .wikimemignore if it is no note."
 _YAML = "Mend the YAML. Most often a value holds `: ` or starts with a sign, and needs quotes."
@@ -29,7 +80,7 @@ def doctor(engine: Engine) -> Checkup:
         found += engine.read(lambda index: [*_index_faults(engine, index, stale)], refresh=True)
     except WikimemError as error:
         found.append(_unusable(engine, error))
-    order = get_args(Kind)
+    order = get_args(FindingKind)
     return Checkup(tuple(sorted(dict.fromkeys(found), key=lambda each: order.index(each.kind))))
 
 
@@ -81,7 +132,7 @@ def _file_faults(engine: Engine, paths: Collection[str]) -> Iterator[Finding]:
     for done, path in enumerate(sorted(paths), 1):
         engine.progress("Checking", done, len(paths))
         note = read_note(engine.root, path)
-        if isinstance(note, Skipped):
+        if isinstance(note, SkippedFile):
             yield _skipped(note)
             continue
         if not note.encoding.startswith("utf"):
@@ -91,7 +142,7 @@ def _file_faults(engine: Engine, paths: Collection[str]) -> Iterator[Finding]:
             yield Finding("misread_note", path, _sentence(problem), _YAML)
 
 
-def _skipped(file: Skipped) -> Finding:
+def _skipped(file: SkippedFile) -> Finding:
     return Finding("skipped_file", file.path, _sentence(file.reason), _SKIPPED)
 
 

@@ -1,16 +1,114 @@
-"""The graph of written links, for other programs and for the eye."""
+"""Exports the graph of written links: as JSON, as GraphML, or as a picture in one HTML file."""
 
 import json
 import re
-from dataclasses import asdict
+from collections import Counter
+from dataclasses import asdict, dataclass
+from importlib.resources import files
+from itertools import pairwise
+from string import Template
 from typing import Literal, get_args
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
-from wikimem.explore.picture import picture
-from wikimem.retrieve.answer import Answer
-from wikimem.store.overview import Graph
+from wikimem.progress import log
+from wikimem.reports import Graph, GraphLink, GraphPage, Unresolved
+from wikimem.results import Answer, Result
+from wikimem.retrieve.routes import HopLabel
+from wikimem.store.snapshot import Snapshot
+
+MAX_PAGES = 3000
+"""More are dust on any screen, and slow to lay out."""
+
+_EXCERPT = 240
+"""Characters of a result's best passage. The panel shows two lines of it."""
+
+_PARTS = {
+    "style": "page.css",
+    "licence": "force-graph.LICENSE.txt",
+    "library": "force-graph.min.js",
+    "model": "model.js",
+    "labels": "labels.js",
+    "drawing": "drawing.js",
+    "panel": "panel.js",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Route:
+    """A result. Pages go by their place in the list of pages."""
+
+    pages: list[int]
+    hops: list[HopLabel]
+    score: float
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Scene:
+    """All that the page's scripts are told."""
+
+    vault: str
+    total: int
+    """Pages in the vault, drawn or not."""
+    pages: list[GraphPage]
+    links: list[tuple[int, int, str]]
+    question: str | None
+    routes: list[_Route]
+
+
+def picture(vault: str, graph: Graph, answer: Answer | None) -> str:
+    """Draw a vault's graph, with the routes of an answer lit up."""
+    results = answer.results if answer else ()
+    pages = _drawn(graph, {step.path for result in results for step in result.route})
+    place = {page.path: at for at, page in enumerate(pages)}
+    links = [
+        (place[link.source], place[link.target], link.relation)
+        for link in graph.links
+        if link.source in place and link.target in place
+    ]
+    # A page may have been deleted between the answer and the reading of the graph.
+    routes = [_route(r, place) for r in results if all(step.path in place for step in r.route)]
+    question = answer.question if answer else None
+    scene = _Scene(vault, len(graph.pages), pages, links, question, routes)
+    # With no "<" left in it, no title can end the script element that holds the data.
+    data = json.dumps(asdict(scene), separators=(",", ":")).replace("<", "\\u003c")
+    parts = {name: _asset(file) for name, file in _PARTS.items()}
+    return Template(_asset("page.html")).substitute(parts, data=data)
+
+
+def _drawn(graph: Graph, on_routes: set[str]) -> list[GraphPage]:
+    """Keep the pages on routes, then their neighbours, then the best linked."""
+    if len(graph.pages) <= MAX_PAGES:
+        return list(graph.pages)
+    log.info(
+        "Drawing the %s best-linked of %s pages. --format graphml holds them all.",
+        f"{MAX_PAGES:,}",
+        f"{len(graph.pages):,}",
+    )
+    pairs = [(link.source, link.target) for link in graph.links]
+    degree = Counter(path for pair in pairs for path in pair)
+    near = {path for pair in pairs if not on_routes.isdisjoint(pair) for path in pair}
+
+    def worth(page: GraphPage) -> tuple[bool, bool, int]:
+        return page.path in on_routes, page.path in near, degree[page.path]
+
+    return sorted(graph.pages, key=worth, reverse=True)[:MAX_PAGES]
+
+
+def _route(result: Result, place: dict[str, int]) -> _Route:
+    return _Route(
+        [place[step.path] for step in result.route],
+        [HopLabel.between(*pair) for pair in pairwise(result.route)],
+        result.score,
+        result.passages[0].plain[:_EXCERPT].replace("\n", " · "),
+    )
+
+
+def _asset(name: str) -> str:
+    return (files("wikimem") / "shipped" / "picture" / name).read_text(encoding="utf-8")
+
 
 Format = Literal["json", "graphml", "html"]
 
@@ -28,7 +126,7 @@ def export(engine: Engine, form: Format, answer: Answer | None = None) -> str:
     """Spell the graph in a format, with the results of an answer marked in it."""
     if form not in get_args(Format):
         raise WikimemError(f"Give a format out of {', '.join(get_args(Format))}.")
-    graph = engine.read(Graph.read, refresh=answer is None)
+    graph = engine.read(link_graph, refresh=answer is None)
     if form == "html":
         return picture(engine.root.name, graph, answer)
     return _json(graph, answer) if form == "json" else _graphml(graph, answer)
@@ -59,3 +157,12 @@ def _graphml(graph: Graph, answer: Answer | None) -> str:
     indent(root)
     text = _NOT_XML.sub(lambda match: ascii(match[0])[1:-1], tostring(root, encoding="unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
+
+
+def link_graph(index: Snapshot) -> Graph:
+    """List each link once, however often and under whatever name a page repeats it."""
+    written = index.links()
+    links = (GraphLink(k.source, k.target, k.relation) for k in written if k.target is not None)
+    unresolved = (Unresolved(k.source, k.name) for k in written if k.target is None)
+    pages = tuple(GraphPage(path, title) for _, path, title in index.titles())
+    return Graph(pages, tuple(dict.fromkeys(links)), tuple(dict.fromkeys(unresolved)))

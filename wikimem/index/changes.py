@@ -6,7 +6,6 @@ from pathlib import Path
 
 from wikimem.store.snapshot import Snapshot
 from wikimem.vault.discovery import Scan, scan, scan_paths
-from wikimem.vault.page import Skipped
 
 _READ_ERROR = "cannot be read"
 """How the reason starts when the fault lay with the system, and not in the note."""
@@ -35,21 +34,6 @@ class Changes:
 
     def __len__(self) -> int:
         return len(self.stamps) + len(self.gone)
-
-
-@dataclass(frozen=True, slots=True)
-class IndexReport:
-    """What an update did. `embedded` counts passages, and the other counts pages."""
-
-    added: int = 0
-    changed: int = 0
-    moved: int = 0
-    removed: int = 0
-    embedded: int = 0
-    pages: int = 0
-    """In the index now."""
-    skipped: tuple[Skipped, ...] = ()
-    """All the files that look like notes and are not in the index."""
 
 
 def compare(

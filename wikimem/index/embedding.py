@@ -4,13 +4,12 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
-from wikimem.encoder.encoding import Encoder
-from wikimem.encoder.sketch import Sketch, sketch
+from wikimem.config import cores
+from wikimem.encoder.encoding import Encoder, Sketch, sketch
 from wikimem.graph.parts import Parts
-from wikimem.index.cores import cores
-from wikimem.store.pending import Pending
+from wikimem.store.pending_vectors import PendingVectors
 from wikimem.store.snapshot import Snapshot
-from wikimem.store.writer import Draft
+from wikimem.store.writer import PageDraft
 
 BATCH = 256
 """Passages stored at a time."""
@@ -24,7 +23,7 @@ _TASK = 8
 
 @dataclass(frozen=True, slots=True)
 class _Batch:
-    drafts: Sequence[Draft]
+    drafts: Sequence[PageDraft]
     known: dict[int, Sketch]
     tasks: Sequence[Future[dict[int, Sketch]]]
 
@@ -32,17 +31,19 @@ class _Batch:
 class Embedder:
     """Finds a text's vectors in the old index or among the pending ones, or else makes them."""
 
-    def __init__(self, encoder: Encoder | None, old: Snapshot | None, pending: Pending) -> None:
+    def __init__(
+        self, encoder: Encoder | None, old: Snapshot | None, pending: PendingVectors
+    ) -> None:
         self._encoder, self._old, self._pending = encoder, old, pending
         self.embedded = 0
 
-    def unknown(self, draft: Draft) -> int:
+    def unknown(self, draft: PageDraft) -> int:
         """Count the passages of a page that would have to be embedded."""
         return len(set(draft.digests) - self._known(draft.digests).keys())
 
     def batches(
-        self, drafts: Iterable[Draft]
-    ) -> Generator[tuple[Sequence[Draft], dict[int, Sketch]], None, None]:
+        self, drafts: Iterable[PageDraft]
+    ) -> Generator[tuple[Sequence[PageDraft], dict[int, Sketch]], None, None]:
         """Yield batches of drafts with their sketches by digest, working one batch ahead."""
         pool = ThreadPoolExecutor(cores())
         try:
@@ -60,7 +61,7 @@ class Embedder:
     def _known(self, digests: Sequence[int]) -> dict[int, Sketch]:
         return self._pending.get(digests) | (self._old.sketches(digests) if self._old else {})
 
-    def _start(self, drafts: Sequence[Draft], pool: ThreadPoolExecutor) -> _Batch:
+    def _start(self, drafts: Sequence[PageDraft], pool: ThreadPoolExecutor) -> _Batch:
         texts = {
             digest: parts
             for draft in drafts
@@ -73,7 +74,7 @@ class Embedder:
         shares = (dict(missing[start : start + _TASK]) for start in range(0, len(missing), _TASK))
         return _Batch(drafts, known, [pool.submit(_embed, self._encoder, s) for s in shares])
 
-    def _finish(self, batch: _Batch) -> tuple[Sequence[Draft], dict[int, Sketch]]:
+    def _finish(self, batch: _Batch) -> tuple[Sequence[PageDraft], dict[int, Sketch]]:
         made: dict[int, Sketch] = {}
         unsaved: dict[int, Sketch] = {}
         for task in batch.tasks:
@@ -93,7 +94,7 @@ def _embed(encoder: Encoder, texts: dict[int, Parts]) -> dict[int, Sketch]:
     return dict(zip(texts, map(sketch, texts.values(), encodings), strict=True))
 
 
-def _groups(drafts: Iterable[Draft]) -> Iterator[list[Draft]]:
+def _groups(drafts: Iterable[PageDraft]) -> Iterator[list[PageDraft]]:
     group, size = [], 0
     for draft in drafts:
         group.append(draft)

@@ -2,15 +2,10 @@
 
 import shlex
 
-from wikimem.encoder.catalog import (
-    ENDPOINT,
-    ENGLISH,
-    MULTILINGUAL,
-    EncoderUnavailableError,
-    load_encoder,
-)
-from wikimem.encoder.encoding import Encoder, Encoding
-from wikimem.report import log
+from wikimem.encoder.catalog import load_encoder
+from wikimem.encoder.encoding import ENDPOINT, ENGLISH, MULTILINGUAL, Encoder, Encoding
+from wikimem.errors import EncoderUnavailableError
+from wikimem.progress import log
 from wikimem.store.schema import Header
 
 _BUILT_IN = (ENGLISH, MULTILINGUAL)

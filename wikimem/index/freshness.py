@@ -8,9 +8,8 @@ from itertools import repeat
 from wikimem.errors import WikimemError
 from wikimem.index.changes import Changes, compare
 from wikimem.index.encoders import Encoders
-from wikimem.report import Progress, log
-from wikimem.store.health import is_sealed
-from wikimem.store.reader import Reader
+from wikimem.progress import Progress, log
+from wikimem.store.reader import Reader, is_sealed
 from wikimem.store.schema import NoIndexError
 
 _FEW_PAGES, _LOOK_SECONDS = 500, 1.0

@@ -1,29 +1,78 @@
-"""Decides between updating an index and building a new one."""
+"""Picks a vault's encoder, and decides between updating its index and building a new one."""
 
-from collections.abc import Collection
+import json
+import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from wikimem.encoder.catalog import MULTILINGUAL, canonical
-from wikimem.encoder.encoding import Encoder
-from wikimem.index.budget import PASSAGES, Budget
-from wikimem.index.changes import Changes, IndexReport, compare
+from wikimem.encoder.catalog import canonical
+from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL, Encoder
+from wikimem.index.changes import Changes, compare
 from wikimem.index.embedding import Embedder
 from wikimem.index.encoders import Encoders
-from wikimem.index.language import SAMPLE, by_language, has_outgrown_english
-from wikimem.index.turn import turn
-from wikimem.index.update import Update
-from wikimem.report import Progress, log, silent
-from wikimem.store.health import check
-from wikimem.store.layout import Layout
-from wikimem.store.pending import Pending
-from wikimem.store.reader import Reader
+from wikimem.index.update import PASSAGES, Budget, Update
+from wikimem.index.write_lock import write_lock
+from wikimem.progress import Progress, log, silent
+from wikimem.reports import IndexReport
+from wikimem.store.layout import Layout, write_atomically
+from wikimem.store.pending_vectors import PendingVectors
+from wikimem.store.reader import Reader, check
 from wikimem.store.schema import Header, NoIndexError
-from wikimem.store.settings import save_encoder
 from wikimem.store.snapshot import Snapshot
-from wikimem.store.transactions import rebuilding, updating
 from wikimem.store.triples import TripleFile
+from wikimem.store.writer import rebuilding, updating
+from wikimem.text.language import foreign_share
 from wikimem.vault.discovery import Scan, scan, scan_paths
-from wikimem.vault.settings import read_settings
+from wikimem.vault.markdown import read_page
+from wikimem.vault.page import Page
+from wikimem.vault.settings import VERSION, read_settings
+
+_ENCODER_LINE = re.compile(r"^[ \t]*encoder[ \t]*=.*\n?", re.MULTILINE)
+
+
+def save_encoder(layout: Layout, name: str) -> None:
+    """Name the vault's encoder, and keep the user's other settings and comments."""
+    read_settings(layout.root)
+    file = layout.settings
+    text = file.read_text(encoding="utf-8-sig") if file.exists() else f"version = {VERSION}\n"
+    line = f"encoder = {json.dumps(name, ensure_ascii=False)}\n"
+    write_atomically(file, (line + _ENCODER_LINE.sub("", text)).encode())
+
+
+FOREIGN_SHARE = 0.05
+"""The English encoder is useless on other languages, so a little of them tips the choice."""
+
+SAMPLE = 150
+"""Pages read to judge the language."""
+
+
+def by_language(root: Path, scan: Scan) -> str:
+    """Pick the encoder for a new index."""
+    pages = (read_page(root, path, scan.dialect) for path in _sample(scan.stamps))
+    share = foreign_share(
+        p.plain for page in pages if isinstance(page, Page) for p in page.passages
+    )
+    if share <= FOREIGN_SHARE:
+        return ENGLISH
+    log.info("About %.0f%% of the text is not English: using %s.", 100 * share, MULTILINGUAL)
+    return MULTILINGUAL
+
+
+def has_outgrown_english(index: Snapshot) -> bool:
+    """Tell whether an English index would now be made multilingual.
+
+    The change goes one way only, or a vault near the line would be embedded again and again.
+    """
+    if index.header.encoder != ENGLISH:
+        return False
+    return foreign_share(index.plain_texts(_sample(index.stamps))) > FOREIGN_SHARE
+
+
+def _sample(paths: Iterable[str]) -> list[str]:
+    ordered = sorted(paths)
+    return ordered[:: len(ordered) // SAMPLE + 1]
+
 
 MIN_DEAD = 200
 """The index is compacted when dead passages outnumber both the live ones and this."""
@@ -51,7 +100,7 @@ class Indexer:
             self.encoders.try_again()  # Too slow to do at every save.
         if encoder is not None:
             self.encoders.require(encoder := canonical(encoder), fetch=True)
-        with turn(self.layout, wait=True) as reader:
+        with write_lock(self.layout, wait=True) as reader:
             if encoder is not None:
                 save_encoder(self.layout, encoder)
             try:
@@ -66,7 +115,7 @@ class Indexer:
 
     def catch_up(self) -> Changes:
         """Apply what a question can wait for, and give the rest. It never waits or downloads."""
-        with turn(self.layout, wait=False) as reader:
+        with write_lock(self.layout, wait=False) as reader:
             with reader.snapshot() as old:
                 check(old)
                 encoder = self.encoders.of_index(old.header)
@@ -84,13 +133,13 @@ class Indexer:
 
     def repair(self, fault: NoIndexError) -> None:
         """Build the index that a question found unusable. It never waits or downloads."""
-        with turn(self.layout, wait=False):
+        with write_lock(self.layout, wait=False):
             log.warning("%s Building it again.", fault)
             self._start_over(fetch=False)
 
     def compact(self) -> None:
         """Write the index into new files, with no trace of removed text and the vectors it has."""
-        with turn(self.layout, wait=True) as reader:
+        with write_lock(self.layout, wait=True) as reader:
             try:
                 with reader.snapshot() as old:
                     check(old)
@@ -98,7 +147,7 @@ class Indexer:
                     self._build(scan(self.layout.root), old.header, encoder, old)
             except NoIndexError:
                 self._start_over(fetch=False)
-            Pending(self.layout.pending, "").clear()
+            PendingVectors(self.layout.pending, "").clear()
 
     def _update(self, reader: Reader, paths: Collection[str] | None) -> IndexReport:
         root = self.layout.root
@@ -137,7 +186,7 @@ class Indexer:
     ) -> tuple[IndexReport, Changes]:
         if not changes and header == old.header:
             return IndexReport(), changes
-        pending = Pending(self.layout.pending, header.identity)
+        pending = PendingVectors(self.layout.pending, header.identity)
         with updating(old.folder, header) as writer:
             update = Update(self.layout.root, writer, Embedder(encoder, old, pending), budget)
             report = update.run(changes, self.progress)
@@ -166,7 +215,7 @@ class Indexer:
         """Make a new index, taking vectors from the `old` one, which has the same encoder."""
         header = Header(found.dialect, like.encoder, like.identity, like.width)
         header = replace(header, triples=TripleFile(self.layout).stamp())
-        pending = Pending(self.layout.pending, header.identity)
+        pending = PendingVectors(self.layout.pending, header.identity)
         with rebuilding(self.layout, header) as writer:
             update = Update(self.layout.root, writer, Embedder(encoder, old, pending), None)
             report = update.run(Changes(found.stamps, frozenset()), self.progress)

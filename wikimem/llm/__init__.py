@@ -1,1 +1,1 @@
-"""Reaching OpenAI-compatible endpoints."""
+"""All that needs a language model: the client, written answers and extracted triples."""

@@ -1,10 +1,27 @@
-"""Finding the JSON in what a language model wrote."""
+"""Finds the JSON in what a language model wrote, and names the ways in which asking it fails."""
 
 import json
 import re
 from collections.abc import Mapping
 
-from wikimem.text.shortening import one_line
+from wikimem.errors import WikimemError
+
+
+class LlmError(WikimemError):
+    """The language model is not set up, or gave nothing that can be used."""
+
+
+class UnusableReplyError(LlmError):
+    """The server works, so another question may fare better."""
+
+
+class BusyError(LlmError):
+    """The server is down, slow or overloaded. `wait` is the seconds that it asked for."""
+
+    def __init__(self, message: str, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
+
 
 Reply = Mapping[str, object]
 Shape = Mapping[str, Mapping[str, object]]
@@ -15,7 +32,6 @@ _LANDMARK = re.compile(r'<(?P<closes>/?)(?:think|thinking|reasoning)>|\{(?=\s*["
 _DECODER = json.JSONDecoder(strict=False)
 # Far beyond any useful reply. It bounds the search, which starts again at each brace.
 _LONGEST = 100_000
-_LONGEST_REASON = 200
 
 
 def objects_in(text: str) -> list[Reply]:
@@ -43,8 +59,3 @@ def objects_in(text: str) -> list[Reply]:
 def quoted(value: object) -> str:
     """Write a value as JSON that UTF-8 can carry, with Chinese as it is."""
     return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
-
-
-def brief_reason(reason: str) -> str:
-    """Fit a server's or a model's words into a sentence of a message."""
-    return one_line(reason)[:_LONGEST_REASON].rstrip(".")

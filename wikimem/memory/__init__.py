@@ -1,1 +1,1 @@
-"""What an agent keeps: facts, conversations, experience, and what is learned from use."""
+"""What an agent keeps: facts, conversations and experience, and how they rank in a search."""

@@ -5,30 +5,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, time
 
-from wikimem.answer.written import Evidence, WrittenAnswer
 from wikimem.engine import Engine
 from wikimem.graph.names import name_key
-from wikimem.memory.change import Change
-from wikimem.memory.facts.evidence import stale_ids
-from wikimem.memory.facts.remembering import place_of
-from wikimem.memory.facts.timeline import Filed
+from wikimem.memory.facts.records import stale_ids
+from wikimem.memory.facts.remember import place_of
+from wikimem.memory.facts.replace import FiledEntry
 from wikimem.memory.ids import new_id
-from wikimem.memory.places import link
-from wikimem.memory.shelf import Shelf
-from wikimem.store import derived
+from wikimem.memory.pages import PageTransaction, link
+from wikimem.memory.store import MemoryStore
+from wikimem.results import Evidence, WrittenAnswer
+from wikimem.store import entries
 from wikimem.text.dates import moment, spell
 from wikimem.text.scripts import is_chinese
-from wikimem.text.shortening import one_line
-from wikimem.vault.entries import Entry, tidy
+from wikimem.text.sentences import one_line
+from wikimem.vault.entry_format import Entry, tidy
 
 _SUBJECT = "Conclusions"
 _CITATIONS = re.compile(r"(?: |(?<![A-Za-z_\]]))(?:\[[1-9]\d?\])+(?!\()")
 _LINK = re.compile(r"\[\[.*?\]\]")
 
 
-def conclude(shelf: Shelf, written: WrittenAnswer) -> WrittenAnswer:
+def conclude(shelf: MemoryStore, written: WrittenAnswer) -> WrittenAnswer:
     """Keep an answer that current notes vouch for, and set `remembered` to its id."""
-    is_past = any(each.passage.archived in derived.UNTRUE for each in written.evidence)
+    is_past = any(each.passage.archived in entries.UNTRUE for each in written.evidence)
     if written.error or not written.answer or not written.evidence or is_past:
         return written
     question = one_line(written.rewritten or written.question)
@@ -41,9 +40,13 @@ def conclude(shelf: Shelf, written: WrittenAnswer) -> WrittenAnswer:
     return replace(written, remembered=kept)
 
 
-def _keep(engine: Engine, change: Change, new: Entry, cited: Sequence[Evidence]) -> str | None:
+def _keep(
+    engine: Engine, change: PageTransaction, new: Entry, cited: Sequence[Evidence]
+) -> str | None:
     pages = change.pages("facts")
-    known = {e.id: Filed(page.path, e) for page in pages for e in page.entries if e.get("evidence")}
+    known = {
+        e.id: FiledEntry(page.path, e) for page in pages for e in page.entries if e.get("evidence")
+    }
     old = next((held for held in known.values() if _question(held.entry) == _question(new)), None)
     own = old.entry.id if old else ""
     if not (others := [each for each in cited if each.passage.id != own]):
@@ -71,7 +74,7 @@ def _grounds(
 ) -> dict[str, str] | None:
     """Give the fields `from` and `evidence`, unless a passage changed while the LLM read it."""
     digests = engine.read(
-        lambda index: [derived.digest(index, each.path, each.passage.text) for each in cited],
+        lambda index: [entries.digest(index, each.path, each.passage.text) for each in cited],
         refresh=False,
     )
     if not all(digests):

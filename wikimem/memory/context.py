@@ -1,27 +1,115 @@
 """`context`: what `ask` finds for a question, chosen to fit a budget and laid out for a prompt."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from wikimem.engine import Query
 from wikimem.errors import WikimemError
-from wikimem.memory import asking
-from wikimem.memory.conversations.block import Block, Piece
-from wikimem.memory.facts.cards import SUFFIX
+from wikimem.memory.adapters import AdaptedModel
+from wikimem.memory.facts.records import SUFFIX
 from wikimem.memory.facts.subjects import with_subject
 from wikimem.memory.ids import linked_ids
-from wikimem.memory.internal import AdaptedReader
-from wikimem.memory.shelf import Shelf
-from wikimem.retrieve.answer import Answer, Excerpt, Result
-from wikimem.retrieve.filters import visible
-from wikimem.store.entries import StoredEntry, entries
-from wikimem.store.facts import passages_of
+from wikimem.memory.store import MemoryStore
+from wikimem.memory.visibility import visible
+from wikimem.reports import Context
+from wikimem.results import Answer, Excerpt, Result
+from wikimem.store.entries import StoredEntry, entries, passages_of, profile_lines
 from wikimem.store.snapshot import Snapshot
-from wikimem.store.turns import profile_lines
 from wikimem.text.folding import fold_case
-from wikimem.text.words import topic_terms
-from wikimem.vault.entries import read_entries
+from wikimem.text.sentences import cut, one_line, sentence_starts
+from wikimem.text.words import terms, topic_terms
+from wikimem.vault.entry_format import read_entries, tidy
+
+_SHORTEST = 20
+"""Characters. Less of a text than this would only mislead."""
+
+_INDENT = "  "
+"""No line of a text starts at the margin, where it could pass for a heading or a turn."""
+
+_REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """One bullet of the block."""
+
+    headings: tuple[str, ...]
+    """Its section, then perhaps its day or its page. Each is written once."""
+    label: str
+    """Its date, its speaker or its heading, if it has one."""
+    text: str
+    order: tuple[int, str, int]
+    """Where it stands among the others."""
+    path: str
+    names: tuple[str, ...] = ()
+    """It is left out if a piece with one of these names was taken."""
+    sources: tuple[str, ...] = ()
+    """Or if all of these were, as it only repeats them."""
+
+
+class PromptBlock:
+    """Every line is counted with its line break, so the block also fits when it is printed."""
+
+    def __init__(self, budget: int, known: Collection[str] = ()) -> None:
+        self.room, self._told = budget, {*known}
+        self._pieces: list[Piece] = []
+        self._headed: set[tuple[str, ...]] = set()
+
+    def add(self, piece: Piece) -> None:
+        """Take a piece if it fits, and says something new."""
+        told = self._told
+        if told.intersection(piece.names) or (piece.sources and told.issuperset(piece.sources)):
+            return
+        if len(piece.text) < self.room and (cost := self._cost(piece)) <= self.room:
+            self.room -= cost
+            self._pieces.append(piece)
+            told.update(piece.names)
+            self._headed.update(_trails(piece))
+
+    def add_part(self, piece: Piece, most: int, wanted: Collection[str]) -> None:
+        """Take as much of a piece as `most` allows, from its sentence with most wanted terms."""
+        room = min(most, self.room) - self._cost(replace(piece, text=""))
+        text = _plain(piece.text)
+        if len(text) > room:
+            sentences = pairwise([*sentence_starts(text), len(text)])
+            start, _ = max(sentences, key=lambda at: len({*terms(text[slice(*at)])} & {*wanted}))
+            text = "…" * bool(start) + text[start:]
+        # Each line break will cost its indent too.
+        room -= len(_INDENT) * text[: max(room, 0)].count("\n")
+        self.add(replace(piece, text=cut(text, max(room, _SHORTEST))))
+
+    def paths(self) -> tuple[str, ...]:
+        """List the pages that are quoted, in the order in which they were taken."""
+        return tuple(dict.fromkeys(piece.path for piece in self._pieces))
+
+    def __str__(self) -> str:
+        lines, headed = list[str](), set[tuple[str, ...]]()
+        for piece in sorted(self._pieces, key=lambda piece: piece.order):
+            lines += _lines(piece, headed)
+            headed.update(_trails(piece))
+        return "\n".join(lines)
+
+    def _cost(self, piece: Piece) -> int:
+        return sum(len(line) + 1 for line in _lines(piece, self._headed))
+
+
+def _trails(piece: Piece) -> list[tuple[str, ...]]:
+    return [piece.headings[: depth + 1] for depth in range(len(piece.headings))]
+
+
+def _lines(piece: Piece, headed: set[tuple[str, ...]]) -> Iterator[str]:
+    for trail in _trails(piece):
+        if trail not in headed:
+            yield f"{'#' * len(trail)} {one_line(trail[-1])}"
+    label = f"{one_line(piece.label)}: " if piece.label else ""
+    yield f"- {label}{_plain(piece.text)}".replace("\n", f"\n{_INDENT}")
+
+
+def _plain(text: str) -> str:
+    """Drop blank lines, and what a terminal would have to spell out at greater length."""
+    return "\n".join(filter(None, tidy(_REORDERING.sub("", text)).split("\n")))
+
 
 _SECTIONS = {
     "profile": "About the user",
@@ -47,36 +135,25 @@ _NEGLIGIBLE = 1e-3
 """A passage of a note with this share of the best score is not worth a reader's attention."""
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
-    """A block for a prompt. The fields are those of the JSON output."""
-
-    id: str
-    """Of the question, for `feedback`."""
-    context: str
-    paths: tuple[str, ...]
-    """The pages that it quotes, the most telling first."""
-    rewritten: str | None = None
-    """What was searched for instead of the question."""
-
-
-def context(shelf: Shelf, question: str, budget: int) -> Context:
-    """Gather what bears on a question. It is recorded as a question, as by `ask`."""
+def pages_needed(budget: int) -> int:
+    """Say how many pages to rank in order to fill a budget of characters."""
     if budget < 0:
         raise WikimemError("Give a budget of 0 or more characters.")
-    engine, reader = shelf.engine, AdaptedReader.of(shelf.layout)
-    query = Query(question, _LEAST_PAGES + budget // _CHARACTERS_A_PAGE)
-    answer = asking.ask(engine, query, refresh=True)
-    asking.record(engine, answer, None)
-    block = Block(budget, reader.internal_ids(shelf.look()) if reader else ())
+    return _LEAST_PAGES + budget // _CHARACTERS_A_PAGE
+
+
+def context(shelf: MemoryStore, answer: Answer, budget: int) -> Context:
+    """Lay out the best of an answer, and a little of the profile, within a budget."""
+    engine, reader = shelf.engine, AdaptedModel.of(shelf.layout)
+    block = PromptBlock(budget, reader.internal_ids(shelf.look()) if reader else ())
     found, portrait = engine.read(
         lambda index: ([*_found(index, answer)], [*_portrait(index)]), refresh=False
     )
-    _fill(block, found, portrait, topic_terms(answer.rewritten or question))
+    _fill(block, found, portrait, topic_terms(answer.rewritten or answer.question))
     return Context(answer.id, str(block), block.paths(), answer.rewritten)
 
 
-def _fill(block: Block, found: list[Piece], portrait: list[Piece], wanted: list[str]) -> None:
+def _fill(block: PromptBlock, found: list[Piece], portrait: list[Piece], wanted: list[str]) -> None:
     """Take the best, then a little of the profile, then whatever else fits."""
     budget = block.room
     for rank, piece in enumerate(found[:_LEADERS]):

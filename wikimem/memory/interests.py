@@ -4,11 +4,10 @@ import numpy as np
 
 from wikimem.engine import Engine
 from wikimem.retrieve.arrays import Ints, Mask, Scores
-from wikimem.retrieve.candidates import Candidates, Stage
 from wikimem.retrieve.dense import cosines
 from wikimem.retrieve.matches import Matches
-from wikimem.store.derived import profile_topics
-from wikimem.store.entries import entries
+from wikimem.retrieve.rescoring import Candidates, Stage
+from wikimem.store.entries import entries, profile_topics
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.words import topic_terms
 

@@ -4,7 +4,7 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from wikimem.encoder.sketch import quantise, sign_bits
+from wikimem.encoder.encoding import quantise, sign_bits
 from wikimem.retrieve.arrays import Floats, Ints, Scores, top
 from wikimem.store.snapshot import Snapshot
 

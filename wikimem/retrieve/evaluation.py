@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from statistics import fmean
 
 from wikimem.errors import WikimemError
+from wikimem.reports import Evaluation
 from wikimem.retrieve.question import check_length
 from wikimem.text.folding import compose
 
@@ -19,17 +20,6 @@ class Labelled:
 
     question: str
     gold: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Evaluation:
-    """One method's figures, in percent. Recall is the mean share of gold pages in the first k."""
-
-    method: str
-    questions: int
-    recall: dict[int, float]
-    ndcg: float
-    """At 10."""
 
 
 CUTS = (2, 5, 10, 20)

@@ -1,4 +1,4 @@
-"""Which passages a question may see, and which of those may be among its results."""
+"""Which passages pass a question's filters of path, tag, property and date."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from wikimem.errors import WikimemError
 from wikimem.retrieve.arrays import Mask
 from wikimem.store import entries
 from wikimem.store.snapshot import Snapshot
-from wikimem.text.dates import Period, When, absolute_period, date_in_file_name, period, spell
+from wikimem.text.dates import Period, When, absolute_period, date_in_file_name, period
 from wikimem.text.folding import fold_case
 
 Several = str | Iterable[str]
@@ -58,8 +58,7 @@ def allowed(index: Snapshot, root: Path, filters: Filters) -> Mask:
     """Give [passages]: those that pass. An entry goes by its own date and tags, not its page's."""
     mask, is_under = np.zeros(len(index.alive), bool), _path_test(root, filters.paths)
     is_dated = filters.since or filters.until
-    query = "SELECT id, size, path, tags, properties, stamp FROM pages JOIN files USING (path)"
-    for first, size, path, tags, stored, stamp in index.select(query):
+    for first, size, path, tags, stored, stamp in index.page_details():
         if not (is_under(path) and _is_tagged(filters.tags, tags)):
             continue
         properties = _folded(stored) if filters.where or is_dated else {}
@@ -73,24 +72,8 @@ def allowed(index: Snapshot, root: Path, filters: Filters) -> Mask:
     return mask
 
 
-def visible(index: Snapshot, as_of: Period | None, archived: bool) -> Snapshot:
-    """Hide the archive or, for a day, the entries that did not hold then. No route passes them."""
-    if as_of is not None:
-        hidden = entries.not_holding(index, spell(as_of.end), archived)
-    else:
-        hidden = [] if archived else entries.archived(index)
-        if hidden:
-            from wikimem.store.derived import outdated_lines
-
-            hidden += outdated_lines(index)
-    return index.hiding(np.array(hidden, np.int64)) if hidden else index
-
-
 def _narrow_to_entries(index: Snapshot, filters: Filters, mask: Mask) -> None:
-    query = """SELECT passage, date, passages.tags, path, properties, stamp FROM entries
-               JOIN passages ON passages.id = passage JOIN pages ON pages.id = page
-               JOIN files USING (path)"""
-    for row, date, tags, path, stored, stamp in index.select(query):
+    for row, date, tags, path, stored, stamp in entries.entry_details(index):
         if mask[row]:
             own = json.dumps([*json.loads(tags), *_folded(stored).get("tags", ())])
             at = period(date) if date else _page_date(path, _folded(stored), stamp)

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from wikimem.retrieve.arrays import Ints, Mask, Scores, places, ranges
+from wikimem.retrieve.bm25 import Bm25
 from wikimem.retrieve.dense import Dense
-from wikimem.retrieve.lexical import Lexical
 from wikimem.retrieve.question import Question
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.words import terms
@@ -41,7 +41,7 @@ class Matches:
         self.is_filtered = allowed is not None
         self.allowed = index.alive if allowed is None else allowed
         """[passages]: those that may be results. Routes pass through the others too."""
-        self.lexical = Lexical(index, question.terms, title_bonus)
+        self.lexical = Bm25(index, question.terms, title_bonus)
         self.dense = Dense(index, question.vector, self.lexical.passages)
         self.best_bm25 = max(float(self.lexical.passages.max()), 1e-9)
         self.best_cosine = max(float(self.dense.passages.max()), 1e-9)

@@ -5,6 +5,7 @@ import numpy as np
 from wikimem.retrieve.arrays import Scores, lookup, top
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.whole_graph import DESCRIBES, NAMES, SYNONYM, WholeGraph
+from wikimem.store.snapshot import Snapshot
 
 DAMPING = 0.5
 """HippoRAG's chance of following an edge. The error halves with each iteration."""
@@ -28,6 +29,11 @@ class PageRank:
         strong = np.isin(graph.relation, (DESCRIBES, NAMES, SYNONYM))
         weight = np.tile(np.where(strong, STRONG, 1.0), 2)
         self._chance = weight / np.bincount(self._source, weight)[self._source]
+
+    @classmethod
+    def of(cls, index: Snapshot) -> "PageRank":
+        """Read the whole graph of an index."""
+        return cls(WholeGraph.read(index))
 
     def __call__(self, matches: Matches) -> Scores:
         """Give each passage of the index its share of the walk, the best scaled to 1."""

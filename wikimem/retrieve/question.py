@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wikimem.encoder.encoding import Encoding
-from wikimem.encoder.sketch import word_vectors
+from wikimem.encoder.encoding import Encoding, word_vectors
 from wikimem.errors import WikimemError
 from wikimem.graph.names import MAX_NAME_WORDS, group_id
 from wikimem.retrieve.arrays import Floats

@@ -1,4 +1,4 @@
-"""The ranker in NumPy, for asking. `wikimem.model.ranker` is its twin in torch, for training."""
+"""The ranker in NumPy, for asking. `model/torch_ranker.py` is its twin in torch, for training."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wikimem.retrieve.arrays import Floats, run_starts
-from wikimem.retrieve.inputs import Inputs
+from wikimem.retrieve.features import Inputs
 
 PRIOR = 2.0
 """The network corrects hybrid search, whose score is weighted by this."""

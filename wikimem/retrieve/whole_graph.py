@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wikimem.graph.edges import LINK, OWN, PAGE, REF, TAG
 from wikimem.graph.names import page_id
-from wikimem.graph.refs import LINK, OWN, PAGE, REF, TAG
 from wikimem.retrieve.arrays import Ints, lookup, run_starts
 from wikimem.store.snapshot import Snapshot
 

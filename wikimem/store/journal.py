@@ -18,7 +18,7 @@ from typing import Any, Literal
 
 from xxhash import xxh32_hexdigest
 
-from wikimem.report import log
+from wikimem.progress import log
 from wikimem.store.layout import Layout, refuse_links, write_atomically
 
 VERSION = 1
@@ -128,3 +128,8 @@ def _backwards(path: Path, holding: bytes) -> Iterator[bytes]:
             while (at := data.rfind(holding or b"{", 0, end)) >= 0:
                 end, stop = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at)
                 yield data[end : stop if stop >= 0 else None]
+
+
+def question_id(question: str) -> str:
+    """Name a question. Feedback that gives the name means the last time that it was asked."""
+    return xxh32_hexdigest(question.encode(errors="replace"))

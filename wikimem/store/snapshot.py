@@ -2,20 +2,19 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wikimem.encoder.sketch import Sketch
+from wikimem.encoder.encoding import Sketch
+from wikimem.graph.edges import Refs, Triple
 from wikimem.graph.names import page_id
-from wikimem.graph.refs import Refs
-from wikimem.graph.triples import Triple
-from wikimem.store.arrays import Arrays
+from wikimem.store.array_files import Arrays
 from wikimem.store.schema import (
     AMONG,
     DAMAGED,
@@ -25,9 +24,12 @@ from wikimem.store.schema import (
     NoIndexError,
     is_intact,
 )
-from wikimem.vault.page import Skipped
+from wikimem.vault.page import SkippedFile
 
 Ids = NDArray[np.int64]
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 _LINKS_OF = "pages JOIN links ON passage BETWEEN id AND id + size - 1 WHERE id = ?"
 
@@ -88,6 +90,19 @@ class Snapshot:
             raise NoIndexError(DAMAGED)
         self.alive = np.unpackbits(np.frombuffer(alive, np.uint8), count=header.passages).view(bool)
         self.passage_count = int(np.count_nonzero(self.alive))
+        self._cache: dict[object, tuple[object, Any]] = {}
+
+    def cached(
+        self,
+        compute: Callable[Concatenate["Snapshot", _P], _T],
+        *args: _P.args,
+        **kwargs: _P.kwargs,
+    ) -> _T:
+        """Call `compute` with this index, and keep its latest result until the index changes."""
+        if compute not in self._cache or self._cache[compute][0] != (args, kwargs):
+            self._cache[compute] = (args, kwargs), compute(self, *args, **kwargs)
+        result: _T = self._cache[compute][1]
+        return result
 
     @cached_property
     def pages(self) -> PageTable:
@@ -128,10 +143,10 @@ class Snapshot:
         spans = ((path, f"{path}/", f"{path}/\U0010ffff") for path in paths)
         return {path: stamp for span in spans for path, stamp in self._db.execute(query, span)}
 
-    def skipped(self) -> list[Skipped]:
+    def skipped(self) -> list[SkippedFile]:
         """List the files that could not be read."""
         query = "SELECT path, skipped FROM files WHERE skipped IS NOT NULL"
-        return [Skipped(*row) for row in self._db.execute(query)]
+        return [SkippedFile(*row) for row in self._db.execute(query)]
 
     def unembedded(self) -> list[str]:
         """List the pages that were indexed while the encoder was out of reach."""
@@ -146,6 +161,11 @@ class Snapshot:
         return [
             row for (row,) in self.select(f"SELECT id FROM pages WHERE path {AMONG}", list(paths))
         ]
+
+    def page_details(self) -> list[tuple[int, int, str, str, str, str]]:
+        """List each page's id, size, path, tags, properties and stamp. Lists are in JSON."""
+        query = "SELECT id, size, path, tags, properties, stamp FROM pages JOIN files USING (path)"
+        return self.select(query)
 
     def entity_count(self) -> int:
         """Count the entities, taking synonyms as one."""

@@ -1,32 +1,76 @@
-"""Adds and removes pages, in one transaction."""
+"""Adds and removes pages and their postings, all or nothing. The caller holds the write lock."""
 
 import json
+import os
+import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from wikimem.encoder.sketch import Sketch
-from wikimem.graph.mentions import spellings
-from wikimem.graph.names import entity_id
-from wikimem.graph.naming import page_names
+from wikimem.encoder.encoding import Sketch
+from wikimem.graph.builder import page_names
+from wikimem.graph.names import entity_id, spellings
 from wikimem.graph.parts import PARTS, TITLE, Parts
-from wikimem.store.arrays import ROW, Arrays, ArrayWriter
-from wikimem.store.edges import EdgeWriter
+from wikimem.store.array_files import ROW, Arrays, ArrayWriter
 from wikimem.store.entries import entry_rows
-from wikimem.store.postings import PostingsWriter
-from wikimem.store.schema import Header
+from wikimem.store.graph_writer import EdgeWriter
+from wikimem.store.layout import DRAFT, Layout, sync_folder, write_atomically
+from wikimem.store.reader import seal
+from wikimem.store.schema import DATABASE, POSTING, POSTINGS_BLOCK, TABLES, Header, connect
 from wikimem.text.words import terms
+from wikimem.vault.links import PageNames, link_keys, page_keys
 from wikimem.vault.page import Page
-from wikimem.vault.resolve import Candidate, link_keys, page_keys
+
+
+class PostingsWriter:
+    """Appends only. A reader drops the entries of dead passages, so its counts stay exact."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._block = 0
+        self._entries: defaultdict[str, array[int]] = defaultdict(lambda: array("Q"))
+
+    def add(self, passage: int, counts: Mapping[str, int]) -> None:
+        """Add a passage's terms, as `Parts.term_counts` gives them. Ids must rise."""
+        if passage // POSTINGS_BLOCK != self._block:
+            self.flush()
+            self._block = passage // POSTINGS_BLOCK
+        entries = self._entries
+        for term, packed in counts.items():
+            entries[term].append((packed & 0xFFFFFFFF) << 32 | passage)
+
+    def flush(self) -> None:
+        """Write out what was added."""
+        self._db.executemany(
+            """INSERT INTO postings VALUES (?, ?, ?) ON CONFLICT (term, block)
+               DO UPDATE SET entries = CAST(entries || excluded.entries AS BLOB)""",
+            ((term, self._block, self._entries[term].tobytes()) for term in sorted(self._entries)),
+        )
+        self._entries.clear()
+
+    def holding_all(self, terms: Iterable[str]) -> list[int]:
+        """List the passages, dead or alive, that hold every one of these terms."""
+        held = None
+        for term in sorted(set(terms), key=len, reverse=True):
+            blocks = self._db.execute("SELECT entries FROM postings WHERE term = ?", (term,))
+            ids = np.frombuffer(b"".join(blob for (blob,) in blocks), POSTING)["passage"]
+            held = ids if held is None else held[np.isin(held, ids)]
+            if not len(held):
+                break
+        return [] if held is None else list(held.tolist())
+
 
 HEADING_JOINER = " > "
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class PageDraft:
     """A page that is ready to be embedded and stored."""
 
     page: Page
@@ -36,7 +80,7 @@ class Draft:
     digests: Sequence[int]
 
     @classmethod
-    def of(cls, page: Page) -> "Draft":
+    def of(cls, page: Page) -> "PageDraft":
         """Work out the texts to embed, and their digests."""
         content = page.passages, page.aliases, page.tags, page.properties
         parts = [
@@ -46,11 +90,11 @@ class Draft:
         return cls(page, entity_id(repr(content)), parts, [entity_id(p.text) for p in parts])
 
     @property
-    def names(self) -> Candidate:
+    def names(self) -> PageNames:
         """What links and mentions can call the page."""
         page = self.page
         kind = "archive" if page.archived else page.kind
-        return Candidate(page.path, page.title, page.aliases, kind)
+        return PageNames(page.path, page.title, page.aliases, kind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +105,9 @@ class StoredPage:
     size: int
     fingerprint: int
     embedded: bool
-    names: Candidate
+    names: PageNames
 
-    def holds(self, draft: Draft) -> bool:
+    def holds(self, draft: PageDraft) -> bool:
         """Tell whether a draft says just what this page does."""
         return self.fingerprint == draft.fingerprint and self.names == draft.names
 
@@ -99,7 +143,7 @@ class Writer:
                    WHERE path = ?"""
         if (row := self._db.execute(query, (path,)).fetchone()) is None:
             return None
-        names = Candidate(path, row[4], tuple(json.loads(row[5])), row[6])
+        names = PageNames(path, row[4], tuple(json.loads(row[5])), row[6])
         return StoredPage(row[0], row[1], row[2], bool(row[3]), names)
 
     def stamp(self, path: str, stamp: str | None, skipped: str | None = None) -> None:
@@ -121,7 +165,7 @@ class Writer:
         self._db.executemany("DELETE FROM names WHERE term = ? AND key = ? AND page = ?", names)
         self._alive[page.id : page.id + page.size] = bytes(page.size)
 
-    def add(self, drafts: Sequence[Draft], sketches: dict[int, Sketch]) -> None:
+    def add(self, drafts: Sequence[PageDraft], sketches: dict[int, Sketch]) -> None:
         """Put pages in, without their edges. A page that lacks a sketch is marked unembedded."""
         rows: list[tuple[int, ...]] = []
         for draft in drafts:
@@ -145,7 +189,7 @@ class Writer:
         self._db.execute("UPDATE meta SET header = ?, alive = ?", (header.dump(), alive))
         self._db.commit()
 
-    def _add_page(self, draft: Draft, first: int, embedded: bool) -> None:
+    def _add_page(self, draft: PageDraft, first: int, embedded: bool) -> None:
         page = draft.page
         head = first, page.path, page.title, len(draft.parts), draft.fingerprint, embedded
         lists = map(_json, (page.aliases, page.tags, dict(page.properties)))
@@ -158,7 +202,7 @@ class Writer:
         self._db.executemany("INSERT INTO page_keys VALUES (?, ?)", keys)
         self._db.executemany("INSERT INTO names VALUES (?, ?, ?)", names)
 
-    def _add_passages(self, draft: Draft, first: int) -> Iterator[tuple[int, ...]]:
+    def _add_passages(self, draft: PageDraft, first: int) -> Iterator[tuple[int, ...]]:
         """Store a page's passages, and yield their ROWs."""
         path = draft.page.path
         for place, passage in enumerate(draft.page.passages):
@@ -179,15 +223,75 @@ class Writer:
             yield digest, 0, first, entity_id(f"{place} {path}") >> 31, 0, length, in_title
 
 
-def mention_keys(page: Candidate) -> set[str]:
+def mention_keys(page: PageNames) -> set[str]:
     """Give all the keys by which running text names a page."""
     return {spelling for key in page_names(page) for spelling in spellings(key)}
 
 
-def _lookups(page: Candidate, row: int) -> tuple[list[tuple[str, int]], list[tuple[str, str, int]]]:
+def _lookups(page: PageNames, row: int) -> tuple[list[tuple[str, int]], list[tuple[str, str, int]]]:
     """Give a page's rows of `page_keys` and of `names`."""
     keys = [(key, row) for key in page_keys(page.path, page.title, page.aliases)]
     return keys, [(max(terms(key), key=len), key, row) for key in mention_keys(page)]
 
 
 _json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+@contextmanager
+def updating(folder: Path, header: Header) -> Iterator[Writer]:
+    """Change an index in place."""
+    with closing(connect(folder / DATABASE, "mode=rw")) as db:
+        db.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536; BEGIN IMMEDIATE")
+        writer = Writer(db, folder, header)
+        yield writer
+        writer.commit()
+
+
+@contextmanager
+def rebuilding(layout: Layout, header: Header) -> Iterator[Writer]:
+    """Fill a new index beside the old one, which answers until the new one is whole."""
+    _remove_unused(layout)
+    folder = layout.cache / f"index-{os.urandom(4).hex()}"
+    try:
+        folder.mkdir()
+        with closing(connect(folder / DATABASE, "mode=rwc")) as db:
+            # Nobody reads this database yet, so it needs no log until it is done. Edges arrive in
+            # no order, so the page cache may grow to hold those of a large vault.
+            db.executescript(
+                f"""PRAGMA journal_mode = OFF; PRAGMA synchronous = FULL;
+                    PRAGMA cache_size = -400000; BEGIN; {TABLES}"""
+            )
+            db.execute("INSERT INTO meta VALUES (?, ?)", (header.dump(), b""))
+            writer = Writer(db, folder, header)
+            yield writer
+            writer.commit()
+            db.execute("PRAGMA journal_mode = WAL")
+        # After a power cut, `current` must name a folder that is all there.
+        sync_folder(folder)
+        sync_folder(layout.cache)
+        write_atomically(layout.current, folder.name.encode())
+        sync_folder(layout.cache)
+    finally:
+        _remove_unused(layout)
+
+
+def settle(layout: Layout, folder: Path) -> None:
+    """Tidy up after a turn that left a sound index in `folder`. No snapshot of ours may be open."""
+    # A reader or a full disk may keep the log from being emptied. The next writer tries again.
+    with (
+        suppress(sqlite3.OperationalError),
+        closing(connect(folder / DATABASE, "mode=rw")) as db,
+    ):
+        db.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)")
+    seal(folder)
+    _remove_unused(layout)
+
+
+def _remove_unused(layout: Layout) -> None:
+    """Windows deletes no file that a reader holds open, so what stays is left for a later turn."""
+    current = layout.current.read_bytes() if layout.current.exists() else b""
+    for folder in layout.indexes():
+        if os.fsencode(folder.name) != current:
+            shutil.rmtree(folder, ignore_errors=True)
+    for draft in layout.cache.glob(f".*{DRAFT}"):
+        draft.unlink()

@@ -1,4 +1,4 @@
-"""Where sentences end, in English and Chinese."""
+"""Where sentences end, in English and Chinese, and how a text is shortened to fit."""
 
 import re
 from itertools import pairwise
@@ -29,3 +29,16 @@ def sentence_starts(text: str) -> list[int]:
 def split_sentences(text: str) -> list[str]:
     """Split a text into its sentences, each with the white space after it."""
     return [text[start:end] for start, end in pairwise([*sentence_starts(text), len(text)])]
+
+
+def one_line(text: str) -> str:
+    """Put a text on one line, with single spaces and nothing unprintable."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
+def cut(text: str, length: int) -> str:
+    """Shorten a text to a length, between words if it has them, and mark the cut."""
+    if len(text) <= length:
+        return text
+    head = text[:length].rpartition(" ")[0]
+    return f"{head if len(head) > 0.7 * length else text[: length - 1]}…"

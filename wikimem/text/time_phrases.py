@@ -5,10 +5,85 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
-from wikimem.text import calendar
-from wikimem.text.calendar import HAN_WEEKDAYS, MONTHS, WEEKDAYS, Days
 from wikimem.text.numbers import HAN_DIGITS, TWENTY_TO_99, UNDER_TWENTY, read_number
+
+MONTHS = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+HAN_WEEKDAYS = "一二三四五六日"
+"""What follows 周 or 星期, from Monday on."""
+
+_YEARS_BACK = 10
+
+
+class Days(NamedTuple):
+    """From `first` to `last`, both included, as `date.toordinal` counts them."""
+
+    first: int
+    last: int
+
+
+def months(year: int, month: int, count: int = 1) -> Days:
+    """Give some months. `month` may lie outside 1 to 12."""
+    first, end = (divmod(year * 12 + month - 1 + later, 12) for later in (0, count))
+    start, stop = (date(y, m + 1, 1).toordinal() for y, m in (first, end))
+    return Days(start, stop - 1)
+
+
+def day(year: int, month: int, number: int) -> Days:
+    """Give one day."""
+    return Days(*[date(year, month, number).toordinal()] * 2)
+
+
+def shifted(today: date, unit: str, by: int) -> Days:
+    """Give the day, week, weekend, month or year that is `by` of them from today's."""
+    if unit == "year":
+        return months(today.year + by, 1, 12)
+    if unit == "month":
+        return months(today.year, today.month + by)
+    if unit == "day":
+        return Days(*[today.toordinal() + by] * 2)
+    monday = today.toordinal() - today.weekday() + 7 * by
+    return Days(monday + 5 * (unit == "weekend"), monday + 6)
+
+
+def ago(today: date, unit: str, count: int) -> Days:
+    """Give the time of "two weeks ago", which is a rough figure."""
+    if unit in ("week", "weekend"):
+        middle = today.toordinal() - 7 * count
+        return Days(middle - 3, middle + 3)
+    return shifted(today, unit, -count)
+
+
+def past(today: date, unit: str, count: int) -> Days:
+    """Give the time of "the past two weeks"."""
+    length = {"day": 1, "month": 31, "year": 365}.get(unit, 7)
+    return Days(today.toordinal() - count * length, today.toordinal())
+
+
+def weekday(today: date, number: int, by: int | None) -> list[Days]:
+    """Give the readings of "last Friday" (-1), "next Friday" (1), or "on Friday"."""
+    back = (today.weekday() - number) % 7
+    if by == 1:
+        return [shifted(today, "day", 7 - back)]
+    if by == -1:
+        return [shifted(today, "day", -(back or 7) - weeks) for weeks in (0, 7)]
+    return [shifted(today, "day", weeks - back) for weeks in (0, -7)]
+
+
+def yearly(today: date, month: int, count: int, by: int | None) -> list[Days]:
+    """Give the readings of "last May" (-1), "this May" (0), "next May" (1), or "in May"."""
+    years = range(today.year + 1, today.year - _YEARS_BACK, -1)
+    each, now = [months(year, month, count) for year in years], today.toordinal()
+    if by == 1:
+        return [days for days in each if days.first > now][-1:]
+    if by == 0:
+        return [days for days in each if days.first <= now <= days.last] or each[1:2]
+    return [days for days in each if (days.last < now if by else days.first <= now)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +163,7 @@ def read_phrase(text: str, today: date) -> Days | None:
                 days = read(parts, today)[0]
                 if read is _ago and _unit(parts) == "week" and parts["count"] not in _A_FEW:
                     # In talk "two weeks ago" is a rough figure. By itself it is taken at its word.
-                    days = calendar.shifted(today, "day", -7 * _number(parts["count"]))
+                    days = shifted(today, "day", -7 * _number(parts["count"]))
                 return days if 0 < days.first <= days.last < date.max.toordinal() else None
     return None
 
@@ -118,46 +193,46 @@ def _dated(parts: _Parts, today: date) -> list[Days]:
         year = int(parts.get("year") or today.year + _STEPS[parts["years"]])
         # A year has a winter at either end.
         years = (year, year - 1) if parts.get("season") in ("winter", "冬") else (year,)
-        readings = [calendar.months(year, month, count) for year in years]
+        readings = [months(year, month, count) for year in years]
     else:
-        readings = calendar.yearly(today, month, count, _STEPS.get(parts.get("step", "")))
+        readings = yearly(today, month, count, _STEPS.get(parts.get("step", "")))
     if "day" not in parts:
         return readings
     starts = (date.fromordinal(days.first) for days in readings)
-    return [calendar.day(start.year, month, _number(parts["day"])) for start in starts]
+    return [day(start.year, month, _number(parts["day"])) for start in starts]
 
 
 def _shifted(parts: _Parts, today: date) -> list[Days]:
     unit, by = _unit(parts), _STEPS[parts.get("step", "this")]
     if unit in ("week", "month") and parts.get("step") in ("last", "past", "previous"):
-        return [calendar.shifted(today, unit, by), calendar.past(today, unit, 1)]
-    return [calendar.shifted(today, unit, by)]
+        return [shifted(today, unit, by), past(today, unit, 1)]
+    return [shifted(today, unit, by)]
 
 
 def _ago(parts: _Parts, today: date) -> list[Days]:
     if parts["count"] in _A_FEW:
-        return [calendar.past(today, _unit(parts), 6)]
-    return [calendar.ago(today, _unit(parts), _number(parts["count"]))]
+        return [past(today, _unit(parts), 6)]
+    return [ago(today, _unit(parts), _number(parts["count"]))]
 
 
 def _past(parts: _Parts, today: date) -> list[Days]:
-    return [calendar.past(today, _unit(parts), _number(parts.get("count", "several")))]
+    return [past(today, _unit(parts), _number(parts.get("count", "several")))]
 
 
 def _weekday(parts: _Parts, today: date) -> list[Days]:
     by = _STEPS.get(parts.get("step", ""))
-    return calendar.weekday(today, WEEKDAYS.index(parts["weekday"]), by)
+    return weekday(today, WEEKDAYS.index(parts["weekday"]), by)
 
 
 def _han_weekday(parts: _Parts, today: date) -> list[Days]:
     """Unlike "last Friday", 上周五 is always in the week before this one."""
     name, by = parts["weekday"], _STEPS.get(parts.get("step", ""))
     if name == "末":
-        return [calendar.shifted(today, "weekend", by) for by in ((0, -1) if by is None else (by,))]
+        return [shifted(today, "weekend", by) for by in ((0, -1) if by is None else (by,))]
     number = HAN_WEEKDAYS.index(name.replace("天", "日"))
     if by is None:
-        return calendar.weekday(today, number, None)
-    return [calendar.shifted(today, "day", 7 * by + number - today.weekday())]
+        return weekday(today, number, None)
+    return [shifted(today, "day", 7 * by + number - today.weekday())]
 
 
 def _unit(parts: _Parts) -> str:

@@ -9,19 +9,19 @@ from filelock import FileLock, Timeout
 
 from wikimem.encoder.encoding import Encoder
 from wikimem.errors import WikimemError
-from wikimem.report import Progress, log
+from wikimem.progress import Progress, log
+from wikimem.reports import TrainReport, Validation
 from wikimem.retrieve.evaluation import Labelled
 from wikimem.store.checkpoint import Checkpoint
 from wikimem.store.layout import Layout
 from wikimem.store.reader import snapshot_of
-from wikimem.train.job import RankFigures, WikiSettings, WorldOptions
+from wikimem.train.dataset import build_dataset
+from wikimem.train.job import WikiSettings, WorldOptions, clear_states, has_states
 from wikimem.train.launch import check_options, is_leader, launch
-from wikimem.train.material import gather
-from wikimem.train.resume import clear_states, has_states
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class TrainPlan:
     """The options of one run."""
 
     settings: WikiSettings
@@ -29,27 +29,7 @@ class Plan:
     resume: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Validation:
-    """nDCG at 10, in percent, on the questions set aside."""
-
-    before: float
-    after: float
-    questions: int
-
-
-@dataclass(frozen=True, slots=True)
-class TrainReport:
-    """What a run did."""
-
-    world_size: int
-    ranks: tuple[RankFigures, ...]
-    losses: tuple[float, ...]
-    validation: Validation
-    kept: bool
-
-
-def check_plan(plan: Plan) -> None:
+def check_plan(plan: TrainPlan) -> None:
     """Refuse at once what this installation or machine cannot run."""
     if find_spec("torch") is None or find_spec("pymetis") is None:
         raise WikimemError(
@@ -66,7 +46,7 @@ def adapt(
     encoder: Encoder,
     current: Checkpoint,
     own: Sequence[Labelled],
-    plan: Plan,
+    plan: TrainPlan,
     progress: Progress,
 ) -> TrainReport | None:
     """Train on a vault whose index is current. Under torchrun, only rank 0 gets the report."""
@@ -75,11 +55,11 @@ def adapt(
         if is_leader():
             _claim(layout, lock, plan.resume)
         with snapshot_of(layout.root) as index:
-            material = gather(index, encoder, own, plan.settings.seed, progress)
-        from wikimem.train.work import work
+            material = build_dataset(index, encoder, own, plan.settings.seed, progress)
+        from wikimem.train.pipeline import run_pipeline
 
         outcome = launch(
-            work, plan.world, layout, material, current, plan.settings, progress=progress
+            run_pipeline, plan.world, layout, material, current, plan.settings, progress=progress
         )
         if outcome is None:
             return None

@@ -1,11 +1,21 @@
-"""What a training job is given and what it gives back, as plain arrays. No torch."""
+"""A training job as plain data: its inputs, stages, saved states and output. No torch."""
 
+import math
+import os
+import zlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from wikimem.errors import WikimemError
+from wikimem.reports import RankFigures
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,7 @@ class WikiGraph:
 
 
 @dataclass(frozen=True)
-class Pairs:
+class QuestionPairs:
     """Questions and the passages that answer them. One with two golds is given twice."""
 
     questions: NDArray[np.float32]
@@ -76,16 +86,6 @@ class WorldOptions:
 
 
 @dataclass(frozen=True)
-class RankFigures:
-    """One rank's part of the graph."""
-
-    nodes: int
-    ghosts: int
-    bytes_per_step: int
-    """What its boundary exchanges send to other ranks in a step of phase II, padding included."""
-
-
-@dataclass(frozen=True)
 class WikiFit:
     """The fitted wiki encoder's output."""
 
@@ -102,3 +102,127 @@ def fingerprint(*arrays: NDArray[Any]) -> str:
         digest.update(f"{array.dtype}{array.shape}".encode())
         digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     return digest.hexdigest()
+
+
+Schedule = Callable[[int, int], float]
+"""Gives the learning rate from the step, counted from 0, and the number of steps."""
+
+WARM_UP = 0.1
+"""The share of a stage over which the rate climbs, while Adam's estimates are still poor."""
+
+
+@dataclass(frozen=True)
+class TrainingStage:
+    """A run of optimiser steps under one loss."""
+
+    name: str
+    """Shown as progress, and the name of the saved state's file."""
+    steps: int
+    rate: Schedule
+    seed: int
+    subject: str
+    """A fingerprint of the data. A state saved for other data is refused."""
+    weight_decay: float = 0.0
+    max_norm: float = math.inf
+    """A longer gradient is scaled down to this."""
+
+    def random(self, step: int) -> np.random.Generator:
+        """Give the same numbers for a step on every rank, and again after a resume."""
+        return np.random.default_rng([zlib.crc32(self.name.encode()), step, self.seed % 2**64])
+
+
+def one_cycle(peak: float) -> Schedule:
+    """Climb to the peak in a straight line, then fall towards 0 along a cosine."""
+
+    def rate(step: int, steps: int) -> float:
+        climb = math.ceil(WARM_UP * steps)
+        if step < climb:
+            return peak * (step + 1) / climb
+        return peak * (1 + math.cos(math.pi * (step + 1 - climb) / (steps + 1 - climb))) / 2
+
+    return rate
+
+
+FORMAT = "wikimem-resume-1"
+SUFFIX = ".resume.safetensors"
+START_AFRESH = "Train without --resume to start afresh."
+
+
+@dataclass(frozen=True)
+class Saved:
+    """The losses of the steps taken, and by name the weights and Adam's moments after them."""
+
+    losses: NDArray[np.float32]
+    tables: Mapping[str, NDArray[np.float32]]
+
+
+def has_states(folder: Path) -> bool:
+    """Tell whether there is anything to resume."""
+    return any(folder.glob(f"*{SUFFIX}"))
+
+
+def clear_states(folder: Path) -> None:
+    """Delete the states of all stages, and any that a kill left half written."""
+    for path in folder.glob(f"*{SUFFIX}*"):
+        path.unlink(missing_ok=True)
+
+
+def write_state(folder: Path, stage: TrainingStage, saved: Saved) -> None:
+    """Replace the stage's state. A kill at any moment leaves the old one or the new one whole."""
+    path = folder / f"{stage.name}{SUFFIX}"
+    draft = path.with_name(f"{path.name}.part")
+    about = {
+        "format": FORMAT,
+        "seed": str(stage.seed),
+        "steps": str(stage.steps),
+        "subject": stage.subject,
+    }
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        draft.unlink(missing_ok=True)
+        with draft.open("xb") as file:
+            file.write(save({"losses": saved.losses, **saved.tables}, about))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise WikimemError(
+            f"Cannot save the state of training in {folder}: {error.strerror}.\n"
+            "Make room or make it writable, then train with --resume."
+        ) from error
+
+
+def read_state(
+    folder: Path, stage: TrainingStage, shapes: Mapping[str, tuple[int, ...]]
+) -> Saved | None:
+    """Give the stage's state if there is one. It must hold tables of just these shapes."""
+    path = folder / f"{stage.name}{SUFFIX}"
+    if not path.exists():
+        return None
+    try:
+        with safe_open(path, "np") as file:
+            _check_run(path, file.metadata() or {}, stage)
+            tables = file.get_tensors()
+    except (OSError, SafetensorError) as error:
+        raise WikimemError(f"{path} is damaged. {START_AFRESH}") from error
+    losses = tables.pop("losses", None)
+    if losses is None or {name: table.shape for name, table in tables.items()} != shapes:
+        raise WikimemError(f"{path} was saved for another model. {START_AFRESH}")
+    return Saved(losses, tables)
+
+
+def _check_run(path: Path, about: Mapping[str, str], stage: TrainingStage) -> None:
+    if about.get("format") != FORMAT:
+        raise WikimemError(f"{path} was saved by another version of wikimem. {START_AFRESH}")
+    if about.get("seed") != str(stage.seed):
+        raise WikimemError(
+            f"The saved run had --seed {about.get('seed')}, not {stage.seed}.\n"
+            "Pass that seed, or train without --resume."
+        )
+    if about.get("subject") != stage.subject:
+        raise WikimemError(f"The saved run was on other notes or questions. {START_AFRESH}")
+    if about.get("steps") != str(stage.steps):
+        raise WikimemError(
+            f"The saved run had {about.get('steps')} steps in its phase '{stage.name}', "
+            f"not {stage.steps}.\nPass the same --steps as then, or train without --resume."
+        )

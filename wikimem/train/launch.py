@@ -1,17 +1,188 @@
-"""Runs a job in this process, in several on this machine, or as one rank under torchrun."""
+"""Runs a job in this process, in several on this machine, or as one rank under torchrun.
+
+A job and its reports are pickled, between a process and its own children only.
+"""
 
 import os
+import pickle
+import queue
+import socket
+import subprocess
+import sys
+import threading
+import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, TYPE_CHECKING, Any, Literal, TypeVar
 
+import numpy as np
+
+from wikimem.config import cores
 from wikimem.errors import WikimemError
-from wikimem.index.cores import cores
-from wikimem.report import Progress, silent
+from wikimem.progress import Progress, log, silent
 from wikimem.train.job import WorldOptions
-from wikimem.train.processes import Job, run_processes
 
 if TYPE_CHECKING:
     from wikimem.train.world import World
+
+
+MAPPED_BYTES = 1 << 16
+"""An array this large is written to a file that all ranks map, and not copied into each."""
+CAUSE_SECONDS = 2.0
+"""When a rank has lost its peers, how long to wait for the one at fault to report."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What every rank is to run."""
+
+    work: Callable[..., Any]
+    arguments: tuple[object, ...]
+    size: int
+    on_gpus: bool
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a rank tells the process that started it."""
+
+    rank: int
+    kind: Literal["progress", "log", "done", "refused", "crashed", "lost", "exited"]
+    content: Any = None
+
+
+def run_processes(job: Job, progress: Progress) -> Any:
+    """Run the job, and give rank 0's result or raise the first failure."""
+    reports: queue.SimpleQueue[Report] = queue.SimpleQueue()
+    with TemporaryDirectory(prefix="wikimem-ranks-") as name, ExitStack() as running:
+        write_job(job, Path(name))
+        for rank in range(job.size):
+            process = subprocess.Popen(
+                # -P keeps the working folder, which may be a stranger's vault, off the import path.
+                [sys.executable, "-P", "-m", "wikimem.train.worker", name, str(rank)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=_environment(job.size),
+                # Ctrl-C reaches this process alone, which then stops the ranks.
+                start_new_session=True,
+            )
+            listener = threading.Thread(target=_listen, args=(rank, process, reports), daemon=True)
+            running.callback(_stop, process, listener)
+            listener.start()
+        return _follow(reports, job.size, progress)
+
+
+def write_job(job: Job, folder: Path) -> None:
+    """Write the job for `read_job`, each large array in a file of its own."""
+    mapped: dict[int, tuple[str, object]] = {}
+
+    class Writer(pickle.Pickler):
+        def persistent_id(self, obj: object) -> str | None:
+            if not isinstance(obj, np.ndarray) or obj.nbytes < MAPPED_BYTES or obj.dtype.hasobject:
+                return None
+            if id(obj) not in mapped:
+                mapped[id(obj)] = f"{len(mapped)}.npy", obj  # Held, so that its id is not reused.
+                np.save(folder / mapped[id(obj)][0], obj)
+            return mapped[id(obj)][0]
+
+    try:
+        with (folder / "job").open("wb") as file:
+            Writer(file).dump(job)
+    except OSError as error:
+        raise WikimemError(
+            f"Cannot write the graph for the training processes in {folder.parent}: {error}.\n"
+            "Set TMPDIR to a folder with more room."
+        ) from error
+
+
+def read_job(folder: Path) -> Job:
+    """Read the job, with its large arrays memory-mapped."""
+
+    class Reader(pickle.Unpickler):
+        def persistent_load(self, pid: str) -> object:
+            return np.asarray(np.load(folder / pid, mmap_mode="r"))
+
+    with (folder / "job").open("rb") as file:
+        job: Job = Reader(file).load()
+    return job
+
+
+def _environment(size: int) -> dict[str, str]:
+    # Left to themselves, Gloo and NCCL listen on the machine's outward address.
+    loopback = [name for _, name in socket.if_nameindex() if name in ("lo", "lo0")]
+    return {
+        "OMP_NUM_THREADS": str(max(1, cores() // size)),
+        # glibc keeps freed blocks of up to 32 MB, which can add half again to a rank's memory.
+        "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
+        "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+        **os.environ,
+        **{f"{backend}_SOCKET_IFNAME": name for backend in ("GLOO", "NCCL") for name in loopback},
+        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+    }
+
+
+def _listen(
+    rank: int, process: subprocess.Popen[bytes], reports: queue.SimpleQueue[Report]
+) -> None:
+    assert process.stdout
+    pipe: IO[bytes] = process.stdout
+    try:
+        with pipe, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                reports.put(pickle.load(pipe))
+    finally:
+        reports.put(Report(rank, "exited", process.wait()))
+
+
+def _stop(process: subprocess.Popen[bytes], listener: threading.Thread) -> None:
+    """Kill a rank, which may be stuck in a collective. What it saves is atomic."""
+    assert process.stdin
+    process.kill()
+    process.wait()
+    process.stdin.close()
+    if listener.is_alive():
+        listener.join()
+
+
+def _follow(reports: queue.SimpleQueue[Report], size: int, progress: Progress) -> Any:
+    ended: dict[int, Report] = {}
+    deadline = None
+    while len(ended) < size:
+        try:
+            report = reports.get(timeout=deadline and max(0, deadline - time.monotonic()))
+        except queue.Empty:
+            break
+        if report.kind == "progress":
+            progress(*report.content)
+        elif report.kind == "log":
+            level, message = report.content
+            log.log(level, "%s", message)
+        elif report.kind in ("done", "lost"):
+            ended[report.rank] = report
+            if report.kind == "lost":
+                deadline = deadline or time.monotonic() + CAUSE_SECONDS
+        elif report.rank not in ended:
+            raise _failure(report)
+    if lost := [report for report in ended.values() if report.kind == "lost"]:
+        raise WikimemError(lost[0].content)
+    return ended[0].content
+
+
+def _failure(report: Report) -> Exception:
+    if report.kind == "refused":
+        return WikimemError(report.content)
+    if report.kind == "crashed":
+        return RuntimeError(f"Training process {report.rank} failed:\n{report.content}")
+    code = report.content
+    how = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
+    return WikimemError(
+        f"Training process {report.rank} {how}, so all were stopped.\n"
+        "If memory ran out, free some. Then train with --resume."
+    )
+
 
 Result = TypeVar("Result")
 
@@ -108,7 +279,7 @@ def _as_torchrun_rank(
 ) -> Result | None:
     import torch
 
-    from wikimem.train.group import joined
+    from wikimem.train.world import joined
 
     gpu = None
     if options.workers is None and torch.cuda.is_available():

@@ -11,9 +11,8 @@ import torch
 from torch import Tensor
 
 from wikimem.errors import WikimemError
+from wikimem.train.job import Saved, TrainingStage, read_state, write_state
 from wikimem.train.partition import Ids
-from wikimem.train.resume import Saved, read_state, write_state
-from wikimem.train.stage import Stage
 from wikimem.train.world import World
 
 SAVE_SECONDS = 3.0
@@ -34,7 +33,7 @@ class Rows:
 
 
 def optimise(
-    stage: Stage,
+    stage: TrainingStage,
     parameters: Iterable[tuple[str, Tensor]],
     loss_share: Callable[[int], Tensor],
     world: World,
@@ -113,7 +112,7 @@ class _State:
         return loss, math.sqrt(square), saves > 0
 
     @torch.no_grad()
-    def update(self, stage: Stage, step: int, scale: float) -> None:
+    def update(self, stage: TrainingStage, step: int, scale: float) -> None:
         rate = stage.rate(step, stage.steps)
         first, second = (1 - beta ** (step + 1) for beta in BETAS)
         for name, weight in self.weights.items():
@@ -123,7 +122,7 @@ class _State:
             weight.mul_(1 - rate * stage.weight_decay)
             weight.addcdiv_(mean, (square / second).sqrt_().add_(EPSILON), value=-rate / first)
 
-    def save(self, folder: Path, stage: Stage, losses: list[float]) -> None:
+    def save(self, folder: Path, stage: TrainingStage, losses: list[float]) -> None:
         tables = {}
         for key, tensor, rows in self._tables():
             if rows:
@@ -135,7 +134,7 @@ class _State:
         if self.world.rank == 0:
             write_state(folder, stage, Saved(np.array(losses, np.float32), tables))
 
-    def restore(self, folder: Path, stage: Stage) -> list[float]:
+    def restore(self, folder: Path, stage: TrainingStage) -> list[float]:
         """Load what rank 0 finds in the folder, which other machines may not see."""
         shapes = {key: _shape(tensor, rows) for key, tensor, rows in self._tables()}
         saved = read_state(folder, stage, shapes) if self.world.rank == 0 else None

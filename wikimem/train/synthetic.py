@@ -1,7 +1,8 @@
-"""Questions made from a vault's own pages, with no labels and no language model."""
+"""Makes questions from a vault's own pages, with no labels and no language model."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -9,14 +10,41 @@ from random import Random
 import numpy as np
 
 from wikimem.encoder.encoding import Encoder
+from wikimem.graph.edges import OWN, PAGE, WHOLE
 from wikimem.graph.parts import FIRST_SENTENCE, Parts
-from wikimem.graph.refs import OWN, PAGE, WHOLE
 from wikimem.retrieve.evaluation import Labelled
 from wikimem.store.snapshot import Snapshot, StoredPassage
 from wikimem.text.folding import fold
 from wikimem.text.scripts import is_unspaced
-from wikimem.text.words import STOP_WORDS, word_spans, words
-from wikimem.train.rewording import Thesaurus
+from wikimem.text.words import STOP_WORDS, stem, word_spans, words
+
+VOCABULARY = 2500
+"""The vault's commonest words, which stand in for the everyday ones that people ask with."""
+
+_NEAREST = 4
+
+
+class Thesaurus:
+    """Finds a word's neighbours among a vault's own words, by the vault's own encoder."""
+
+    def __init__(self, encoder: Encoder, words: Iterable[str]) -> None:
+        counts = Counter(word.lower() for word in words if word.isalpha())
+        self._encoder, self._words = encoder, [word for word, _ in counts.most_common(VOCABULARY)]
+        self._vectors = np.array([e.vector for e in encoder.encode(self._words, "question")])
+        self._known = dict(zip(self._words, self._vectors, strict=True))
+
+    def swap(self, word: str, random: Random) -> str:
+        """Give a near word that does not share this one's stem, if there is any."""
+        if not self._words:
+            return word
+        if (word := word.lower()) not in self._known:
+            self._known[word] = self._encoder.encode([word], "question")[0].vector
+        order = (-(self._vectors @ self._known[word])).argsort(kind="stable")[: 4 * _NEAREST]
+        root = stem(fold(word))
+        near: list[str] = [self._words[i] for i in order]
+        others = [w for w in near if root not in fold(w) and stem(fold(w)) not in fold(word)]
+        return random.choice(others[:_NEAREST] or [word])
+
 
 MIX = {"title": 10, "keywords": 10, "anchor": 8, "passage": 32, "bridge": 40}
 """The share of each kind of question, in percent."""
@@ -35,7 +63,7 @@ _ATTEMPTS = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Example:
+class SyntheticQuestion:
     """A question and the passages that it was made from."""
 
     question: str
@@ -64,28 +92,30 @@ class Synthesiser:
         sample = (self._any_passage(self._any_page()).plain for _ in range(_SAMPLE))
         return Thesaurus(self._encoder, (word for text in sample for word in _content(text)))
 
-    def draw(self, count: int, kinds: Mapping[str, int] = MIX) -> list[Example]:
+    def draw(self, count: int, kinds: Mapping[str, int] = MIX) -> list[SyntheticQuestion]:
         """Make up to `count` distinct questions."""
         makers = {"title": self._title, "keywords": self._keywords, "anchor": self._anchor}
         makers |= {"passage": self._passage, "bridge": self._bridge}
-        found: dict[str, Example] = {}
+        found: dict[str, SyntheticQuestion] = {}
         for kind in self._random.choices(list(kinds), list(kinds.values()), k=count):
             drawn = (makers[kind](self._any_passage(self._any_page())) for _ in range(_ATTEMPTS))
             if example := next((e for e in drawn if e and e.question not in found), None):
                 found[example.question] = example
         return list(found.values())
 
-    def _title(self, passage: StoredPassage) -> Example | None:
+    def _title(self, passage: StoredPassage) -> SyntheticQuestion | None:
         """The title as it stands, or half remembered."""
         passage = self._index.passages([passage.page])[passage.page]
         said = _content(passage.title)
         if not said or not any(word.isalpha() for word in said):
             return None
         if len(said) < 3 or self._random.random() < 0.6:
-            return Example(self._random.choice([passage.title, passage.title.lower()]), (passage,))
-        return Example(_join(self._some(said, self._random.randint(2, 4))), (passage,))
+            return SyntheticQuestion(
+                self._random.choice([passage.title, passage.title.lower()]), (passage,)
+            )
+        return SyntheticQuestion(_join(self._some(said, self._random.randint(2, 4))), (passage,))
 
-    def _keywords(self, passage: StoredPassage) -> Example | None:
+    def _keywords(self, passage: StoredPassage) -> SyntheticQuestion | None:
         """A heading or a few neighbouring words, with or without a word of the title."""
         said = _content(passage.heading.rpartition(" > ")[2])
         if len(said) < 2 or self._random.random() < 0.6:
@@ -93,17 +123,17 @@ class Synthesiser:
                 return None
             said = self._some(said, self._random.randint(2, 4))
         title = self._some(_content(passage.title), self._random.randint(0, 2))
-        return Example(_join(title + said), (passage,))
+        return SyntheticQuestion(_join(title + said), (passage,))
 
-    def _passage(self, passage: StoredPassage) -> Example | None:
+    def _passage(self, passage: StoredPassage) -> SyntheticQuestion | None:
         """Some words of one passage, and some that it lacks, as a paraphrase would have."""
         if len(said := self._window(passage, 28)) < MIN_WORDS:
             return None
         kept = self._some(said, self._random.randint(4, 10))
         title = self._some(_content(passage.title), self._random.choice([0, 0, 1, 2]))
-        return Example(self._with_noise(title + kept), (passage,))
+        return SyntheticQuestion(self._with_noise(title + kept), (passage,))
 
-    def _anchor(self, passage: StoredPassage) -> Example | None:
+    def _anchor(self, passage: StoredPassage) -> SyntheticQuestion | None:
         """What another page says of a page where it links to it: a ready-made paraphrase."""
         if (edge := self._edge(passage, written=True)) is None:
             return None
@@ -111,9 +141,9 @@ class Synthesiser:
         if len(context) < 5:
             return None
         about = self._some(_content(target.title), 2)
-        return Example(_join(self._some(context, 9) + about), (passage, target))
+        return SyntheticQuestion(_join(self._some(context, 9) + about), (passage, target))
 
-    def _bridge(self, passage: StoredPassage) -> Example | None:
+    def _bridge(self, passage: StoredPassage) -> SyntheticQuestion | None:
         """Words that find one page, and words of a page that it leads to, which goes unnamed."""
         if (edge := self._edge(passage, written=False)) is None:
             return None
@@ -126,7 +156,7 @@ class Synthesiser:
         pick = self._random.randint
         start = self._some(_content(passage.title), pick(0, 4)) + self._some(here, pick(2, 5))
         said = start + self._some(context, pick(0, 3)) + self._some(there, pick(2, 5))
-        return Example(self._with_noise(said), (passage, target))
+        return SyntheticQuestion(self._with_noise(said), (passage, target))
 
     def _edge(
         self, passage: StoredPassage, written: bool

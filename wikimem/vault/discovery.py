@@ -1,4 +1,4 @@
-"""Finding the notes of a vault. This runs before every question, so it costs one stat a note."""
+"""Finds the notes of a vault, minus the ignored. It runs before every question: one stat a note."""
 
 # ruff: noqa: PTH112, PTH113, PTH123
 # A Path object per file would double the time of a scan.
@@ -7,16 +7,102 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from wikimem.errors import WikimemError
-from wikimem.vault.ignore import IGNORE_FILES, NOTE_SUFFIXES, NOTHING, Rules
 from wikimem.vault.limits import MAX_FILE_BYTES, oversize
-from wikimem.vault.page import Skipped
+from wikimem.vault.page import SkippedFile
 from wikimem.vault.settings import read_settings
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+
+NOTE_SUFFIXES = (".md", ".markdown")
+
+IGNORE_FILES = (".gitignore", ".wikimemignore")
+"""Read in this order, so that ``!pattern`` in the second brings back what git leaves out."""
+
+_TOOL_FOLDERS = ("/node_modules", "/site-packages", "/logseq/bak", "/logseq/version-files")
+
+_Specs = tuple[tuple[str, "GitIgnoreSpec"], ...]
+"""Innermost first, each with the folder that it governs."""
+
+
+@dataclass(frozen=True, slots=True)
+class IgnoreRules:
+    """The ignore files in force in a folder.
+
+    Few patterns can match a note's name. They are kept apart, so that the hundred lines of a
+    programmer's ``.gitignore`` are not tried on every note before every question.
+    """
+
+    for_folders: _Specs = ()
+    for_notes: _Specs = ()
+    excludes_all: bool = False
+
+    def within(self, root: Path, folder: str) -> "IgnoreRules":
+        """Add the ignore files of ``folder``, which is empty or ends in a slash."""
+        if self.excludes_all:
+            return self
+        lines: list[str] = []
+        for name in IGNORE_FILES:
+            file = root / folder / name
+            with suppress(OSError):  # Git, too, goes on without a file that it cannot read.
+                if file.is_file():
+                    lines += file.read_text("utf-8-sig", errors="replace").splitlines()
+        lines = [line.rstrip() for line in lines if line.strip() and line[0] != "#"]
+        return IgnoreRules(
+            _stack(folder, tuple(line.removesuffix("/") for line in lines), self.for_folders),
+            _stack(folder, tuple(filter(_may_name_a_note, lines)), self.for_notes),
+        )
+
+    def exclude_folder(self, path: str) -> bool:
+        """Tell whether a folder is left out, given that its parent is not."""
+        is_a_tools = f"/{path}".endswith(_TOOL_FOLDERS)
+        return self.excludes_all or is_a_tools or _excluded(path, self.for_folders)
+
+    def exclude_note(self, path: str) -> bool:
+        """Tell whether a note is left out, given that its folder is not."""
+        return _excluded(path, self.for_notes) if self.for_notes else self.excludes_all
+
+
+NOTHING = IgnoreRules(excludes_all=True)
+"""In force inside a folder that is left out."""
+
+
+def _may_name_a_note(pattern: str) -> bool:
+    ending = re.split(r"[*?\]]", pattern)[-1].replace("\\", "").lower()
+    return ending.endswith(NOTE_SUFFIXES) or any(s.endswith(ending) for s in NOTE_SUFFIXES)
+
+
+def _excluded(path: str, specs: _Specs) -> bool:
+    for folder, spec in specs:
+        verdict = spec.check_file(path[len(folder) :]).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def _stack(folder: str, lines: tuple[str, ...], outer: _Specs) -> _Specs:
+    return ((folder, _compile(lines)), *outer) if lines else outer
+
+
+@lru_cache(maxsize=256)
+def _compile(lines: tuple[str, ...]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    patterns = []
+    for line in lines:
+        with suppress(ValueError, re.error):  # Git passes over a malformed line.
+            patterns.append(GitIgnoreSpecPattern(line))
+    return GitIgnoreSpec(patterns, backend="simple")
+
 
 Dialect = Literal["obsidian", "logseq", "dendron"]
 """Whose conventions a vault follows. Foam and plain Markdown read as Obsidian does."""
@@ -34,14 +120,14 @@ class Scan:
 
     stamps: dict[str, str]
     """For each note's path, a string that changes whenever the file does."""
-    skipped: tuple[Skipped, ...]
+    skipped: tuple[SkippedFile, ...]
     dialect: Dialect
 
 
 def scan(root: Path) -> Scan:
     """List every note of the vault."""
     walk = _Walk(root)
-    walk.descend("", Rules())
+    walk.descend("", IgnoreRules())
     return walk.result()
 
 
@@ -78,7 +164,7 @@ class _Walk:
             raise WikimemError(f"Cannot read the folder {root}: {error.strerror}.") from None
         self.root = root
         self.stamps: dict[str, str] = {}
-        self.skipped: set[Skipped] = set()
+        self.skipped: set[SkippedFile] = set()
         self.links: dict[str, str] = {}
         """Symbolic links to files within the vault, and the paths of those files."""
 
@@ -97,7 +183,7 @@ class _Walk:
         skipped = sorted(self.skipped, key=lambda skip: skip.path)
         return Scan(self.stamps, tuple(skipped), _dialect(self.root))
 
-    def descend(self, folder: str, rules: Rules) -> None:
+    def descend(self, folder: str, rules: IgnoreRules) -> None:
         """Take all that lies under a folder, which is empty or ends in a slash."""
         pending = [(folder, rules)]
         while pending:
@@ -111,19 +197,19 @@ class _Walk:
             for name in path.split("/"):
                 names[folder].add(name)
                 folder += f"{name}/"
-        pending = [("", Rules())]
+        pending = [("", IgnoreRules())]
         while pending:
             parent, inherited = pending.pop()
             for folder, rules in self._list(parent, inherited, names[parent]):
                 if folder[:-1] in paths:
                     self.descend(folder, rules)
                 else:
-                    self.skipped.discard(Skipped(folder[:-1], _FOLDER))
+                    self.skipped.discard(SkippedFile(folder[:-1], _FOLDER))
                     pending.append((folder, rules))
 
     def _list(
-        self, folder: str, rules: Rules, only: Container[str] | None = None
-    ) -> list[tuple[str, Rules]]:
+        self, folder: str, rules: IgnoreRules, only: Container[str] | None = None
+    ) -> list[tuple[str, IgnoreRules]]:
         """Take the notes of one folder and return its subfolders."""
         try:
             with os.scandir(f"{self.root}/{folder}") as listing:
@@ -166,7 +252,7 @@ class _Walk:
         with open(f"{self.root}/{path}", "rb", buffering=0) as file:
             return _OURS.match(file.read(_HEAD_BYTES)) is not None
 
-    def _is_to_enter(self, entry: os.DirEntry[str], path: str, rules: Rules) -> bool:
+    def _is_to_enter(self, entry: os.DirEntry[str], path: str, rules: IgnoreRules) -> bool:
         """Deal with anything but a regular file, and tell whether it is a folder to enter."""
         like_note = path.lower().endswith(NOTE_SUFFIXES)
         if entry.is_dir(follow_symlinks=False):
@@ -180,7 +266,7 @@ class _Walk:
             self._skip(path, "not a regular file")
         return False
 
-    def _take_link(self, link: str, path: str, rules: Rules, like_note: bool) -> None:
+    def _take_link(self, link: str, path: str, rules: IgnoreRules, like_note: bool) -> None:
         is_folder = os.path.isdir(link)
         if not (like_note or is_folder):
             return
@@ -210,7 +296,7 @@ class _Walk:
             self._skip(path, f"cannot be read: {error.strerror}")
 
     def _skip(self, path: str, reason: str) -> None:
-        self.skipped.add(Skipped(_printable(path), reason))
+        self.skipped.add(SkippedFile(_printable(path), reason))
 
 
 def _printable(path: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, cast, get_args
 
 from wikimem.errors import WikimemError
-from wikimem.vault.entries import FORMAT, Entry, read_entries
+from wikimem.vault.entry_format import FORMAT, Entry, read_entries
 from wikimem.vault.frontmatter import FrontMatter, read_front_matter
 
 Kind = Literal["facts", "conversation", "summary", "profile", "episode", "insights"]

@@ -1,1 +1,0 @@
-"""Trains facts into a LoRA adapter of a language model."""

@@ -1,0 +1,63 @@
+"""Files of JSON lines, for the commands that write. A bad line is named, and the rest go on."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+import typer
+
+from wikimem.cli.console import as_json, say, show
+from wikimem.errors import WikimemError
+
+_T = TypeVar("_T")
+_KINDS = {str: "text in quotes", bool: "true or false", list: "a list in brackets"}
+
+
+@dataclass(frozen=True, slots=True)
+class BatchLine:
+    """One JSON object. Keys that the command does not ask for are passed over."""
+
+    values: Mapping[str, Any]
+
+    def need(self, key: str, kind: type[_T]) -> _T:
+        """Give a value that must be there."""
+        if (value := self.take(key, kind)) is None:
+            raise WikimemError(f'"{key}" is missing or empty.')
+        return value
+
+    def take(self, key: str, kind: type[_T]) -> _T | None:
+        """Give a value, or None if it is left out, null or an empty text."""
+        if (value := self.values.get(key)) is None or value == "":
+            return None
+        if not isinstance(value, kind):
+            raise WikimemError(f'"{key}" must be {_KINDS[cast(Any, kind)]}.')
+        return value
+
+
+def each_line(file: str, handle: Callable[[BatchLine], Mapping[str, object]]) -> None:
+    """Print, as JSON, one result for each line that is not blank. Exit 1 if any line failed."""
+    from wikimem.vault.line_reader import read_lines
+
+    failed = False
+    for number, text in enumerate(read_lines(file), 1):
+        try:
+            if text.strip():
+                show(as_json(handle(_parsed(text))))
+        except WikimemError as error:
+            say(f"error: line {number}: {error}")
+            show(as_json({"line": number, "error": str(error)}))
+            failed = True
+    if failed:
+        raise typer.Exit(1)
+
+
+def _parsed(text: str) -> BatchLine:
+    try:
+        values = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", "nested too deeply")
+        raise WikimemError(f"Not valid JSON ({cause}). Write one object on each line.") from None
+    if not isinstance(values, dict):
+        raise WikimemError("Not a JSON object. Write one, in braces, on each line.")
+    return BatchLine(values)

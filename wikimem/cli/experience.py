@@ -1,0 +1,65 @@
+"""The `experience` commands."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from wikimem.cli.batch import BatchLine, each_line
+from wikimem.cli.console import as_json, say, show
+from wikimem.cli.options import Json, Vault, WrittenVault, joined, opened, written_vault
+
+
+def add(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="One attempt a line, as JSON (- is stdin).")
+    ],
+    vault: WrittenVault = None,
+    json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+) -> None:
+    """Keep attempts at tasks, with their steps and insights.
+
+    \b
+    A line is {"task", "success", "steps": [{"role", "text", "after"?}], "insights"?: [text]}.
+    "after" lists the steps that prompted this one, counted from 0. Default: the one before.
+
+    \b
+    wikimem experience add attempts.jsonl
+    """
+    with opened(written_vault(vault)) as wiki, wiki.memory.batch():
+
+        def keep(line: BatchLine) -> dict[str, object]:
+            task, success = line.need("task", str), line.need("success", bool)
+            steps, insights = line.need("steps", list), line.take("insights", list) or ()
+            added = wiki.memory.add_experience(
+                task, success=success, steps=steps, insights=insights
+            )
+            return asdict(added)
+
+        each_line(file, keep)
+
+
+def recall(
+    task: Annotated[list[str], typer.Argument(metavar="TASK", help="The task that lies ahead.")],
+    role: Annotated[
+        str | None, typer.Option(metavar="R", help="Prefer the steps that this role took.")
+    ] = None,
+    budget: Annotated[
+        int, typer.Option(min=1, metavar="CHARS", help="The most characters. Default: 4000.")
+    ] = 4000,
+    vault: Vault = None,
+    json: Json = False,
+) -> None:
+    """Show the insights and deciding steps of like tasks.
+
+    \b
+    wikimem experience recall "Deploy the API to staging" --role tester
+    """
+    with opened(vault) as wiki:
+        found = wiki.memory.recall_experience(joined(task), role=role, budget=budget)
+    if json:
+        show(as_json(asdict(found)))
+    elif found.episodes:
+        show(str(found).removesuffix("\n"))
+    else:
+        say("No stored task is like this one, or none fits the budget.")

@@ -1,0 +1,76 @@
+"""The commands for an agent in conversation: `log` and `context`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from wikimem.cli.batch import BatchLine, each_line
+from wikimem.cli.console import as_json, one_line, show
+from wikimem.cli.options import Json, Vault, WrittenVault, joined, opened, written_vault
+
+
+def log(
+    text: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="What was said.")] = None,
+    speaker: Annotated[str | None, typer.Option(metavar="NAME", help="Who said it.")] = None,
+    date: Annotated[
+        str | None, typer.Option(metavar="D", help="When, perhaps with a time. Default: now.")
+    ] = None,
+    batch: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help='One turn a line (- is stdin): {"text", "speaker", "date"?}. Results are JSON.',
+        ),
+    ] = None,
+    vault: WrittenVault = None,
+    json: Json = False,
+) -> None:
+    """Append a turn of a conversation to the page of its day.
+
+    \b
+    wikimem log "We fly to Lisbon on Friday." --speaker Ana
+    wikimem log --batch chat.jsonl
+    """
+    said = joined(text)
+    if bool(said.strip()) == (batch is not None):
+        raise typer.BadParameter("Give either what was said or --batch FILE.")
+    if batch is None and speaker is None:
+        raise typer.BadParameter("Say who spoke, with --speaker NAME.")
+    with opened(written_vault(vault)) as wiki, wiki.memory.batch():
+
+        def from_line(line: BatchLine) -> dict[str, object]:
+            who = line.take("speaker", str) or speaker or line.need("speaker", str)
+            when = line.take("date", str) or date
+            return asdict(wiki.memory.log(line.need("text", str), speaker=who, date=when))
+
+        if batch is not None:
+            each_line(batch, from_line)
+            return
+        logged = wiki.memory.log(said, speaker=speaker or "", date=date)
+        show(as_json(asdict(logged)) if json else f"Logged {logged.id} in {one_line(logged.path)}")
+
+
+def context(
+    question: Annotated[
+        list[str], typer.Argument(metavar="QUESTION", help="What the prompt is about.")
+    ],
+    budget: Annotated[
+        int, typer.Option(min=0, metavar="CHARS", help="The most characters. Default: 4000.")
+    ] = 4000,
+    vault: Vault = None,
+    json: Json = False,
+) -> None:
+    """Gather what bears on a question into a block for a prompt.
+
+    \b
+    wikimem context "Where is Ana flying?" --budget 2000
+    """
+    if not (text := joined(question)).strip():
+        raise typer.BadParameter("Give a question.")
+    with opened(vault) as wiki:
+        found = wiki.memory.context(text, budget=budget)
+    if json:
+        show(as_json(asdict(found)))
+    elif found.context:
+        show(found.context)

@@ -1,0 +1,153 @@
+"""The commands that store, list, forget and restore facts."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wikimem.cli.batch import BatchLine, each_line
+from wikimem.cli.console import as_json, count, one_line, say, show
+from wikimem.cli.options import Json, Vault, WrittenVault, joined, opened, written_vault
+
+if TYPE_CHECKING:
+    from wikimem.reports import Fact, Remembered
+
+
+MemoryId = Annotated[
+    str, typer.Argument(metavar="ID", help="As `remember`, `log` and `memories` print it.")
+]
+
+
+def remember(
+    text: Annotated[
+        list[str] | None, typer.Argument(metavar="TEXT", help="One fact, as a sentence.")
+    ] = None,
+    about: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Its subject. Default: the one that it opens with."),
+    ] = None,
+    date: Annotated[
+        str | None, typer.Option(metavar="D", help="When it became true. Default: today.")
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Store it even if it is known, and replace nothing.")
+    ] = False,
+    pin: Annotated[bool, typer.Option("--pin", help="Never let it fade.")] = False,
+    batch: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help='Lines of {"text", "about"?, "date"?}; - is stdin. Prints JSON.'
+        ),
+    ] = None,
+    vault: WrittenVault = None,
+    json: Json = False,
+) -> None:
+    """Store a fact: a new one, a change or a repeat.
+
+    \b
+    wikimem remember "Mira Holt lives in Lisbon." --date 2024-05-01
+    wikimem remember "Prefers tea to coffee." --about User --pin
+    """
+    if (batch is None) == (text is None):
+        raise typer.BadParameter("Give either a fact or --batch FILE")
+    with opened(written_vault(vault)) as wiki, wiki.memory.batch():
+
+        def store(line: BatchLine) -> dict[str, object]:
+            result = wiki.memory.remember(
+                line.need("text", str),
+                about=line.take("about", str) or about,
+                date=line.take("date", str) or date,
+                force=force,
+                pin=line.take("pin", bool) or pin,
+            )
+            return asdict(result)
+
+        if batch is not None:
+            each_line(batch, store)
+        else:
+            done = wiki.memory.remember(joined(text), about=about, date=date, force=force, pin=pin)
+            show(as_json(asdict(done)) if json else _told(done))
+
+
+def memories(
+    about: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Only the facts of this subject, or that name it."),
+    ] = None,
+    archived: Annotated[
+        bool, typer.Option("--archived", help="Also those replaced, merged, faded or forgotten.")
+    ] = False,
+    vault: Vault = None,
+    json: Json = False,
+) -> None:
+    """List the facts, with their ids, dates and state.
+
+    \b
+    wikimem memories --about "Mira Holt" --archived
+    """
+    with opened(vault) as wiki:
+        facts = wiki.memory.memories(about=about, archived=archived)
+    if not facts:
+        subject = f" about {one_line(about)}" if about else ""
+        say(f"No facts{subject}. `wikimem remember` stores one.")
+    for before, fact in zip((None, *facts), facts, strict=False):
+        if not json and (before is None or before.about != fact.about):
+            show("\n" * (before is not None) + one_line(fact.about))
+        show(as_json(asdict(fact)) if json else f"  {_row(fact)}")
+
+
+def forget(
+    memory_id: MemoryId,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Erase it for good, with all that carries it.")
+    ] = False,
+    vault: WrittenVault = None,
+    json: Json = False,
+) -> None:
+    """Move a memory to the archive, or erase it for good.
+
+    \b
+    wikimem forget k3v9x2m7q
+    wikimem forget k3v9x2m7q --purge
+    """
+    with opened(written_vault(vault)) as wiki:
+        done = wiki.memory.forget(memory_id, purge=purge)
+    if json:
+        show(as_json(asdict(done)))
+    elif done.path is not None:
+        show(f"Archived in {one_line(done.path)}. `wikimem restore {done.id}` brings it back.")
+    else:
+        others = count(len(done.erased) - 1, "other item")
+        show(f"Erased {done.id}" + f", and {others} that carried it" * (len(done.erased) > 1) + ".")
+        show("\n".join(["Out of reach:", *(f"  {one_line(line)}" for line in done.unreached)]))
+
+
+def restore(memory_id: MemoryId, vault: WrittenVault = None, json: Json = False) -> None:
+    """Bring a memory back from the archive. A fact that replaced it stays current too.
+
+    \b
+    wikimem restore k3v9x2m7q
+    """
+    with opened(written_vault(vault)) as wiki:
+        fact = wiki.memory.restore(memory_id)
+    show(as_json(asdict(fact)) if json else f"In {one_line(fact.path)}:\n  {_row(fact)}")
+
+
+def _told(done: "Remembered") -> str:
+    verb = {"new": "Stored as", "update": "Updated, as", "skip": "Already known as"}[done.action]
+    replaced = f" It replaces {', '.join(done.replaces)}." * bool(done.replaces)
+    return one_line(f"{verb} {done.id} in {done.path} ({done.reason}).{replaced}")
+
+
+def _row(fact: "Fact") -> str:
+    notes = (
+        fact.state * (fact.state != "current"),
+        f"until {fact.until}" * bool(fact.until),
+        "pinned" * fact.pinned,
+        "short-term" * (fact.term == "short"),
+        f"repeated {count(len(fact.seen), 'time')}" * bool(fact.seen),
+    )
+    noted = ", ".join(filter(None, notes))
+    return one_line(
+        f"{fact.id}  {(fact.date or '')[:10]:10}  {fact.text}" + f"  ({noted})" * bool(noted)
+    )

@@ -1,0 +1,142 @@
+"""Draws a written answer, a page's links and the findings of `doctor` in the terminal."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from wikimem.cli.console import count, one_line, say, show
+from wikimem.cli.render import FAULT, ROUTE, place, terminal, words, write
+from wikimem.reports import Checkup, Finding, FindingKind, PageLinks
+from wikimem.vault.links import file_title
+
+if TYPE_CHECKING:
+    from wikimem.results import WrittenAnswer
+
+
+def show_round(number: int, query: str) -> None:
+    """Tell the user what is being looked up."""
+    say(f"Round {number}: {one_line(query)}")
+
+
+def print_written(written: "WrittenAnswer", root: Path) -> None:
+    """Print the answer and its sources, then the ranked pages. The caller reports `error`."""
+    from wikimem.cli.render import print_answer
+
+    if written.answer is not None:
+        show(f"{written.answer}\n")
+        _print_sources(written, root)
+    elif written.error is None:
+        show("The notes that were found hold no answer.\n")
+    if written.own_knowledge is not None:
+        show(f"Not from the notes, but from the model itself: {written.own_knowledge}\n")
+    print_answer(written, root)
+
+
+def _print_sources(written: "WrittenAnswer", root: Path) -> None:
+    """Give each cited page a line, with the span of its cited passages."""
+    from rich.text import Text
+
+    from wikimem.cli.render import place, terminal, write
+
+    sources = Text()
+    for number, path in enumerate(written.citations, 1):
+        lines = [n for each in written.evidence if each.path == path for n in each.passage.lines]
+        sources.append(f"[{number}] ").append(place(root, path, (min(lines), max(lines))))
+        sources.append("\n")
+    write(terminal(), sources.append("\n"))
+
+
+_FAULTS, _PLACES, _PLACES_OF_ONE = 6, 3, 10
+"""A summary shows so many faults of a kind, and so many places of each or of the only one."""
+
+_NOUNS: dict[FindingKind, str] = {
+    "skipped_file": "skipped file",
+    "misread_note": "note with a warning",
+    "broken_link": "broken link",
+    "duplicate_name": "page with a duplicate name",
+    "orphan": "orphan",
+}
+
+
+def print_links(page: PageLinks, root: Path) -> None:
+    """Print a page, then its links, its backlinks and its broken links."""
+
+    def row(arrow: str, path: Text, title: str, relation: str, note: str = "") -> Text:
+        parts = [path, words(title), words(relation * (relation != "link"), ROUTE)]
+        shown = (part for part in (*parts, Text(note, "dim")) if part)
+        return Text.assemble((f"  {arrow} ", "dim"), Text("  ").join(shown))
+
+    def title(path: str, title: str) -> str:
+        return "" if title == file_title(path) else title
+
+    lines = [Text.assemble(words(page.title, "bold"), "  ", place(root, page.path))]
+    lines += _heading(count(len(page.links), "link"))
+    for k in page.links:
+        at = f"line {k.line}"
+        lines.append(row("→", place(root, k.path), title(k.path, k.title), k.relation, at))
+    lines += _heading(count(len(page.backlinks), "backlink"))
+    for k in page.backlinks:
+        source = place(root, k.path, (k.line, k.line))
+        lines.append(row("←", source, title(k.path, k.title), k.relation))
+    if page.unresolved:
+        lines += _heading(count(len(page.unresolved), "broken link"))
+    for b in page.unresolved:
+        lines.append(row("×", words(b.name, FAULT), "", b.relation, f"line {b.line}"))
+    _print(lines)
+
+
+def print_checkup(checkup: Checkup, root: Path, *, whole: bool) -> None:
+    """Print the findings by kind, and of each kind only the commonest unless `whole`."""
+    lines: list[Text] = []
+    for kind, group in groupby(checkup.findings, lambda finding: finding.kind):
+        findings = list(group)
+        if kind not in _NOUNS:
+            lines += [*_heading(findings[0].message), _advice(findings[0].advice, 2)]
+            continue
+        noun, _, rest = _NOUNS[kind].partition(" with ")
+        lines += _heading(count(len(findings), noun) + f" with {rest}" * bool(rest))
+        lines += _faults(findings, root, whole)
+    if not lines:
+        lines = [
+            Text(),
+            Text("Nothing is wrong: the index is sound, and every link leads to a page."),
+        ]
+    _print(lines[1:])
+
+
+def _faults(findings: Sequence[Finding], root: Path, whole: bool) -> Iterator[Text]:
+    """Say each fault once, over its places. Advice that most faults share comes once, last."""
+    [(usual, _)] = Counter(finding.advice for finding in findings).most_common(1)
+    faults: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        faults[finding.message, finding.advice].append(finding)
+    # A fault with advice of its own, such as the page that was meant, is the quickest to mend.
+    ranked = sorted(faults.values(), key=lambda same: (same[0].advice == usual, -len(same)))
+    limit, left = _PLACES if len(ranked) > 1 else _PLACES_OF_ONE, len(findings)
+    for same in ranked[: None if whole else _FAULTS]:
+        yield Text.assemble("  ", words(same[0].message))
+        for finding in same[: None if whole else limit]:
+            lines = (finding.line, finding.line) if finding.line else None
+            yield Text.assemble("    ", place(root, finding.path or "", lines))
+            left -= 1
+        if same[0].advice != usual:
+            yield _advice(same[0].advice, 4)
+    if left:
+        yield Text(f"  … and {left:,} more, which --all lists.", "dim")
+    yield _advice(usual, 2)
+
+
+def _advice(advice: str, indent: int) -> Text:
+    return Text.assemble(" " * indent, words(f"→ {advice}", ROUTE))
+
+
+def _heading(text: str) -> list[Text]:
+    return [Text(), words(text, "bold")]
+
+
+def _print(lines: Iterable[Text]) -> None:
+    write(terminal(), Text("\n").join([*lines, Text()]))

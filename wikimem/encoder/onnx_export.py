@@ -1,0 +1,203 @@
+"""Converts BERT, RoBERTa and MPNet from safetensors to an int8 ONNX graph, without torch."""
+
+from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+from wikimem.encoder.local import Network
+from wikimem.encoder.model_folder import (
+    SAFETENSORS,
+    UnsupportedModelError,
+    first_position,
+    settings,
+)
+from wikimem.encoder.prepared import Prepared
+
+# Without VNNI, x86 adds two u8 x s8 products in 16 bits and saturates. 2 * 255 * 64 still fits,
+# so weights within 64 give the same sums on every processor, for 0.001 of cosine.
+WEIGHT_LIMIT = 64
+# The embedding table is only looked up, so it can use the whole byte.
+_TABLE_LIMIT = 127
+_TABLE_ROWS_AT_ONCE = 8192
+_FUSED = "com.microsoft"
+_FUSED_OPS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
+_WORDS = "embeddings.word_embeddings.weight"
+_BERT = ("self.query", "self.key", "self.value", "output.dense", "output.LayerNorm")
+_MPNET = ("attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm")
+# MPNet's buckets of relative position: exact up to the first distance, logarithmic to the second.
+_MPNET_BUCKETS, _MPNET_EXACT, _MPNET_FAR = 32, 8, 128
+
+Floats = NDArray[np.float32]
+
+
+def quantise(rows: Floats, limit: int) -> tuple[NDArray[np.int8], Floats]:
+    """Round each row to integers within `limit`, and give its scale. Overwrites `rows`."""
+    peaks = np.maximum(rows.max(axis=1), -rows.min(axis=1))
+    scales = np.where(peaks > 0, peaks / limit, 1).astype(np.float32)
+    rows /= scales[:, None]
+    return np.rint(rows, out=rows).astype(np.int8), scales
+
+
+class Transformer:
+    """Writes out the forward pass. Methods take and return the names of values in the graph."""
+
+    def __init__(self, tensors: Any, config: Any, length: int) -> None:
+        self._tensors, self._config, self._length = tensors, config, length
+        self._float_layers = ""
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[TensorProto] = []
+        # A model saved with a head has its body under a prefix, and old ones say gamma and beta.
+        keys = tensors.keys()
+        prefix = next((key.removesuffix(_WORDS) for key in keys if key.endswith(_WORDS)), "")
+        self._keys: dict[str, str] = {
+            key.removeprefix(prefix).replace(".gamma", ".weight").replace(".beta", ".bias"): key
+            for key in keys
+        }
+
+    def build(self, float_layers: str) -> onnx.ModelProto:
+        """Make the graph, in int8 but for the linear layers whose names match `float_layers`."""
+        self._float_layers, self._nodes, self._constants = float_layers, [], []
+        count = self._op("Shape", "input_ids", start=1)
+        states = self._embed(count)
+        bias = self._relative_bias(count) if self._config["model_type"] == "mpnet" else None
+        for layer in range(self._config["num_hidden_layers"]):
+            states = self._attend(states, f"encoder.layer.{layer}.attention", bias)
+            states = self._feed_forward(states, f"encoder.layer.{layer}")
+        shape: list[int | str] = [1, "n", self._config["hidden_size"]]
+        graph = helper.make_graph(
+            self._nodes,
+            "encoder",
+            [helper.make_tensor_value_info("input_ids", TensorProto.INT64, shape[:2])],
+            [helper.make_tensor_value_info(states, TensorProto.FLOAT, shape)],
+            self._constants,
+        )
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
+        return helper.make_model(graph, ir_version=8, opset_imports=opsets)
+
+    @cached_property
+    def _table(self) -> tuple[NDArray[np.int8], Floats]:
+        """The word embeddings, a part at a time: a multilingual table is 400 MB as floats."""
+        rows = self._tensors.get_slice(self._key(_WORDS))
+        count = rows.get_shape()[0]
+        cuts = pairwise([*range(0, count, _TABLE_ROWS_AT_ONCE), count])
+        parts = [
+            quantise(np.array(rows[start:end], np.float32), _TABLE_LIMIT) for start, end in cuts
+        ]
+        integers, scales = zip(*parts, strict=True)
+        return np.concatenate(integers), np.concatenate(scales)
+
+    def _embed(self, count: str) -> str:
+        table, scales = self._table
+        rows = self._op("Cast", self._op("Gather", table, "input_ids"), to=TensorProto.FLOAT)
+        words = self._op("Mul", rows, self._op("Gather", scales[:, None], "input_ids"))
+        first = first_position(self._config)
+        positions = self._tensor("embeddings.position_embeddings.weight")[first:][: self._length]
+        if (types := "embeddings.token_type_embeddings.weight") in self._keys:
+            positions += self._tensor(types)[0]
+        used = self._op("Slice", positions, np.array([0], np.int64), count)
+        return self._add_and_normalise(words, used, "embeddings.LayerNorm")
+
+    def _relative_bias(self, count: str) -> str:
+        """MPNet adds to each attention score a number for the distance: [1, heads, n, n]."""
+        offsets = np.arange(self._length) - np.arange(self._length)[:, None]
+        distances, side = np.abs(offsets), _MPNET_BUCKETS // 2
+        spread = np.log2(np.maximum(distances, 1) / _MPNET_EXACT) / np.log2(
+            _MPNET_FAR / _MPNET_EXACT
+        )
+        far = np.minimum(_MPNET_EXACT + (spread * (side - _MPNET_EXACT)).astype(int), side - 1)
+        buckets = np.where(distances < _MPNET_EXACT, distances, far) + side * (offsets > 0)
+        corner = self._op("Concat", count, count, axis=0)
+        used = self._op("Slice", buckets.astype(np.int32), np.array([0, 0], np.int64), corner)
+        table = self._tensor("encoder.relative_attention_bias.weight")
+        return self._op("Gather", table.T[None], used, axis=2)
+
+    def _attend(self, states: str, name: str, bias: str | None) -> str:
+        *inputs, output, norm = (f"{name}.{part}" for part in (_MPNET if bias else _BERT))
+        thirds = [f"{name}:{part}" for part in "qkv"]
+        self._nodes.append(
+            helper.make_node("Split", [self._linear(states, *inputs)], thirds, axis=2)
+        )
+        optional = ("", "", bias) if bias else ()
+        heads = self._config["num_attention_heads"]
+        mixed = self._op("MultiHeadAttention", *thirds, *optional, num_heads=heads)
+        return self._add_and_normalise(self._linear(mixed, output), states, norm)
+
+    def _feed_forward(self, states: str, name: str) -> str:
+        hidden = self._op("Gelu", self._linear(states, f"{name}.intermediate.dense"))
+        update = self._linear(hidden, f"{name}.output.dense")
+        return self._add_and_normalise(update, states, f"{name}.output.LayerNorm")
+
+    def _linear(self, states: str, *names: str) -> str:
+        """Apply several layers to one input as a single product."""
+        weights = np.concatenate([self._tensor(f"{name}.weight") for name in names])
+        bias = np.concatenate([self._tensor(f"{name}.bias") for name in names])
+        if fnmatchcase(names[0], self._float_layers):
+            return self._op("Add", self._op("MatMul", states, weights.T), bias)
+        integers, scales = quantise(weights, WEIGHT_LIMIT)
+        return self._op("DynamicQuantizeMatMul", states, integers.T, scales, "", bias)
+
+    def _add_and_normalise(self, update: str, states: str, name: str) -> str:
+        # On a CPU these two are faster than the fused SkipLayerNormalization.
+        return self._op(
+            "LayerNormalization",
+            self._op("Add", update, states),
+            self._tensor(f"{name}.weight"),
+            self._tensor(f"{name}.bias"),
+            epsilon=float(self._config.get("layer_norm_eps", 1e-12)),
+        )
+
+    def _tensor(self, name: str) -> Floats:
+        return np.asarray(self._tensors.get_tensor(self._key(name)), np.float32)
+
+    def _key(self, name: str) -> str:
+        if name not in self._keys:
+            raise UnsupportedModelError(f"its weights lack {name}")
+        return self._keys[name]
+
+    def _op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = f"{kind}:{len(self._nodes)}"
+        domain = _FUSED if kind in _FUSED_OPS else None
+        self._nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
+        return output
+
+    def _constant(self, array: NDArray[Any]) -> str:
+        name = f"constant:{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(array, name))
+        return name
+
+
+# Patterns for the layers that stay float: none, the last of each block, all. Some models have
+# activations there so large that int8 rounds the rest away: all-mpnet-base-v2 falls to 0.91.
+_FLOAT_LAYERS = ("", "*[0-9].output.dense", "*")
+_FAITHFUL = 0.98
+
+
+def convert(source: Path, target: Prepared, length: int, probes: list[list[int]]) -> None:
+    """Write a graph from `input_ids` [1, n] to token vectors [1, n, width], for n <= `length`.
+
+    As much of it is int8 as leaves the vectors of the `probes`, which are token ids, in place.
+    """
+    with safe_open(source / SAFETENSORS, "numpy") as tensors:
+        transformer = Transformer(tensors, settings(source, "config.json"), length)
+
+        def write_and_run(float_layers: str) -> Floats:
+            target.weights.unlink(missing_ok=True)  # Saving would append to it.
+            model = transformer.build(float_layers)
+            onnx.save(model, target.graph, save_as_external_data=True, location=target.weights.name)
+            network = Network(target.graph)
+            means = np.array([network.run(ids).mean(axis=0) for ids in probes])
+            return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
+
+        exact = write_and_run(_FLOAT_LAYERS[-1])
+        for float_layers in _FLOAT_LAYERS:
+            if (write_and_run(float_layers) * exact).sum(axis=1).mean() >= _FAITHFUL:
+                break

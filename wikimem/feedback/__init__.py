@@ -1,0 +1,1 @@
+"""Learns from use: records which pages helped, and lets that guide later searches."""

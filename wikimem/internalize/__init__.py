@@ -1,0 +1,1 @@
+"""Trains stable facts into a LoRA adapter of a local language model."""

@@ -1,0 +1,106 @@
+"""One request for a chat completion, within a time limit. Importing this imports `openai`."""
+
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+
+import openai
+
+from wikimem.config import Endpoint
+from wikimem.llm.replies import BusyError, LlmError, Shape, UnusableReplyError
+from wikimem.openai_client import CONNECT_SECONDS, connect, describe, is_passing
+
+# Local servers are given a word such as "ollama" for a key, and an answer may well hold that word.
+_SHORTEST_SECRET = 12
+_NOT_THIS_REQUEST = openai.BadRequestError, openai.UnprocessableEntityError
+
+
+class Completions:
+    """The chat API of one endpoint."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._client = connect(endpoint).with_options(max_retries=0)
+        self._refused: set[str] = set()
+
+    def complete(self, system: str, user: str, shape: Shape | None, seconds: float) -> str:
+        """Give the model's text, which is empty if it wrote none."""
+        # The library's timeout starts again with every byte, and busy servers send blank lines.
+        reply: Future[str] = Future()
+
+        def fetch() -> None:
+            try:
+                reply.set_result(self._fetch(system, user, shape, seconds))
+            except Exception as error:
+                reply.set_exception(error)
+
+        threading.Thread(target=fetch, daemon=True).start()
+        try:
+            text = reply.result(seconds)
+        except (TimeoutError, openai.APITimeoutError):
+            raise BusyError(
+                f"The LLM at {self._endpoint.address} did not answer in time. "
+                "Check the server, or allow it more seconds with WIKIMEM_LLM_TIMEOUT."
+            ) from None
+        except openai.APIError as error:
+            raise self._explained(error) from None
+        key = self._endpoint.key
+        return text.replace(key, "***") if len(key) >= _SHORTEST_SECRET else text
+
+    def _fetch(self, system: str, user: str, shape: Shape | None, seconds: float) -> str:
+        """Ask in the strictest format that the server takes."""
+        refused = set()
+        for name, wishes in _formats(shape).items():
+            if name not in self._refused:
+                with suppress(*_NOT_THIS_REQUEST):
+                    text = self._send(system, user, wishes, seconds)
+                    break
+                refused.add(name)
+        else:
+            text = self._send(system, user, {}, seconds)
+        self._refused |= refused  # Only now is it clear that the fault lay with the format.
+        return text
+
+    def _send(self, system: str, user: str, wishes: dict[str, Any], seconds: float) -> str:
+        try:
+            completion = self._client.chat.completions.create(
+                model=self._endpoint.model,
+                messages=[{"role": "system", "content": system}, {"role": "user", "content": user}],
+                timeout=openai.Timeout(seconds, connect=CONNECT_SECONDS),
+                **wishes,
+            )
+            content = completion.choices[0].message.content or ""
+            if isinstance(content, str):
+                return content
+            return "".join(part["text"] for part in content if part["type"] == "text")
+        except (AttributeError, LookupError, TypeError, ValueError):  # The client checks no reply.
+            raise BusyError(
+                f"{self._endpoint.address} did not answer as an LLM does. "
+                "Check that WIKIMEM_LLM_URL ends in /v1."
+            ) from None
+
+    def _explained(self, error: openai.APIError) -> LlmError:
+        cause = describe(error, self._endpoint)
+        if isinstance(error, _NOT_THIS_REQUEST):
+            return UnusableReplyError(f"{cause} Check WIKIMEM_LLM_MODEL and its server's settings.")
+        if not is_passing(error):
+            return LlmError(
+                f"{cause} Check WIKIMEM_LLM_URL, WIKIMEM_LLM_MODEL and WIKIMEM_LLM_KEY."
+            )
+        headers = error.response.headers if isinstance(error, openai.APIStatusError) else None
+        wait = headers.get("Retry-After", "") if headers else ""
+        return BusyError(
+            f"{cause} Start the LLM's server or try later, or check WIKIMEM_LLM_URL.",
+            float(wait) if wait.isdecimal() else 0,
+        )
+
+
+def _formats(shape: Shape | None) -> dict[str, dict[str, Any]]:
+    """Give the options that keep a reply well formed and repeatable, the strictest first."""
+    formats: list[dict[str, Any]] = [{"type": "json_object"}]
+    if shape is not None:
+        schema = {"type": "object", "properties": shape, "required": list(shape)}
+        named = {"name": "reply", "schema": schema | {"additionalProperties": False}}
+        formats.insert(0, {"type": "json_schema", "json_schema": named})
+    return {each["type"]: {"response_format": each, "temperature": 0} for each in formats}

@@ -1,0 +1,1 @@
+"""`consolidate`: extracts facts from turns, sums up, merges and fades."""

@@ -1,0 +1,188 @@
+"""Updates summaries and the profile without undoing an edit, by a ledger of what was done before.
+
+It holds ids and no text. It is written after the pages, which show most of the same: if it is
+behind them or lost, nothing is stored twice.
+
+A line's id is its key, which says what the line is for, and then the seal of its text.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, time
+from itertools import takewhile
+from pathlib import Path
+
+from wikimem.errors import WikimemError
+from wikimem.memory.consolidate.memory_snapshot import LocatedEntry, MemorySnapshot
+from wikimem.memory.ids import new_id
+from wikimem.memory.pages import PageLocation, PageTransaction
+from wikimem.reports import Action
+from wikimem.store.entries import seal
+from wikimem.store.layout import Layout, refuse_links, write_atomically
+from wikimem.text.sentences import one_line
+from wikimem.vault.entry_format import Entry, markdown, written
+from wikimem.vault.memory_page import MemoryPage
+
+VERSION = 1
+
+
+@dataclass(slots=True)
+class Ledger:
+    """Each step of a run adds to it."""
+
+    read: set[str] = field(default_factory=set)
+    """The ids of the turns whose facts were drawn."""
+    compared: set[str] = field(default_factory=set)
+    """The stamps of the facts that were searched for a twin."""
+    lines: dict[str, list[str]] = field(default_factory=dict)
+    """The key of each derived line that is on a page, and the stamps of its sources."""
+    deleted: set[str] = field(default_factory=set)
+    """The keys of the lines that a person took away."""
+
+    @classmethod
+    def load(cls, layout: Layout) -> "Ledger":
+        """Read the vault's ledger, or give an empty one."""
+        refuse_links(layout.root, file := _file(layout))
+        if not file.exists():
+            return cls()
+        try:
+            stored = json.loads(file.read_bytes())
+            if stored["version"] != VERSION:
+                raise WikimemError(f"{file} has a newer format than this one. Upgrade wikimem.")
+            lines = {key: list(map(str, stamps)) for key, stamps in stored["lines"].items()}
+            read, compared, deleted = (
+                set(map(str, stored[name])) for name in ("read", "compared", "deleted")
+            )
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise WikimemError(
+                f"{file} is damaged. Restore it or delete it: no memory is lost, "
+                "but facts and lines that you deleted by hand may come back."
+            ) from error
+        return cls(read, compared, lines, deleted)
+
+    def save(self, layout: Layout) -> None:
+        """Write it, if it has changed. Each id has a line, so that git can merge two ledgers."""
+        if self != Ledger.load(layout):
+            sets = {"read": self.read, "compared": self.compared, "deleted": self.deleted}
+            stored = {"version": VERSION, "lines": self.lines} | {
+                name: sorted(ids) for name, ids in sets.items()
+            }
+            write_atomically(_file(layout), json.dumps(stored, indent=0, sort_keys=True).encode())
+
+
+def _file(layout: Layout) -> Path:
+    return layout.home / "consolidated.json"
+
+
+@dataclass(frozen=True, slots=True)
+class DerivedLine:
+    """A line that a summary or the profile should have."""
+
+    purpose: str
+    """The same for as long as it is the same line, however its words change."""
+    text: str
+    sources: Sequence[LocatedEntry]
+    heading: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
+
+    def entry(self, place: PageLocation) -> Entry:
+        """Spell it for a page. It is dated by its newest source."""
+        dates = [held.entry.date for held in self.sources if held.entry.date]
+        day = datetime.combine(max(dates), time.min) if dates else None
+        links = " ".join(dict.fromkeys(held.link for held in self.sources))
+        text = one_line(self.text)
+        name = new_id(f"{place.name}\n{self.purpose}") + seal(markdown(Entry("", text)))
+        return Entry(name, text, day, "", (*self.fields, ("from", links)), self.heading)
+
+
+def page_at(change: PageTransaction, place: PageLocation) -> MemoryPage | None:
+    """Find our page at a place. A note of the user's may have taken the first name."""
+
+    def is_taken(path: str) -> bool:
+        return change.page(path) is not None or (change.root / path).exists()
+
+    pages = map(change.page, takewhile(is_taken, place.paths(change.folder)))
+    return next((page for page in pages if page and page.kind == place.kind), None)
+
+
+def is_as_written(entry: Entry) -> bool:
+    """Tell a derived line that nobody has edited."""
+    return bool(entry.get("from")) and entry.id.endswith(seal(markdown(entry)))
+
+
+@dataclass(frozen=True, slots=True)
+class DerivedPageEditor:
+    """Edits the derived pages of one change."""
+
+    change: PageTransaction
+    stock: MemorySnapshot
+    ledger: Ledger
+
+    def update(self, place: PageLocation, lines: Sequence[DerivedLine]) -> Iterator[Action]:
+        """Give a page these lines."""
+        page = page_at(self.change, place)
+        present = {_key(entry.id): entry for entry in page.entries} if page else {}
+        wanted = {}
+        for line in lines:
+            key = _key((entry := line.entry(place)).id)
+            if key in present or not self._was_deleted(key, is_page_there=page is not None):
+                wanted[key] = entry
+                self.ledger.lines[key] = [held.stamp for held in line.sources]
+        new = [entry for key, entry in wanted.items() if key not in present]
+        path = page.path if page else self.change.create(place, new) if new else ""
+        if page and new:
+            self.change.rewrite(path, _with_entries(page, new))
+        yield from (Action("write", e.id, path, e.plain, f"new in the {place.kind}") for e in new)
+        revised: dict[str, Entry | None] = {}
+        for key, old in present.items():
+            if is_as_written(old) and old != wanted.get(key) and not self.stays(old):
+                revised[old.id] = wanted.get(key)
+                yield self._revision(path, old, wanted.get(key))
+        self.change.revise(path, revised)
+
+    def note_forgotten(self) -> None:
+        """Count the lines that `forget` moved to the archive as deleted."""
+        for page in self.change.pages("summary", "profile", archived=True):
+            self.ledger.deleted.update(_key(entry.id) for entry in page.entries)
+
+    def _was_deleted(self, key: str, *, is_page_there: bool) -> bool:
+        """A line that went with a purged source, or with its whole page, may be written anew."""
+        if (stamps := self.ledger.lines.pop(key, None)) is not None and is_page_there:
+            sources = (self.stock.by_id.get(_key(stamp)) for stamp in stamps)
+            if [held and held.stamp for held in sources] == stamps:
+                self.ledger.deleted.add(key)
+        return key in self.ledger.deleted
+
+    def stays(self, entry: Entry) -> bool:
+        """Tell a line that an LLM wrote, which cannot be made again, while its sources hold."""
+        return bool(entry.get("model")) and self._is_sound(entry)
+
+    def _is_sound(self, entry: Entry) -> bool:
+        return all(map(self.stock.holds, LocatedEntry("", entry).sources))
+
+    def _revision(self, path: str, old: Entry, new: Entry | None) -> Action:
+        if new is not None:
+            return Action("write", new.id, path, new.plain, "its sources changed")
+        self.ledger.lines.pop(_key(old.id), None)
+        why = "other lines say more" if self._is_sound(old) else "its source is replaced or gone"
+        return Action("remove", old.id, path, old.plain, why)
+
+
+def _key(sealed: str) -> str:
+    return sealed.rpartition("-")[0] or sealed
+
+
+def _with_entries(page: MemoryPage, entries: Sequence[Entry]) -> list[str]:
+    """Put each entry at the end of its heading's list."""
+    ends = {line[3:].strip(): at + 2 for at, line in enumerate(page.lines) if line[:3] == "## "}
+    ends |= {entry.heading: entry.lines[1] for entry in page.entries}
+    lines, last = list(page.lines), []
+    groups: dict[str, list[str]] = {}
+    for entry in entries:
+        groups.setdefault(entry.heading, []).extend(written(entry))
+    for heading in [heading for heading in groups if heading not in ends]:
+        last += ["", *([f"## {heading}", ""] if heading else []), *groups.pop(heading)]
+    for heading in sorted(groups, key=ends.__getitem__, reverse=True):
+        lines[ends[heading] : ends[heading]] = groups[heading]
+    return ["\n".join(lines).rstrip("\n"), *last, ""]

@@ -1,0 +1,170 @@
+"""A summary of each day's conversation, and one of them all."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from wikimem.memory.consolidate.derived_pages import DerivedLine, DerivedPageEditor, page_at
+from wikimem.memory.consolidate.llm_extraction import Extraction
+from wikimem.memory.consolidate.memory_snapshot import (
+    LocatedEntry,
+    MemorySnapshot,
+    is_assistant,
+    name_of,
+)
+from wikimem.memory.consolidate.statements import capitalised, sentences, statements
+from wikimem.memory.consolidate.topics import Topic, foremost, main_topics, topic_key, topics
+from wikimem.memory.pages import PageLocation
+from wikimem.reports import Action
+from wikimem.text.scripts import is_chinese
+
+_DAY_FACTS, _OVERALL_FACTS = 8, 30
+_DAY_TOPICS, _OVERALL_TOPICS = 5, 8
+_LEAST_LINES = 4
+"""A day with fewer facts than this is filled up with its most telling sentences."""
+_NAMED_SPEAKERS, _QUOTED_TOPICS = 6, 30
+_ASIDE = re.compile(r"^[(（\[]|\b[Yy]our?\b.*!$")
+"""A caption or a compliment."""
+
+
+def summarise(editor: DerivedPageEditor) -> Iterator[Action]:
+    """Update the summary of every day, and the one of them all."""
+    days = _by_day(editor.stock)
+    emptied = (page.get("date") for page in editor.change.pages("summary"))
+    for day in sorted({*days, *filter(None, emptied)}):
+        yield from _update(editor, day, days.get(day, []), [])
+    place = PageLocation("summary", "All conversations (summary)", "Summary of all conversations")
+    yield from editor.update(place, _of_all(editor.stock))
+
+
+def add_written(editor: DerivedPageEditor, readings: Sequence[Extraction]) -> Iterator[Action]:
+    """Add the sentences that an LLM wrote. Each goes with any fact of the turns that it names."""
+    stock, days = editor.stock, _by_day(editor.stock)
+    lines: dict[str, list[DerivedLine]] = {}
+    for reading in readings:
+        for each in reading.summary:
+            turns = [stock.by_id[turn.id] for turn in each.turns]
+            facts = [fact for turn in each.turns for fact in stock.drawn_from.get(turn.id, ())]
+            is_withdrawn = any(map(stock.is_withdrawn, topics(each.text)))
+            if turns[0].day and not is_withdrawn and all(stock.holds(f.entry.id) for f in facts):
+                line = DerivedLine(
+                    each.text, each.text, turns + facts, fields=(("model", reading.model),)
+                )
+                lines.setdefault(turns[0].day, []).append(line)
+    for day, new in lines.items():
+        yield from _update(editor, day, days[day], new)
+
+
+def _by_day(stock: MemorySnapshot) -> dict[str, list[LocatedEntry]]:
+    return {day: list(turns) for day, turns in groupby(stock.turns, lambda turn: turn.day) if day}
+
+
+def _update(
+    editor: DerivedPageEditor, day: str, turns: list[LocatedEntry], new: list[DerivedLine]
+) -> Iterator[Action]:
+    place = PageLocation("summary", f"{day} (summary)", f"Summary of {day}", (("date", day),))
+    page = page_at(editor.change, place)
+    earlier = (
+        LocatedEntry("", entry) for entry in (page.entries if page else ()) if editor.stays(entry)
+    )
+    covered = {source for line in earlier for source in line.sources}
+    covered |= {held.entry.id for line in new for held in line.sources}
+    return editor.update(place, _of_day(editor.stock, turns, new, covered))
+
+
+def _of_day(
+    stock: MemorySnapshot, turns: list[LocatedEntry], new: Sequence[DerivedLine], covered: set[str]
+) -> list[DerivedLine]:
+    """Give the lines of a day. Turns that an LLM's lines have `covered` need no others."""
+    if not turns:
+        return []
+    left = [turn for turn in turns if turn.entry.id not in covered]
+    said = {
+        fact.entry.id: (fact, turn)
+        for turn in left
+        for fact in stock.drawn_from.get(turn.entry.id, ())
+        if fact.archived in ("", "faded")
+    }
+    kept = {fact.entry.id for fact in foremost((f for f, _ in said.values()), _DAY_FACTS)}
+    lines = [
+        DerivedLine(name, both[0].entry.plain, both) for name, both in said.items() if name in kept
+    ]
+    quotes = [] if covered else _quotes(stock, left, _LEAST_LINES - len(lines))
+    return [_overview(stock, turns, _DAY_TOPICS), *new, *lines, *quotes]
+
+
+def _of_all(stock: MemorySnapshot) -> list[DerivedLine]:
+    if not stock.turns:
+        return []
+    facts = foremost((fact for fact in stock.facts if fact.sources), _OVERALL_FACTS)
+    lines = (
+        DerivedLine(f.entry.id, f.entry.plain, [f]) for f in sorted(facts, key=lambda f: f.time)
+    )
+    return [_overview(stock, stock.turns, _OVERALL_TOPICS), *lines]
+
+
+def _overview(
+    stock: MemorySnapshot, turns: Sequence[LocatedEntry], most_topics: int
+) -> DerivedLine:
+    """Say who talked, how much and of what."""
+    in_chinese = 2 * sum(is_chinese(turn.entry.text) for turn in turns) > len(turns)
+    speakers = dict.fromkeys(name_of(turn.entry.speaker, in_chinese) for turn in turns)
+    names = list(speakers)[:_NAMED_SPEAKERS]
+    found = main_topics(stock, turns, most_topics, least_turns=1)
+    about, days = [topic.name for topic in found], len({turn.day for turn in turns})
+    if in_chinese:
+        span = f"在 {days} 天里" * (days > 1)
+        subjects = f"谈到了{'、'.join(about)}" if about else "有过交谈"
+        text = f"{_listed(names, '、', '和')}{span}{subjects}（{len(turns)} 次发言）。"
+    else:
+        span = f" on {days} days" * (days > 1)
+        subjects = f" about {_listed(about)}" if about else ""
+        size = f"{len(turns):,} turn{'s' * (len(turns) > 1)}{span}"
+        text = f"{capitalised(_listed(names))} talked{subjects} ({size})."
+    return DerivedLine("overview", text, [*_naming(stock, found), turns[-1]])
+
+
+def _naming(stock: MemorySnapshot, found: Sequence[Topic]) -> Iterator[LocatedEntry]:
+    """Yield a turn for each topic, and the facts of that turn that name it too."""
+    for topic in found:
+        yield (turn := topic.turns[0])
+        drawn = stock.drawn_from.get(turn.entry.id, ())
+        yield from (f for f in drawn if topic.name in f.entry.plain and stock.holds(f.entry.id))
+
+
+def _quotes(stock: MemorySnapshot, turns: Sequence[LocatedEntry], most: int) -> list[DerivedLine]:
+    """Quote the sentences that hold most of the day's topics, of turns that gave no fact."""
+    found = main_topics(stock, turns, _QUOTED_TOPICS, least_turns=1) if most > 0 else ()
+    often = {topic_key(topic.name): len(topic.turns) for topic in found}
+
+    def weight(sentence: str) -> int:
+        held = () if _ASIDE.search(sentence) else topics(sentence)
+        return sum(often.get(topic_key(topic), 0) for topic in held)
+
+    best = (
+        (max(sentences(turn.entry.plain), key=weight, default=""), turn)
+        for turn in (turns if most > 0 else ())
+        if turn.entry.id not in stock.drawn_from
+    )
+    lines: dict[str, DerivedLine] = {}
+    for said, turn in sorted(best, key=lambda b: (is_assistant(b[1].entry.speaker), -weight(b[0]))):
+        # A turn that states something and has no fact lost it to a person's edit.
+        is_unwanted = any(statements(turn.entry)) or any(map(stock.is_withdrawn, topics(said)))
+        if weight(said) and not is_unwanted:
+            lines.setdefault(
+                said, DerivedLine(turn.entry.id, _quoted(turn.entry.speaker, said), [turn])
+            )
+        if len(lines) == most:
+            break
+    return [line for turn in turns for line in lines.values() if line.sources[0] is turn]
+
+
+def _quoted(speaker: str, said: str) -> str:
+    name, asks = capitalised(name_of(speaker, is_chinese(said))), said.endswith(("?", "？"))
+    if is_chinese(said):
+        return f"{name}{'问' if asks else '说'}：“{said}”"
+    return f"{name} {'asked' if asks else 'said'}: “{said}”"
+
+
+def _listed(names: Sequence[str], comma: str = ", ", last: str = " and ") -> str:
+    return last.join(filter(None, (comma.join(names[:-1]), names[-1])))

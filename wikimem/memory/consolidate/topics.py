@@ -1,0 +1,165 @@
+"""What a text is about, and which facts and topics matter most where only a few fit."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby, islice, takewhile
+
+from wikimem.memory.consolidate.english_words import COMMON, HABITS
+from wikimem.memory.consolidate.memory_snapshot import LocatedEntry, MemorySnapshot, is_assistant
+from wikimem.memory.consolidate.statements import sentences
+from wikimem.text.folding import fold_case
+from wikimem.text.scripts import is_chinese
+from wikimem.text.words import stem
+
+# With no tagger, a noun is known by the word before it.
+_DETERMINERS = frozenset({"a", "an", "the", "my", "our", "your", "their", "some", "any", "this"})
+_BEFORE_NOUN = _DETERMINERS.union(
+    HABITS - {"get", "go", "make"},
+    (f"{verb}s" for verb in ("love", "like", "play", "use")),
+    ("about", "of", "for", "on", "in", "into", "with", "from", "at", "new", "good", "best"),
+    ("playing", "learning", "studying", "using", "went", "started", "explain", "recommend"),
+)
+_NO_NOUN = re.compile(r"(?:[a-z]{4}ly|..[^e]ed|ful|ous|able|ible|less)$")
+_DULL = COMMON | HABITS
+_WORD = re.compile(r"[^\W\d_][\w+#]*(?:[-.][^\W_]+)*|[^\s\w]")
+_COMMON_CHINESE = re.compile(
+    "时候|问题|东西|事情|感觉|时间|地方|方法|建议|办法|用户|助手|工作|有点|意思|情况|朋友|名字|兴趣"
+    "|爱好|大家|方面|内容|小时|技巧|推荐|谢谢|你好|[不试]|.*[我你他她]"
+)
+_SHORT_NOUNS = "猫狗鸟鱼茶酒书诗车"
+_LIKES = re.compile(
+    r"(?:'s hobb(?:y is|ies are)|(?: (?:really|also|still|absolutely|just))* (?:loves?|likes?"
+    r"|enjoys?|adores?|(?:am|is)(?: \w+){0,2}? (?:fan of|keen on|into|interested in"
+    r"|passionate about))) (?!to be |all |both )(?P<en>[^.;:!?]+?)"
+    r"(?= (?:because|when|since|with|at|on|in|so|but|a lot|very|more|every|these)\b|[.;:!?]|$)"
+    r"|(?:[也还很最都]|非常|特别|平时|周末|最近|一直)*(?:喜欢|热爱|的爱好是|迷上了)(?!的)"
+    r"(?P<zh>[^，。；！]+)|对(?P<towards>[^，。不没]+?)(?:很|非常|特别)?(?:感|有)兴趣"
+)
+_LONGEST_LIKING = 4
+"""In words. What is longer is a sentence and no topic."""
+
+
+@lru_cache(maxsize=1 << 14)
+def topics(text: str) -> tuple[str, ...]:
+    """List the nouns of a text that could name a topic, each once."""
+    nouns = (n for s in sentences(text) for n in (_chinese if is_chinese(s) else _english)(s))
+    return tuple({topic_key(noun): noun for noun in nouns}.values())
+
+
+def topic_key(topic: str) -> str:
+    """Give what "painting" and "oil paintings" share. A name counts whole."""
+    words = topic.split()
+    return " ".join(stem(fold_case(word)) for word in (words[-1:] if topic.islower() else words))
+
+
+def likings(predicate: str) -> Iterator[str]:
+    """Yield the things that are liked, by what a fact says after its subject."""
+    if found := _LIKES.match(predicate):
+        for thing in re.split(r",? and |, |[、和与及]", found[found.lastgroup or 0]):
+            words = thing.split()
+            is_short = 0 < len(words) <= _LONGEST_LIKING and _DETERMINERS.isdisjoint(words)
+            if is_short and not COMMON.issuperset(words):
+                yield thing.strip()
+
+
+def _english(sentence: str) -> Iterator[str]:
+    """Yield each run of capitalised words, and the end of each run that stands where nouns do."""
+    words, at, was_noun = _WORD.findall(sentence), 0, False
+
+    def kind(place: int) -> str:
+        # The first word has a capital anyway, so it is a name only if the second is one.
+        deciding = words[place : max(place, 1) + 1]
+        is_name = words[1:] and all(word[0].isupper() and _tells(word) for word in deciding)
+        return "name" if is_name else "word" if _tells(words[place]) else ""
+
+    for what, places in groupby(range(len(words)), kind):
+        run = [words[place] for place in places]
+        before = words[at - 1].lower() if at else ""
+        if what == "name":
+            yield " ".join(run)
+        elif what and (before in _BEFORE_NOUN or (was_noun and before == "and")):
+            # In "My knee hurts", the last is the verb.
+            is_subject = at == 1 and before in _DETERMINERS and len(run) > 1
+            nouns = run[:-1] if is_subject and run[-1].endswith("s") else run
+            if nouns := list(takewhile(lambda word: not _NO_NOUN.search(word), nouns)):
+                yield " ".join(nouns[-2:])
+            was_noun = bool(nouns)
+        elif run != ["and"]:
+            was_noun = False
+        at += len(run)
+
+
+def _tells(word: str) -> bool:
+    bare = word.lower()
+    return (len(word) > 2 or word.isupper()) and _DULL.isdisjoint((bare, bare.removesuffix("s")))
+
+
+def _chinese(sentence: str) -> Iterator[str]:
+    import rjieba  # Its dictionary takes a while to load.
+
+    for word, tag in rjieba.tag(sentence):
+        is_noun = (tag[0] == "n" or tag in ("vn", "eng")) and word.lower() not in COMMON
+        if is_noun and (len(word) > 1 or word in _SHORT_NOUNS) and not _COMMON_CHINESE.match(word):
+            yield word
+
+
+_ESSENTIAL = (
+    re.compile(r"\b(?:name is|be called)\b|^\w{1,4}叫"),
+    re.compile(r"\b(?:allergic|vegan|vegetarian|can't|diagnosed|asks:)|过敏|不吃|素食|要求："),
+    re.compile(r"\b(?:lives|moved to|works|is an?|is from|born|speaks)\b|住|搬|工作|是一|来自"),
+    re.compile(r"\b(?:prefers|wife|husband|partner|daughter|son)\b|妻子|丈夫|女儿|儿子|[男女]朋友"),
+)
+"""What an assistant most needs to know of someone, in that order."""
+_EPISODE = re.compile(r"\b(?:last|ago|went|had|took|\d{4})\b|\d年|上周")
+
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    """A noun, and the turns that hold it."""
+
+    name: str
+    turns: list[LocatedEntry]
+
+
+def foremost(facts: Iterable[LocatedEntry], most: int) -> list[LocatedEntry]:
+    """Pick pinned facts, then those that say who someone is, the long-term, and the newest."""
+
+    def weight(fact: LocatedEntry) -> tuple[object, ...]:
+        entry, text = fact.entry, fact.entry.plain
+        rank = next(
+            (at for at, kind in enumerate(_ESSENTIAL) if kind.search(text)), len(_ESSENTIAL)
+        )
+        lasts = entry.get("term") != "short", not _EPISODE.search(text)
+        return entry.get("pinned") == "true", -rank, *lasts, fact.time, entry.id
+
+    return sorted(facts, key=weight, reverse=True)[:most]
+
+
+def main_topics(
+    stock: MemorySnapshot, turns: Iterable[LocatedEntry], most: int, least_turns: int
+) -> list[Topic]:
+    """List the topics that the most turns hold, of those that a person brought up."""
+    found: dict[str, list[tuple[str, LocatedEntry]]] = {}
+    for turn in turns:
+        for name in topics(turn.entry.plain):
+            if topic_key(name) in found or not is_assistant(turn.entry.speaker):
+                found.setdefault(topic_key(name), []).append((name, turn))
+    ranked = sorted(found.values(), key=len, reverse=True)
+    named = (_topic(mentions) for mentions in ranked if len(mentions) >= least_turns)
+    fit = (t for t in named if not (_is_speaker(t.name, stock) or stock.is_withdrawn(t.name)))
+    return list(islice(fit, most))
+
+
+def _topic(mentions: Sequence[tuple[str, LocatedEntry]]) -> Topic:
+    """Name it as most mentions do. "Oil painting" and "new painting" come to "painting"."""
+    [(name, count)] = Counter(name for name, _ in mentions).most_common(1)
+    is_agreed = 2 * count > len(mentions) or not name.islower()
+    return Topic(name if is_agreed else name.split()[-1], [turn for _, turn in mentions])
+
+
+def _is_speaker(name: str, stock: MemorySnapshot) -> bool:
+    """Who speaks is no topic, even by a short form of their name."""
+    return not name.islower() and any(each.startswith(fold_case(name)) for each in stock.names)

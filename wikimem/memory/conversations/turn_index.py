@@ -1,0 +1,121 @@
+"""All the turns of an index in the order in which they were said, and how their days fit a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from wikimem.retrieve.arrays import Floats, Ints, Scores, ranges
+from wikimem.store import entries
+from wikimem.store.snapshot import Snapshot
+from wikimem.text.time_phrases import Days, Mention
+
+_SAMPLE = 512
+"""Turns enough to tell what a speaker's turns have in common."""
+
+_FEW = 8
+"""What fewer turns than this have in common is their topic, and it must not be taken out."""
+
+
+@dataclass(frozen=True, slots=True)
+class TurnIndex:
+    """A turn's `place` is its index in these arrays."""
+
+    passages: Ints
+    days: Ints
+    """As `date.toordinal` counts them."""
+    sittings: Ints
+    """Equal for the turns of one logged day, or of one transcript."""
+    page_days: Ints
+    pages: Ints
+    """The day of each page, and each turn's index there: time is weighed once a page."""
+    speakers: Ints
+    """Indices into `names`."""
+    names: tuple[str, ...]
+    places: Ints
+    """[passages of the index]: -1 for one that is no turn."""
+    manners: Floats
+    """[names, width]: the mean vector of each speaker: their name, and their small talk."""
+
+
+_TALKS: WeakKeyDictionary[Snapshot, TurnIndex] = WeakKeyDictionary()
+
+
+def turn_index_of(index: Snapshot) -> TurnIndex:
+    """Read the turns, once for each state of the index."""
+    if index not in _TALKS:
+        _TALKS[index] = _read(index)
+    return _TALKS[index]
+
+
+def unit_vectors(index: Snapshot, passages: Ints) -> Floats:
+    """Give [passages, width]. One that was not embedded is all zeros."""
+    return unit(index.arrays.vectors.take(passages, axis=0).astype(np.float32))
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale vectors [..., width] to length 1."""
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
+
+
+def _read(index: Snapshot) -> TurnIndex:
+    rows = np.array(entries.conversation_pages(index), np.int64).reshape(-1, 4)
+    first, size, day, sitting = rows.T
+    spoken = {name: np.fromstring(own, np.int64, sep=",") for name, own in entries.speakers(index)}
+    speakers, places = np.full((2, len(index.alive)), -1)
+    for number, own in enumerate(spoken.values()):
+        speakers[own] = number
+    passages, pages = ranges(first, size), np.arange(len(size)).repeat(size)
+    is_turn = index.alive[passages] & (speakers[passages] >= 0)
+    passages, pages = passages[is_turn], pages[is_turn]
+    places[passages] = np.arange(len(passages))
+    manners = np.zeros((len(spoken), index.header.width), np.float32)
+    for number, own in enumerate(spoken.values()):
+        sample = own[np.argsort(places[own])][:: len(own) // _SAMPLE + 1]
+        manners[number] = unit_vectors(index, sample).sum(0) / (len(sample) + _FEW)
+    columns = day[pages], sitting[pages], day, pages, speakers[passages]
+    return TurnIndex(passages, *columns, tuple(spoken), places, manners)
+
+
+_TOLD_AFTER, _TOLD_BEFORE = 12, 4
+"""Days in which the fit falls by a factor of e. Events are told after them more than before."""
+
+_OUTSIDE = 0.7
+"""The fit of the day just after."""
+
+
+def meant(times: Sequence[Mention], days: Ints) -> list[Days]:
+    """Read each time in the likeliest way that holds one of these days, or else the likeliest."""
+    return [
+        next((one for one in time.readings if inside(days, [one]).any()), time.readings[0])
+        for time in times
+    ]
+
+
+def inside(days: Ints, spans: Sequence[Days]) -> Scores:
+    """Give 1 for each day in any of the spans, and 0 for the others."""
+    found = np.zeros(len(days))
+    for first, last in spans:
+        found[(first <= days) & (days <= last)] = 1
+    return found
+
+
+def nearness(days: Ints, spans: Sequence[Days]) -> Scores:
+    """Give 1 for each day in any of the spans, and less the further it is from them."""
+    found = inside(days, spans)
+    for first, last in spans:
+        away = np.maximum((days - last) / _TOLD_AFTER, (first - days) / _TOLD_BEFORE)
+        np.maximum(found, _OUTSIDE * np.exp(-np.clip(away, 0, 20)), out=found)
+    return found
+
+
+def overlap(told: Sequence[Days], asked: Sequence[Days]) -> float:
+    """Say how nearly a turn speaks of the time asked for. "Last year" hardly speaks of one day."""
+    shares = (
+        (min(one.last, other.last) - max(one.first, other.first) + 1) / (one.last - one.first + 1)
+        for one in told
+        for other in asked
+    )
+    return float(max([0, *shares]) ** 0.3)

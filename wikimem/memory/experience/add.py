@@ -1,0 +1,109 @@
+"""`experience add`: an attempt grows all three tiers, of steps, tasks and insights."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from wikimem.errors import WikimemError
+from wikimem.graph.names import name_key
+from wikimem.llm.client import configured
+from wikimem.llm.replies import LlmError, Shape
+from wikimem.memory.experience.episodes import Attempt, checked_text, deciding, nearest_tasks
+from wikimem.memory.ids import linked_ids, new_id
+from wikimem.memory.pages import PageLocation, PageTransaction, link
+from wikimem.memory.store import MemoryStore
+from wikimem.progress import log
+from wikimem.reports import AddedExperience
+from wikimem.store import entries
+from wikimem.store.snapshot import Snapshot
+from wikimem.text.dates import moment
+from wikimem.text.sentences import cut, one_line
+from wikimem.vault.entry_format import Entry, tidy
+
+MAX_INSIGHTS = 50
+
+_NAME_CHARACTERS = 48
+_SHOWN_STEPS, _SHOWN_CHARACTERS = 12, 500
+_DISTIL = (
+    "An agent attempted a task. State what another agent should learn from the attempt for "
+    "similar tasks: at most two lessons, each one sentence in the task's language, and only what "
+    'the steps show. Reply {"insights": [text]}, with an empty list if there is nothing to learn.'
+)
+_SHAPE: Shape = {"insights": {"type": "array", "items": {"type": "string"}}}
+
+
+def add(
+    shelf: MemoryStore, task: str, success: bool, steps: Sequence[object], insights: Sequence[str]
+) -> AddedExperience:
+    """Keep an attempt. If it brings no insights and an LLM is set, that proposes some."""
+    attempt, engine = Attempt.checked(task, success, steps), shelf.engine
+    if isinstance(insights, str) or len(insights) > MAX_INSIGHTS:
+        raise WikimemError(f"Give the insights as a list of at most {MAX_INSIGHTS} texts.")
+    lessons = [checked_text(text, "An insight") for text in insights if text != ""]
+    engine.ensure_index()
+    shelf.index()  # The tasks of this batch are neighbours too.
+    if not lessons and engine.read(lambda index: _path_of(index, attempt), refresh=True) is None:
+        lessons = _distilled(attempt)
+
+    with shelf.change() as change:
+        return engine.read(partial(_grow, shelf, change, attempt, lessons), refresh=True)
+
+
+def _grow(
+    shelf: MemoryStore,
+    change: PageTransaction,
+    attempt: Attempt,
+    lessons: Sequence[str],
+    index: Snapshot,
+) -> AddedExperience:
+    name = cut(one_line(attempt.task), _NAME_CHARACTERS)
+    outcome = "success" if attempt.success else "failure"
+    place = PageLocation("episode", f"{name} ({outcome})", f"{name} ({outcome})")
+    path = known = _path_of(index, attempt) or change.holding(place, attempt.id)
+    if path is None:
+        near = [t for t in nearest_tasks(shelf.engine, index, change, attempt.task) if t.likeness]
+        firsts = (task.attempts[0] for task in near if task.attempts[0].attempt.key != attempt.key)
+        like = ", ".join(link(episode.path, episode.entry.id) for episode in firsts)
+        path = change.create(place, attempt.entries(moment(None), like))
+    source = link(path, attempt.id, outcome)
+    home = PageLocation("insights", f"{name} (insights)", f"{name} (insights)")
+    ids = {_support(index, change, home, text, source): None for text in lessons}
+    return AddedExperience("skip" if known else "new", attempt.id, path, tuple(ids))
+
+
+def _support(
+    index: Snapshot, change: PageTransaction, home: PageLocation, text: str, source: str
+) -> str:
+    """Add an insight, or one more episode to those that support it."""
+    own = new_id(f"insight {name_key(text) or text}")
+    stored = entries.insight(index, own)
+    path = stored.path if stored else change.holding(home, own)
+    page = change.page(path) if path else None
+    entry = next((entry for entry in page.entries if entry.id == own), None) if page else None
+    if path is None or entry is None:
+        change.add(home, [Entry(own, text, fields=(("from", source),))])
+    elif linked_ids(source)[0] not in linked_ids(entry.get("from")):
+        sources = ", ".join(filter(None, (entry.get("from"), source)))
+        change.put(path, entry.with_fields(**{"from": sources}))
+    return own
+
+
+def _path_of(index: Snapshot, attempt: Attempt) -> str | None:
+    wanted = attempt.id
+    return next((task.path for task in entries.tasks(index) if task.id == wanted), None)
+
+
+def _distilled(attempt: Attempt) -> list[str]:
+    def check(reply: Mapping[str, object]) -> list[str]:
+        texts = reply.get("insights")
+        if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+            raise ValueError('"insights" must be a list of texts')
+        return [tidy(text) for text in texts[:2] if 0 < len(tidy(text)) <= _SHOWN_CHARACTERS]
+
+    shown = (attempt.steps[at] for at in sorted(deciding(attempt, "", None)[:_SHOWN_STEPS]))
+    steps = [{"role": act.role, "text": cut(act.text, _SHOWN_CHARACTERS)} for act in shown]
+    data = {"task": attempt.task, "success": attempt.success, "steps": steps}
+    try:
+        return chat.ask(_DISTIL, data, check, _SHAPE) if (chat := configured()) else []
+    except LlmError as error:
+        log.warning("%s The attempt is kept without an insight.", error)
+        return []

@@ -1,0 +1,152 @@
+"""What `ask` does for facts: it looks at more of them, and puts the value that holds first."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from wikimem.memory.ids import linked_ids
+from wikimem.retrieve.arrays import Ints, Scores, top, union
+from wikimem.retrieve.matches import Matches
+from wikimem.retrieve.rescoring import Candidates, Stage
+from wikimem.store.entries import StoredEntry, entries, pages_about, passages_of, rival_fields
+from wikimem.store.snapshot import Snapshot
+from wikimem.text.dates import spell
+
+_LOOKED_AT = 48
+"""The passages that match best by themselves. The ranker sees only four of a page."""
+_WORDS = 0.5
+"""What holding all of the question's terms adds to a likeness whose best in meaning is 1."""
+_LEAST_SPREAD = 0.05
+_ODDS_A_LIKENESS = 10.0
+"""Log-odds for each unit by which a fact trails the likest passage."""
+_PERSONAL = re.compile(r"\b(?:I|[Mm]y|me|[Uu]ser)\b|我(?!们)|用户")
+_PERSONAL_LEAD = 0.15
+"""The start that the user's own facts get on a question about the user."""
+_NOT_IN_FORCE = 2.0
+"""Taken from a fact that does not hold on the day."""
+_STEP = 0.25
+"""Sets a fact just above a rival."""
+_LEADERS, _LONGEST_RIVALRY = 8, 200
+_SLACK = 0.1
+"""The share of the question, or the cosine, by which a rival may trail and still be as apt."""
+
+_RIVALRIES: "WeakKeyDictionary[Snapshot, _Rivalries]" = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, slots=True)
+class _Rivalries:
+    """Facts that were kept side by side, as perhaps two values of one thing."""
+
+    neighbours: Mapping[int, set[int]]
+    arrival: Mapping[int, int]
+    """Higher for the fact that names the other, since that one came later."""
+
+    @classmethod
+    def read(cls, index: Snapshot) -> "_Rivalries":
+        named = {row: linked_ids(field) for row, field in rival_fields(index)}
+        rows = passages_of(index, [name for names in named.values() for name in names])
+        neighbours: dict[int, set[int]] = defaultdict(set)
+        arrival: dict[int, int] = {}
+        for row, names in named.items():
+            for other in (rows[name] for name in names if name in rows):
+                neighbours[row].add(other)
+                neighbours[other].add(row)
+                arrival[row] = max(arrival.get(row, 0), arrival.get(other, 0) + 1)
+        return cls(dict(neighbours), arrival)
+
+    def reached(self, start: int) -> list[int]:
+        """List a fact's rivals, and theirs."""
+        found = [start]
+        for row in found:
+            if len(found) < _LONGEST_RIVALRY:
+                found += sorted(self.neighbours.get(row, set()).difference(found))
+        return found[1:]
+
+
+def fact_stage(now: datetime) -> Stage:
+    """Give the stage, for a question that is asked at a time."""
+    at = spell(now)
+
+    def stage(matches: Matches, candidates: Candidates) -> Candidates:
+        best = top(likeness := _likeness(matches), _LOOKED_AT)
+        rows = union(candidates.passages, best[matches.allowed[best]])
+        found = entries(matches.index, rows.tolist())
+        if not (facts := {row: e for row, e in found.items() if e.kind == "facts" and e.id}):
+            return candidates
+        rows = np.array(list(facts), np.int64)
+        odds = _odds(matches, candidates, rows, likeness)
+        odds -= _NOT_IN_FORCE * np.array([not _holds(fact, at) for fact in facts.values()])
+        scored = {row: odd for row, odd in zip(facts, odds.tolist(), strict=True) if odd > -np.inf}
+        for leader in sorted(scored, key=scored.__getitem__, reverse=True)[:_LEADERS]:
+            for place, rival in enumerate(_successors(matches, leader, facts[leader], at), 1):
+                scored[rival] = max(scored.get(rival, -np.inf), scored[leader] + _STEP * place)
+        return candidates.with_odds(np.array(list(scored), np.int64), np.array([*scored.values()]))
+
+    return stage
+
+
+def _likeness(matches: Matches) -> Scores:
+    """Give [passages]: meaning, on a scale that is the same for every encoder, and words."""
+    cosines, alive = matches.dense.passages, matches.index.alive
+    usual = min(float(cosines[alive].mean()), matches.best_cosine - _LEAST_SPREAD)
+    meaning = (cosines - usual) / (matches.best_cosine - usual)
+    if matches.question.vector is None:
+        meaning = matches.bm25
+    # Unlike BM25, the share of the question's terms gives a short text no advantage.
+    words = matches.lexical.weigh(matches.lexical.held) * (1 - matches.lexical.unknown)
+    return np.where(matches.allowed, meaning + _WORDS * words, -np.inf)
+
+
+def _odds(matches: Matches, candidates: Candidates, rows: Ints, likeness: Scores) -> Scores:
+    """Give each fact the ranker's odds or, if higher, those of its own likeness to the question.
+
+    The ranker learned from paragraphs. It undervalues one sentence that answers in other words.
+    """
+    ranked = dict(zip(candidates.passages.tolist(), candidates.odds.tolist(), strict=True))
+    behind = likeness.max() - likeness[rows]
+    if _PERSONAL.search(matches.question.text):
+        behind -= _PERSONAL_LEAD * np.isin(matches.index.pages.of[rows], _user_pages(matches.index))
+    own = candidates.odds.max() + _STEP - _ODDS_A_LIKENESS * behind
+    odds: Scores = np.maximum(own, [ranked.get(row, -np.inf) for row in rows.tolist()])
+    return odds
+
+
+def _user_pages(index: Snapshot) -> Ints:
+    return index.pages.of[pages_about(index, "User")].astype(np.int64)
+
+
+def _successors(matches: Matches, row: int, fact: StoredEntry, at: str) -> list[int]:
+    """List, the oldest first, the newest of the rivals that should stand above a fact."""
+    index = matches.index
+    if (rivalries := _RIVALRIES.get(index)) is None:
+        rivalries = _RIVALRIES[index] = _Rivalries.read(index)
+    rivals = [other for other in rivalries.reached(row) if index.alive[other]]
+    apt = entries(index, list(_as_apt(matches, row, rivals, rivalries))) if rivals else {}
+
+    def rank(entry: StoredEntry) -> tuple[bool, str, int]:
+        dates = entry.date, *map(str.strip, entry.get("seen").split(","))
+        last = max((date for date in dates if date <= at), default="")
+        return _holds(entry, at), last, rivalries.arrival.get(entry.passage, 0)
+
+    newer = sorted((e for e in apt.values() if _holds(e, at) and rank(e) > rank(fact)), key=rank)
+    return [entry.passage for entry in newer[-_LEADERS:]]
+
+
+def _as_apt(matches: Matches, row: int, rivals: list[int], rivalries: _Rivalries) -> Iterator[int]:
+    """A question that names the older value means the older fact."""
+    held, others = matches.lexical.held, np.array(rivals, np.int64)
+    lost = matches.lexical.weigh(held[row] & ~held[others])
+    cosines = matches.dense.exact(np.append(others, row))
+    for other, share, cosine in zip(rivals, lost, cosines, strict=False):
+        is_direct = other in rivalries.neighbours[row]
+        if share <= _SLACK and (is_direct or cosine >= cosines[-1] - _SLACK):
+            yield other
+
+
+def _holds(fact: StoredEntry, at: str) -> bool:
+    return fact.date <= at and not "" < fact.until <= at

@@ -1,1 +1,0 @@
-"""What feedback teaches the graph."""

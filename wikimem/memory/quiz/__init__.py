@@ -1,1 +1,0 @@
-"""Turns a statement into questions that it answers, with no LLM."""

@@ -1,0 +1,161 @@
+"""Writes memory pages: one writer at a time, all of a change or none, and then the index."""
+
+import json
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple
+from pathlib import Path
+
+from filelock import FileLock
+
+from wikimem.engine import Engine
+from wikimem.errors import WikimemError
+from wikimem.memory.pages import Edit, PageTransaction, text_on_disk
+from wikimem.progress import log
+from wikimem.store.layout import refuse_links, sync_folder, write_atomically
+from wikimem.vault.memory_page import MemoryPage
+from wikimem.vault.settings import read_settings
+
+_UNFINISHED_VERSION = 1
+
+
+class MemoryStore:
+    """One vault's memory folder. Threads may share it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.layout = engine, engine.layout
+        self._turn, self._lock = threading.RLock(), FileLock(engine.layout.memory_lock)
+        self._unindexed: set[str] = set()
+        self._deferred: set[Callable[[Engine], object]] = set()
+        self._batches = 0
+
+    def look(self) -> PageTransaction:
+        """Give the pages to read, or to try a change on. It takes no lock and writes nothing."""
+        folder = read_settings(self.engine.root).memory_folder
+        refuse_links(self.engine.root, self.engine.root / folder)
+        return PageTransaction(self.engine.root, folder)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep every other writer of memory waiting. It may be nested."""
+        try:
+            with self._turn:
+                if not self._lock.is_locked:
+                    self.layout.make_cache()
+                with self._lock:
+                    self._finish_killed_change()
+                    yield
+        except OSError as error:
+            raise WikimemError(
+                f"Cannot write memory in {self.engine.root}: {error.strerror or error}. "
+                "Check the free space and the permissions there, then try again."
+            ) from error
+
+    @contextmanager
+    def change(self) -> Iterator[PageTransaction]:
+        """Give the pages to edit. They are on the disk when the block ends, unless it fails."""
+        with self.batch(), self.locked():
+            yield (change := self.look())
+            self._save(change.edits())
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """Put off indexing what is written until the outermost of these blocks ends."""
+        with self._turn:
+            self._batches += 1
+        try:
+            yield
+        except KeyboardInterrupt:
+            self._unindexed, self._deferred = set(), set()  # The next question catches up.
+            raise
+        finally:
+            with self._turn:
+                self._batches -= 1
+            if not self._batches:
+                self.index()
+
+    def defer(self, work: Callable[[Engine], object]) -> None:
+        """Have some work on the cache done once, when the outermost `batch` ends."""
+        with self._turn:
+            self._deferred.add(work)
+
+    def index(self) -> None:
+        """Index the pages that were written. If that fails, they are no less safe."""
+        with self._turn:
+            paths, self._unindexed = self._unindexed, set()
+            deferred, self._deferred = self._deferred, set()
+        try:
+            if paths:
+                self.engine.indexer().index(paths=paths)
+            for work in deferred:
+                work(self.engine)
+        except WikimemError as error:
+            log.warning("The memory is saved, but not yet in the index. %s", error)
+
+    def _save(self, edits: Sequence[Edit]) -> None:
+        for edit in edits:
+            refuse_links(self.engine.root, self.engine.root / edit.path)
+            if text_on_disk(self.engine.root, edit.path) != edit.before:
+                raise WikimemError(
+                    f"{edit.path} was edited just now, so nothing was written. Try again."
+                )
+        if len(edits) > 1:
+            plan = {"version": _UNFINISHED_VERSION, "edits": list(map(astuple, edits))}
+            write_atomically(self.layout.unfinished, json.dumps(plan, ensure_ascii=False).encode())
+            sync_folder(self.layout.home)
+        # What grows is written first, so an entry on the move is never on no page.
+        for edit in sorted(edits, key=lambda e: len(e.before or "") - len(e.after or "")):
+            self._write(edit.path, edit.after)
+        self.layout.unfinished.unlink(missing_ok=True)
+
+    def _write(self, path: str, text: str | None) -> None:
+        file = self.engine.root / path
+        self._unindexed.add(path)
+        if text is None:
+            file.unlink(missing_ok=True)
+        else:
+            _make_folder(file.parent)
+            write_atomically(file, text.encode())
+        sync_folder(file.parent)
+
+    def _finish_killed_change(self) -> None:
+        """A page that a person has edited since is left as it is, and ours is put beside it."""
+        if not self.layout.unfinished.exists():
+            return
+        for edit in self._unfinished_edits():
+            now = text_on_disk(self.engine.root, edit.path)
+            if now == edit.before:
+                self._write(edit.path, edit.after)
+            elif edit.after not in (None, now):
+                beside = f"{edit.path.rpartition('.')[0]} (recovered).md"
+                log.warning("A write to %s was cut short. It is now in %s.", edit.path, beside)
+                self._write(beside, edit.after)
+        self.layout.unfinished.unlink()
+
+    def _unfinished_edits(self) -> list[Edit]:
+        """The file may be a stranger's, so it can name only our pages in the memory folder."""
+        file, root = self.layout.unfinished, self.engine.root
+        try:
+            plan = json.loads(file.read_bytes())
+            edits = [Edit(*edit) for edit in plan["edits"]]
+            if plan["version"] == _UNFINISHED_VERSION and all(map(self._is_ours, edits)):
+                for edit in edits:
+                    refuse_links(root, root / edit.path)
+                return edits
+        except (ValueError, TypeError, KeyError, AttributeError):
+            pass
+        raise WikimemError(f"{file} is not a change that this wikimem can finish. Move it away.")
+
+    def _is_ours(self, edit: Edit) -> bool:
+        texts = (text for text in (edit.before, edit.after) if text is not None)
+        inside = edit.path.startswith(f"{self.look().folder}/") and edit.path.endswith(".md")
+        plain = not any(part.startswith(".") for part in Path(edit.path).parts)
+        return inside and plain and all(MemoryPage.of(edit.path, text) for text in texts)
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir()
+        sync_folder(folder.parent)

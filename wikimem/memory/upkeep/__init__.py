@@ -1,1 +1,0 @@
-"""The slow pass over memory that `consolidate` makes."""

@@ -1,0 +1,117 @@
+"""What `ask` returns, and its JSON. The results of all other commands are in `reports.py`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Method = Literal["wfm", "hybrid", "bm25", "dense", "ppr"]
+Via = Literal["match", "link", "backlink", "mention", "synonym", "learned"]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One page of a route, and how it follows from the page before."""
+
+    path: str
+    title: str
+    via: Via
+    entity: str | None = None
+    """The page that is linked, or the name that both pages hold."""
+    relation: str | None = None
+    """Of a link or backlink: ``link``, ``embed``, or the key that holds it.
+
+    Of a mention or a synonym: that of an extracted triple about `entity`, if there is one.
+    """
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """A passage of a result."""
+
+    heading: str
+    lines: tuple[int, int]
+    text: str
+    """The Markdown, as written."""
+    plain: str
+    """The same without markup."""
+    score: float
+    id: str | None = None
+    """This and the next two are set only for an entry of a memory page."""
+    date: str | None = None
+    archived: str | None = None
+    """Why it is in the archive, if it is."""
+    stale: bool = False
+    """Whether it is a kept conclusion whose evidence has changed or gone."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A page, its best passages first, and the route from the question to it."""
+
+    path: str
+    title: str
+    score: float
+    passages: tuple[Excerpt, ...]
+    route: tuple[Step, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """The ranked pages for one question."""
+
+    id: str
+    question: str
+    results: tuple[Result, ...]
+    rewritten: str | None = None
+    """What was searched for instead, after a repair of the spelling or for a follow-up."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A passage that the LLM was shown, and its page."""
+
+    path: str
+    title: str
+    passage: Excerpt
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WrittenAnswer(Answer):
+    """Ranked pages, with every cited one among them, and what an LLM made of them."""
+
+    answer: str | None = None
+    """From the notes, or None if they hold none. In it, ``[1]`` is the first of `citations`."""
+    citations: tuple[str, ...] = ()
+    """Paths."""
+    evidence: tuple[Evidence, ...] = ()
+    """The cited passages."""
+    own_knowledge: str | None = None
+    """What the model added by itself, if it was allowed to. No note vouches for it."""
+    rounds: tuple[str, ...] = ()
+    """The queries used, the question first."""
+    remembered: str | None = None
+    """The id of the conclusion that was kept, if that was asked for."""
+    error: str | None = None
+    """Why there is no answer, if the LLM is not set or failed."""
+
+
+_WRITTEN = ("answer", "citations", "rounds", "own_knowledge", "remembered", "error")
+_PASSAGE = ("heading", "lines", "text", "score", "id", "date", "archived", "stale")
+_STEP = ("path", "title", "via", "entity", "relation")
+
+
+def answer_fields(answer: Answer) -> dict[str, object]:
+    """Leave out what does not apply, but for the fields that a written answer adds."""
+    results = [_result_fields(result) for result in answer.results]
+    written = {name: getattr(answer, name) for name in _WRITTEN if hasattr(answer, name)}
+    return _present(answer, "id", "question", "rewritten") | written | {"results": results}
+
+
+def _result_fields(result: Result) -> dict[str, object]:
+    passages = [_present(passage, *_PASSAGE) for passage in result.passages]
+    route = [_present(step, *_STEP) for step in result.route]
+    return _present(result, "path", "title", "score") | {"passages": passages, "route": route}
+
+
+def _present(record: object, *names: str) -> dict[str, object]:
+    values = ((name, getattr(record, name)) for name in names)
+    return {name: value for name, value in values if value is not None and value is not False}

@@ -1,0 +1,169 @@
+"""A question from start to end: rewrite, retrieve, rescore, record.
+
+Memory and feedback are imported only in a vault that has them, which keeps a cold `ask` fast.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Literal, get_args
+
+from wikimem.engine import Engine
+from wikimem.errors import WikimemError
+from wikimem.progress import log
+from wikimem.results import Answer, Method, Result
+from wikimem.retrieve.arrays import Mask
+from wikimem.retrieve.filters import Filters, allowed
+from wikimem.retrieve.matches import Matches
+from wikimem.retrieve.question import check_length
+from wikimem.retrieve.rescoring import Guide, Stage
+from wikimem.retrieve.rewrite import in_context, respelt
+from wikimem.retrieve.scoring import ScoredPage, baseline_pages, best_pages, results
+from wikimem.store.entries import has_entries
+from wikimem.store.journal import question_id
+from wikimem.store.snapshot import Snapshot
+from wikimem.text.dates import Period
+from wikimem.vault.settings import read_settings
+
+Rewrite = Literal["all", "spelling", "nothing"]
+
+_RECORDED_RESULTS = 20
+"""The journal keeps the routes of this many results, for feedback to refer to."""
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A question, and what it asks of the search."""
+
+    text: str
+    k: int = 5
+    method: Method = "wfm"
+    filters: Filters = field(default_factory=Filters)
+    as_of: Period | None = None
+    archived: bool = False
+    rewrite: Rewrite = "all"
+    episode: str | None = None
+
+    def __post_init__(self) -> None:
+        check_length(self.text)
+        if self.k < 1 or self.method not in get_args(Method):
+            raise WikimemError(f"Give a k of 1 or more, and a method out of {get_args(Method)}.")
+
+
+def ask(engine: Engine, query: Query, *, refresh: bool) -> Answer:
+    """Search, and record the question. With `refresh`, changed notes are indexed first."""
+    answer = search(engine, query, refresh=refresh)
+    _record(engine, answer, query.episode)
+    return answer
+
+
+def search(engine: Engine, query: Query, *, refresh: bool) -> Answer:
+    """Rank pages for a question, and leave no trace of it."""
+
+    def answer(index: Snapshot) -> Answer:
+        text = _rewrite(engine, index, query)
+        found = _results(engine, index, _retrieve(engine, index, query, text), query.k)
+        rewritten = None if text == query.text else text
+        return Answer(question_id(query.text), query.text, found, rewritten)
+
+    return engine.read(answer, refresh)
+
+
+def _rewrite(engine: Engine, index: Snapshot, query: Query) -> str:
+    """Repair the spelling, and complete a follow-up. A baseline gets the question as it is."""
+    if query.method != "wfm" or query.rewrite == "nothing":
+        return query.text
+    text = respelt(engine.encoders, index, query.text)
+    if query.rewrite == "spelling":
+        return text
+    return in_context(engine.journal, index, text, query.text, query.episode)
+
+
+def _retrieve(engine: Engine, index: Snapshot, query: Query, text: str) -> list[ScoredPage]:
+    """Score pages with the graph model, rescored by memory and feedback, or with a baseline."""
+    view, passing = index.cached(_scope, engine.root, query.filters, query.as_of, query.archived)
+    if passing is not None and not passing.any():
+        log.info("No page passes the filters.")
+    scorer = engine.models.scorer(index.header.identity)
+    question = engine.question(index, text, query.method)
+    k = query.k + len(engine.deleted)
+    if not view.passage_count or not question.terms:
+        return []
+    if query.method != "wfm":
+        return baseline_pages(view, question, query.method, passing, k)
+
+    matches, guide = Matches(view, question, allowed=passing), _feedback_guide(engine, index)
+    candidates = scorer.candidates(matches, guide)
+    if len(candidates.passages):
+        for stage in _memory_stages(engine, index, query.as_of):
+            candidates = stage(matches, candidates)
+    if guide is not None:
+        candidates = guide.rescore(matches, candidates)
+    return best_pages(matches, candidates, k)
+
+
+def _scope(
+    index: Snapshot, root: Path, filters: Filters, as_of: Period | None, archived: bool
+) -> tuple[Snapshot, Mask | None]:
+    """Give the part of the index that a question sees, and the passages that pass its filters."""
+    if has_entries(index):
+        from wikimem.memory.visibility import visible
+
+        index = visible(index, as_of, archived)
+    return index, None if filters == Filters() else allowed(index, root, filters)
+
+
+def _memory_stages(engine: Engine, index: Snapshot, as_of: Period | None) -> list[Stage]:
+    """List the stages that rescore turns and facts, in the order in which they run."""
+    if not has_entries(index):
+        return []
+    from wikimem.memory.conversations.turn_ranking import turn_stage
+    from wikimem.memory.facts.fact_ranking import fact_stage
+    from wikimem.memory.interests import interest_stage
+    from wikimem.memory.retention import retention_stage
+
+    now = as_of.end - timedelta(seconds=1) if as_of else datetime.now()
+    fading = retention_stage(engine, None if as_of else now)
+    return [turn_stage(engine, now), fact_stage(now), interest_stage(engine), fading]
+
+
+def _feedback_guide(engine: Engine, index: Snapshot) -> Guide | None:
+    if not engine.journal.sizes("feedback"):
+        return None
+    from wikimem.feedback.guide import learned_guide
+
+    return learned_guide(engine, index)
+
+
+def _results(
+    engine: Engine, index: Snapshot, pages: Sequence[ScoredPage], k: int
+) -> tuple[Result, ...]:
+    """Read the text and the routes of the best k pages that are still on the disk."""
+    found = tuple(page for page in results(index, pages) if page.path not in engine.deleted)[:k]
+    if not _holds_memories(found):
+        return found
+    from wikimem.memory.visibility import with_stale_marked
+
+    return with_stale_marked(index, found)
+
+
+def _record(engine: Engine, answer: Answer, episode: str | None) -> None:
+    """Write a question into the journal, if the vault can be written to."""
+    with suppress(OSError, WikimemError):
+        if _holds_memories(answer.results):
+            from wikimem.memory.retention import note_recalls
+
+            note_recalls(engine, answer)
+        if episode is not None or read_settings(engine.root).keep_questions:
+            best = answer.results[:_RECORDED_RESULTS]
+            routes = [[step.path for step in result.route] for result in best]
+            event = {"id": answer.id, "question": answer.question, "routes": routes}
+            more = {"rewritten": answer.rewritten, "episode": episode}
+            event |= {name: value for name, value in more.items() if value is not None}
+            engine.journal.append("asks", [event], durable=False)
+
+
+def _holds_memories(found: Sequence[Result]) -> bool:
+    return any(passage.id for result in found for passage in result.passages)

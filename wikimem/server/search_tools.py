@@ -1,0 +1,153 @@
+"""The tools that search and read. A docstring here is what a model picks the tool by."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import Context
+from mcp.types import CallToolResult
+from pydantic import Field
+
+from wikimem.errors import WikimemError
+from wikimem.explore.read import span
+from wikimem.progress import log
+from wikimem.reports import PageLinks, PageText, Status
+from wikimem.results import Method, Via, answer_fields
+from wikimem.server.host import MAX_TEXT, Host, typed
+from wikimem.wiki import Wiki
+
+Call = Context[Any, Any]
+Date = Annotated[str | None, Field(description="Such as 2026-03-01, 2026-03 or last week.")]
+Page = Annotated[str, Field(description="A path from another tool's result, or a page's title.")]
+
+
+@dataclass
+class RankedPassage:
+    """`id` and `date` are those of a stored fact or turn. If `stale`, its evidence has changed."""
+
+    heading: str
+    lines: list[int]
+    text: str
+    score: float
+    id: str | None = None
+    date: str | None = None
+    archived: str | None = None
+    stale: bool = False
+
+
+@dataclass
+class RouteStep:
+    """A page, and how it follows from the one before."""
+
+    path: str
+    title: str
+    via: Via
+    entity: str | None = None
+    relation: str | None = None
+
+
+@dataclass
+class RankedPage:
+    """A page, its best passages, and the route from the question to it."""
+
+    path: str
+    title: str
+    score: float
+    passages: list[RankedPassage]
+    route: list[RouteStep]
+
+
+@dataclass
+class Ranked:
+    """`id` names this question to `feedback`. The fields from `answer` on come from the LLM."""
+
+    id: str
+    question: str
+    results: list[RankedPage]
+    rewritten: str | None = None
+    answer: str | None = None
+    citations: list[str] | None = None
+    rounds: list[str] | None = None
+    own_knowledge: str | None = None
+    remembered: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SearchTools:
+    """The tools, bound to a vault."""
+
+    host: Host
+
+    async def ask(
+        self,
+        ctx: Call,
+        question: Annotated[str, Field(description="Plain words, in any language. No syntax.")],
+        k: Annotated[int, Field(ge=1, description="How many pages.")] = 5,
+        path: Annotated[str | list[str], Field(description="Only under a folder or glob.")] = "",
+        tag: Annotated[str | list[str], Field(description="Only with these tags.")] = "",
+        where: Annotated[str | list[str], Field(description="Only with KEY=VALUE.")] = "",
+        since: Date = None,
+        until: Date = None,
+        as_of: Annotated[str | None, Field(description="Facts as they were on that day.")] = None,
+        archived: Annotated[bool, Field(description="Also replaced and faded facts.")] = False,
+        method: Annotated[Method, Field(description="Leave it, except to compare.")] = "wfm",
+        episode: Annotated[str | None, Field(description="Names a run for `feedback`.")] = None,
+        verbatim: Annotated[bool, Field(description="Repair no spelling.")] = False,
+        answer: Annotated[
+            bool, Field(description="Have the user's own LLM write a cited answer. Slow.")
+        ] = False,
+        rounds: Annotated[int, Field(ge=1, le=8, description="With answer: searches.")] = 4,
+        open: Annotated[  # noqa: A002 - named as the option is.
+            bool, Field(description="With answer: allow the LLM's own knowledge.")
+        ] = False,
+    ) -> Annotated[CallToolResult, typed(Ranked)]:
+        """Search the user's notes, stored facts and past conversations. Start here.
+
+        Gives ranked pages with their best passages. It follows links, so ask the whole question,
+        even if the answer lies several pages away. `route` shows how each page was reached.
+        """
+        options: dict[str, Any] = {"k": k, "method": method, "episode": episode}
+        options |= {"path": path, "tag": tag, "where": where, "since": since, "until": until}
+        options |= {"as_of": as_of, "archived": archived, "verbatim": verbatim}
+
+        def work(wiki: Wiki) -> dict[str, object]:
+            if not question.strip():
+                raise WikimemError("Give a question.")
+            options["refresh"] = next(self.host.looks)
+            if not answer:
+                return answer_fields(wiki.ask(question, **options))
+            return answer_fields(
+                wiki.answer(question, rounds=rounds, own_knowledge=open, **options)
+            )
+
+        return await self.host.call(ctx, work)
+
+    async def read(
+        self,
+        ctx: Call,
+        path: Page,
+        lines: Annotated[str | None, Field(description="A range such as 10:40 or 200:")] = None,
+    ) -> Annotated[CallToolResult, typed(PageText)]:
+        """Read a page whose path or title you know, when the passages from `ask` are too little."""
+
+        def work(wiki: Wiki) -> dict[str, object]:
+            return asdict(_bounded(wiki.read(path, lines=span(lines) if lines else None)))
+
+        return await self.host.call(ctx, work)
+
+    async def links(self, ctx: Call, path: Page) -> Annotated[CallToolResult, typed(PageLinks)]:
+        """List the pages that a page links to, and those that link to it."""
+        return await self.host.call(ctx, lambda wiki: wiki.links(path))
+
+    async def status(self, ctx: Call) -> Annotated[CallToolResult, typed(Status)]:
+        """Say which vault this is, how large, and whether its index is up to date."""
+        return await self.host.call(ctx, Wiki.status)
+
+
+def _bounded(page: PageText) -> PageText:
+    if len(page.text) <= MAX_TEXT:
+        return page
+    text = page.text[: MAX_TEXT + 1].rpartition("\n")[0] or page.text[:MAX_TEXT]
+    last = page.lines[0] + text.count("\n")
+    log.info('The page is cut short. Read on with lines="%d:".', last + 1)
+    return replace(page, text=text, lines=(page.lines[0], last))

@@ -1,0 +1,95 @@
+"""Queries on pages by name and links by place, for the commands that explore a vault."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from wikimem.store.schema import AMONG
+from wikimem.store.snapshot import Snapshot
+from wikimem.vault.links import PageNames
+
+_PAGES = "SELECT path, title, aliases, kind FROM pages"
+_LINKS = """SELECT origin.path, origin.title, name, relation, goal.path, goal.title,
+            first_line, last_line, text FROM links
+            JOIN pages origin ON origin.id = links.page JOIN passages ON passages.id = passage
+            LEFT JOIN pages goal ON goal.path = target"""
+
+
+@dataclass(frozen=True, slots=True)
+class PlacedLink:
+    """A link where it is written. One that leads nowhere has no target."""
+
+    source: str
+    source_title: str
+    name: str
+    relation: str
+    target: str | None
+    target_title: str
+    line: int
+
+
+def every_page(index: Snapshot) -> list[PageNames]:
+    """List all pages with their names, in the order of the paths."""
+    return _pages(index, "ORDER BY path")
+
+
+def pages_under(index: Snapshot, keys: Iterable[str]) -> list[PageNames]:
+    """List the pages that a link with one of these keys may lead to."""
+    filed = f"SELECT page FROM page_keys WHERE key {AMONG}"
+    return _pages(index, f"WHERE id IN ({filed}) ORDER BY path", list(keys))
+
+
+def unlinked_pages(index: Snapshot) -> list[str]:
+    """List the user's pages that link to no page, and that no page links to."""
+    query = """SELECT path FROM pages WHERE kind = '' AND path NOT IN (SELECT target FROM links)
+               AND id NOT IN (SELECT page FROM links WHERE target != '') ORDER BY path"""
+    return [path for (path,) in index.select(query)]
+
+
+def title(index: Snapshot, path: str) -> str:
+    """Give the title of a page."""
+    return _pages(index, "WHERE path = ?", path)[0].title
+
+
+def links_from(index: Snapshot, path: str) -> list[PlacedLink]:
+    """List a page's links, in the order in which they are written."""
+    inside = "origin.path = ? AND passage BETWEEN origin.id AND origin.id + origin.size - 1"
+    return _links(index, inside, path)
+
+
+def links_to(index: Snapshot, path: str) -> list[PlacedLink]:
+    """List the links that lead to a page."""
+    return _links(index, "target = ?", path)
+
+
+def broken_links(index: Snapshot) -> list[PlacedLink]:
+    """List the links that lead to no page."""
+    return _links(index, "target = ''")
+
+
+def _pages(index: Snapshot, clauses: str, *values: object) -> list[PageNames]:
+    rows = index.select(f"{_PAGES} {clauses}", *values)
+    return [PageNames(row[0], row[1], tuple(json.loads(row[2])), row[3]) for row in rows]
+
+
+def _links(index: Snapshot, condition: str, *values: object) -> list[PlacedLink]:
+    """Give each link once, at the first line on which its page holds it."""
+    first: dict[tuple[str, str, str], PlacedLink] = {}
+    rows = index.select(f"{_LINKS} WHERE {condition} ORDER BY passage", *values)
+    for source, source_title, name, relation, target, target_title, top, bottom, text in rows:
+        if (key := (source, target or name, relation)) not in first:
+            line = min(top + _lines_before(name, text), bottom)
+            ends = source, source_title, name, relation, target, target_title or ""
+            first[key] = PlacedLink(*ends, line)
+    return sorted(first.values(), key=lambda link: (link.source, link.line, link.name))
+
+
+def _lines_before(name: str, text: str) -> int:
+    """The index knows only a link's passage, so its line is looked for there."""
+    spellings = (f"[[{name}]", f"[[{name}|", f"[[{name}#", f"]({name}", name)
+    for written in (text, unquote(text.replace("%0A", ""))):
+        for spelling in spellings:
+            if (at := written.find(spelling)) >= 0:
+                return written.count("\n", 0, at)
+    return 0

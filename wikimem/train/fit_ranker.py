@@ -1,0 +1,75 @@
+"""The ranker's loss, and its data-parallel training."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from wikimem.model.torch_ranker import ABSENT, GraphBatch, TorchRanker
+from wikimem.train.dataset import Case
+from wikimem.train.job import TrainingStage
+from wikimem.train.loop import optimise
+from wikimem.train.world import World
+
+BATCH = 16
+
+OWN_WEIGHT = 0.25
+"""The score without edges is trained too: routes compare it with the final one."""
+
+PASSAGE_WEIGHT = 0.4
+"""Page labels alone leave open which passage of a page the reader is shown."""
+
+CALIBRATION_WEIGHT = 0.05
+"""Enough to make a score read as the odds that the page is needed."""
+
+
+def ranking_loss(scores: Tensor, pages: Tensor, golds: Tensor) -> Tensor:
+    """Give each question's loss [B], from scores [B, N], page numbers [B, N] and gold counts [B].
+
+    Each gold page, through any of its passages, competes with the passages of all wrong pages.
+    """
+    number = torch.arange(int(golds.max()), device=scores.device)[None, :, None]
+    on_gold = (pages[:, None, :] == number) & (number < golds[:, None, None])
+    found = on_gold.any(2)
+    right = torch.where(on_gold, scores[:, None, :], ABSENT).logsumexp(2)
+    wrong = torch.where(pages >= golds[:, None], scores, ABSENT)
+    contest = softplus(wrong.logsumexp(1, keepdim=True) - right)
+    calibration = (softplus(-right) * found).sum(1) + softplus(wrong).sum(1)
+    return (contest * found).sum(1) / found.sum(1).clamp(min=1) + CALIBRATION_WEIGHT * calibration
+
+
+def passage_loss(scores: Tensor, pages: Tensor, meant: Tensor) -> Tensor:
+    """Give each question's loss [B] for not putting a meant passage first within its own page."""
+    question, node = meant.nonzero(as_tuple=True)
+    siblings = torch.where(pages[question] == pages[question, node, None], scores[question], ABSENT)
+    losses = siblings.logsumexp(1) - scores[question, node]
+    return scores.new_zeros(len(scores)).index_add(0, question, losses)
+
+
+def fit_ranker(
+    ranker: TorchRanker,
+    batch_of: Callable[[int], Sequence[Case]],
+    stage: TrainingStage,
+    world: World,
+    folder: Path | None = None,
+) -> list[float]:
+    """Train in place. `batch_of(step)` gives this rank's part of the step's BATCH cases."""
+
+    def loss_share(step: int) -> Tensor:
+        cases = batch_of(step)
+        if not cases:
+            return torch.zeros((), device=world.device)
+        batch = GraphBatch.of([case.inputs for case in cases], world.device)
+        pages, meant = np.full(batch.present.shape, -1), np.zeros(batch.present.shape, bool)
+        for row, case in enumerate(cases):
+            pages[row, : len(case.pages)], meant[row, : len(case.pages)] = case.pages, case.meant
+        labels = world.tensor(pages), world.tensor(np.array([case.golds for case in cases]))
+        scores, own = ranker(batch)
+        loss = ranking_loss(scores, *labels) + OWN_WEIGHT * ranking_loss(own, *labels)
+        loss = loss + PASSAGE_WEIGHT * passage_loss(scores, labels[0], world.tensor(meant))
+        return loss.sum() / BATCH
+
+    return optimise(stage, ranker.to(world.device).named_parameters(), loss_share, world, folder)

@@ -1,0 +1,241 @@
+"""Reads one Markdown file into a page, be it a note, a transcript or a page of memory.
+
+**Ana:** We fly on Friday.
+"""
+
+import logging
+import os
+import re
+import stat
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from bs4 import UnicodeDammit
+
+from wikimem.errors import WikimemError
+from wikimem.text.dates import absolute_period, date_in_file_name
+from wikimem.text.folding import compose
+from wikimem.vault import frontmatter
+from wikimem.vault.blocks import Block, Body
+from wikimem.vault.discovery import Dialect
+from wikimem.vault.entry_format import Entry
+from wikimem.vault.frontmatter import FrontMatter, Property, read_front_matter
+from wikimem.vault.inline import printable
+from wikimem.vault.limits import overlong, oversize
+from wikimem.vault.links import file_title
+from wikimem.vault.memory_page import MemoryPage, NewerPageError
+from wikimem.vault.page import Page, Passage, SkippedFile
+from wikimem.vault.passages import Source, entry_passages, passages
+
+_DATA_URI = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=%]{40,}+(?:\n[A-Za-z0-9+/=]{40,}+)*+")
+# No word is 200 letters long, and no prose has eight lines on end without a space.
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}+=*")
+_WRAPPED_BASE64 = re.compile(
+    r"\n(?:[ \t]*+[A-Za-z0-9+/]{60,}+=*\n){8,}+(?:[A-Za-z0-9+/]*+=+$)?", re.M
+)
+_DRAWING = re.compile(
+    r"(?:```(?:compressed-json|excalidraw|tldraw|handdrawn-ink|handwritten-ink)"
+    r"|```json(?= !!!_START_OF_TLDRAW|\s{1,9}\{\s{0,9}\"type\": ?\"excalidraw\"))"
+    r"(?P<blob>(?:[^`]++|`(?!``))*+)"
+)
+_SVG = re.compile(r"<svg\s(?:[^<`]++|<(?!/?svg))*+</svg>")
+
+
+def without_blobs(text: str) -> str:
+    """Return the text without its base64, drawings and inline SVG."""
+    text = _DRAWING.sub(lambda found: "```" + _line_breaks(found), text)
+    for blob in (_SVG, _DATA_URI, _WRAPPED_BASE64, _BASE64):
+        text = blob.sub(_line_breaks, text)
+    return text
+
+
+def _line_breaks(found: re.Match[str]) -> str:
+    return "\n" * found[0].count("\n")
+
+
+_SPEAKER = re.compile(r"(?:[-*+>] +)?\*\*([^*:：\n\[\]]{2,40})(?:[:：]\*\*|\*\*[:：])\s*\S")
+_PERSONAL = re.compile(r"\b(?:I|[Mm][ey]|[Ww]e|[Yy]our?)\b|[我你您]")
+
+# Bold labels also head the items of a glossary or a form, but those seldom come back or say "I".
+_LEAST_TURNS, _TURNS_A_SPEAKER, _OF_BLOCKS, _SPOKEN = 6, 3, 0.5, 0.3
+
+
+def speakers(blocks: Sequence[Block], text: str) -> dict[int, str]:
+    """Map the place where each turn starts to its speaker. Any other note has none."""
+    body = [block for block in blocks if block.kind != "heading"]
+    turns = [
+        (block, found[1].strip())
+        for block in body
+        if block.kind == "prose" and (found := _SPEAKER.match(text, block.start))
+    ]
+    voices = len({name for _, name in turns})
+    least = max(_LEAST_TURNS, _TURNS_A_SPEAKER * voices, _OF_BLOCKS * len(body))
+    spoken = sum(bool(_PERSONAL.search(block.span.plain)) for block, _ in turns)
+    if voices < 2 or len(turns) < least or spoken < _SPOKEN * len(turns):
+        return {}
+    return {block.start: name for block, name in turns}
+
+
+def said_on(path: str, properties: Iterable[Property]) -> datetime | None:
+    """Date a transcript by its `date` property, or else by its file's name."""
+    dates = (item.value for item in properties if item.key.lower() in ("date", "日期"))
+    for spelt in (*dates, date_in_file_name(path) or ""):
+        with suppress(WikimemError):
+            return absolute_period(spelt.strip("[]")).start
+    return None
+
+
+def as_turns(
+    passages: Iterable[Passage],
+    turns: Mapping[int, str],
+    starts: Sequence[int],
+    said: datetime | None,
+) -> Iterator[Passage]:
+    """Give each passage its speaker, who has the word until the next takes it."""
+    by_line = {bisect_right(starts, start): name for start, name in turns.items()}
+    speaker = ""
+    for passage in passages:
+        lines = range(passage.lines[0], passage.lines[1] + 1)
+        speaker = next((by_line[line] for line in lines if line in by_line), speaker)
+        yield (
+            replace(passage, entry=Entry("", passage.plain, said, speaker)) if speaker else passage
+        )
+
+
+# Its complaint about an empty or binary file names no file. Ours do.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
+
+# Notes are not saved in these, but a Windows note with few accents is often taken for one.
+_BYGONE_ENCODINGS = (
+    "cp437", "cp775", "cp850", "cp852", "cp857", "cp858", "hp_roman8", "big5hkscs",
+    "mac_iceland", "mac_latin2", "macintosh",
+)  # fmt: skip
+_SNIFFED_CHARACTERS = 8000  # As many as git looks at to tell a binary file.
+_EMPTY = Passage((), (1, 1), "", "")
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A file's text, with Unix line ends, and the encoding that it was read in."""
+
+    text: str
+    encoding: str
+
+
+def read_page(root: Path, path: str, dialect: Dialect) -> Page | SkippedFile:
+    """Read a note, or say why it cannot be read."""
+    note = read_note(root, path)
+    if isinstance(note, SkippedFile):
+        return note
+    text = without_blobs(note.text)
+    if reason := overlong(text):
+        return SkippedFile(path, reason)
+    try:
+        page = _page(path, text, dialect)
+    except NewerPageError:
+        return SkippedFile(path, "a memory page in a newer format; upgrade wikimem")
+    except Exception as error:  # Whatever one note does to the parser, the others get indexed.
+        return SkippedFile(
+            path, f"could not be parsed ({type(error).__name__}); please report this"
+        )
+    if note.encoding.startswith("utf"):
+        return page
+    guess = f"not UTF-8, so read as {note.encoding}; if its letters look wrong, save it as UTF-8"
+    return replace(page, warnings=(guess, *page.warnings))
+
+
+def read_note(root: Path, path: str) -> Note | SkippedFile:
+    """Read a file in whatever encoding it was saved."""
+    try:
+        with open(root / path, "rb", opener=_open_at_once) as file:
+            status = os.fstat(file.fileno())
+            if not stat.S_ISREG(status.st_mode):
+                return SkippedFile(path, "not a regular file")
+            if reason := oversize(status.st_size):
+                return SkippedFile(path, reason)
+            data = file.read()
+    except OSError as error:
+        return SkippedFile(path, f"cannot be read: {error.strerror}")
+    decoded = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=_BYGONE_ENCODINGS)
+    text = _unix(decoded.unicode_markup or "")
+    if _is_binary(text[:_SNIFFED_CHARACTERS]):
+        return SkippedFile(
+            path, "a binary file, or UTF-16 with no byte-order mark; save it as UTF-8"
+        )
+    return Note(text, decoded.original_encoding or "utf-8")
+
+
+def parse_page(path: str, text: str, dialect: Dialect) -> Page:
+    """Read a note's text. Unlike `read_page`, this takes text of any length."""
+    return _page(path, without_blobs(_unix(text)), dialect)
+
+
+def _is_binary(start: str) -> bool:
+    """A stray NUL does not make a note binary. Among random bytes, one in nine is a control."""
+    return "\0" in start and len(printable(start)) < 0.97 * len(start)
+
+
+def _open_at_once(path: str, flags: int) -> int:
+    """Opening a named pipe would otherwise wait for ever."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+def _unix(text: str) -> str:
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _page(path: str, text: str, dialect: Dialect) -> Page:
+    text = compose(text)
+    matter = read_front_matter(text, text.split("\n"))
+    found = matter.properties
+    if memory := MemoryPage.of(path, text, matter):
+        title = frontmatter.title_of(found) or _name(path)
+        pieces = tuple(entry_passages(memory, title))
+    else:
+        title, pieces = _title_and_passages(path, text, matter, dialect)
+    values = defaultdict(list)
+    for item in found:
+        if item.key and item.value:
+            values[item.key].append(item.value)
+    tags = (*frontmatter.tags_of(found, dialect), *(tag for piece in pieces for tag in piece.tags))
+    return Page(
+        path=path,
+        title=title,
+        aliases=frontmatter.aliases_of(found),
+        tags=tuple(dict.fromkeys(tags)),
+        properties={key: tuple(texts) for key, texts in values.items()},
+        passages=tuple(piece for piece in pieces if piece.plain) or pieces[:1] or (_EMPTY,),
+        warnings=(matter.problem,) if matter.problem else (),
+        kind=memory.kind if memory else "",
+        archived=memory is not None and memory.archived,
+    )
+
+
+def _title_and_passages(
+    path: str, text: str, matter: FrontMatter, dialect: Dialect
+) -> tuple[str, tuple[Passage, ...]]:
+    found = matter.properties
+    body = Body(text, "dendron" if frontmatter.is_dendron(found) else dialect)
+    blocks = body.blocks(matter.body_line)
+    # Logseq names a page by its file, so a heading under its properties is only the first section.
+    heading = "" if dialect == "logseq" and found else _leading_heading(blocks)
+    title = frontmatter.title_of(found) or heading or _name(path)
+    source = Source(text, body.starts)
+    turns = speakers(blocks, text)
+    pieces = passages(blocks, title, source, turns)
+    if turns:
+        pieces = as_turns(pieces, turns, body.starts, said_on(path, found))
+    return title, (*passages(frontmatter.searchable(found, title, body), title, source), *pieces)
+
+
+def _leading_heading(blocks: list[Block]) -> str:
+    return blocks[0].span.plain if blocks and blocks[0].level == 1 and not blocks[0].depth else ""
+
+
+def _name(path: str) -> str:
+    return compose(file_title(path))
