@@ -12,9 +12,9 @@ from support import ROOT, run
 LAYERS = [
     "errors",
     "progress",
+    "text",
     "config",
     "openai_client",
-    "text",
     "vault",
     "results",
     "reports",

@@ -3,7 +3,7 @@
 import openai
 
 from wikimem.config import Endpoint
-from wikimem.errors import brief_reason
+from wikimem.text.sentences import brief_reason
 
 # A local server may have to load its model before it answers, but it accepts a connection at once.
 CONNECT_SECONDS = 3

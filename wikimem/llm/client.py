@@ -7,7 +7,6 @@ from time import monotonic, sleep
 from typing import TYPE_CHECKING, TypeVar
 
 from wikimem import config
-from wikimem.errors import brief_reason
 from wikimem.llm.replies import (
     BusyError,
     LlmError,
@@ -17,6 +16,7 @@ from wikimem.llm.replies import (
     objects_in,
     quoted,
 )
+from wikimem.text.sentences import brief_reason
 
 if TYPE_CHECKING:
     from wikimem.llm.chat_request import Completions

@@ -42,3 +42,11 @@ def cut(text: str, length: int) -> str:
         return text
     head = text[:length].rpartition(" ")[0]
     return f"{head if len(head) > 0.7 * length else text[: length - 1]}…"
+
+
+_LONGEST_REASON = 200
+
+
+def brief_reason(reason: str) -> str:
+    """Fit a server's or a model's words into a sentence of a message."""
+    return one_line(reason)[:_LONGEST_REASON].rstrip(".")
