@@ -11,8 +11,8 @@ from support import ROOT, run
 # Data flows down this list. A part imports only from those before it.
 LAYERS = [
     "errors",
-    "progress",
     "text",
+    "progress",
     "config",
     "openai_client",
     "vault",
