@@ -1,4 +1,4 @@
-"""All that is known of a question and the passages before the graph is walked."""
+"""Scores every passage against a question, without the graph: BM25, cosine and their hybrid."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,10 @@ from wikimem.retrieve.question import Question
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.words import terms
 
-_PAGE_WEIGHT, _NAMED_BONUS = 0.5, 0.5
+_PAGE_WEIGHT = 0.5
+"""In the prior, the weight of a page's BM25 beside a passage's BM25 and cosine."""
+_NAMED_BONUS = 0.5
+"""The most that the prior adds for a page that the question names."""
 _BEST_PRIOR = 2 + _PAGE_WEIGHT + _NAMED_BONUS
 
 
@@ -32,7 +35,7 @@ class Named:
 
 
 class Matches:
-    """Flat scores. `bm25`, `cosine` and `page_bm25` are scaled so that the best is 1."""
+    """One question's flat scores. `bm25`, `cosine` and `page_bm25` are scaled so that the best is 1."""
 
     def __init__(
         self, index: Snapshot, question: Question, title_bonus: int = 0, allowed: Mask | None = None
@@ -92,7 +95,7 @@ class Matches:
 
     @cached_property
     def prior(self) -> Scores:
-        """[passages]: the score that picks the seeds. No two are equal, and the dead have -1."""
+        """[passages]: the score that picks the seeds. No two are equal, and removed ones have -1."""
         named, pages = self.named, self.index.pages
         bonus = np.zeros(len(pages.first))
         sure = np.minimum(2 * named.share + 0.3 * named.capitalised * named.whole, _NAMED_BONUS)
@@ -113,7 +116,7 @@ class Matches:
         return rows.compress(places(table.of[rows].astype(np.int64)) == 0)
 
     def ranked(self, scores: Scores) -> Scores:
-        """Make scores [passages] fit to sort by: break their ties, and sink the dead."""
+        """Make scores [passages] fit to sort by: break ties, and put removed passages last."""
         scores = scores + self.index.ties
         if self.index.passage_count < len(scores):
             scores[~self.index.alive] = -1

@@ -11,8 +11,10 @@ DAMPING = 0.5
 """HippoRAG's chance of following an edge. The error halves with each iteration."""
 ITERATIONS = 12
 
-PASSAGE_SHARE, PASSAGE_SEEDS = 0.5, 10
+PASSAGE_SHARE = 0.5
 """As in HippoRAG 2, part of each restart goes to passages, so a question needs to name nothing."""
+PASSAGE_SEEDS = 10
+"""That part goes to this many, the best by hybrid search."""
 
 STRONG = 5.0
 """The weight of an edge from an entity to its own page or its other names, against a mention."""

@@ -17,7 +17,9 @@ from wikimem.store.checkpoint import Checkpoint
 from wikimem.store.entries import StoredEntry, entries
 from wikimem.store.snapshot import Snapshot, StoredPassage
 
-PASSAGES_A_PAGE, ENTRIES_A_PAGE = 3, 12
+PASSAGES_A_PAGE = 3
+"""The most passages that a result shows."""
+ENTRIES_A_PAGE = 12
 """The entries of a memory page are a sentence each, so it gives more of them, or else k."""
 
 TITLE_BONUS = 2

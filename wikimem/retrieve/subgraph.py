@@ -1,4 +1,8 @@
-"""Picks the subgraph that the ranker sees: seeds, three hops out, and the edges among them."""
+"""Picks the subgraph that the ranker sees: seeds, three hops out, and the edges among them.
+
+The *promise* of a passage is a linear score of how likely it is to be needed, given the edge that
+reached it. It only decides what the ranker gets to see.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,6 +15,66 @@ from wikimem.graph.parts import PARTS, TITLE
 from wikimem.retrieve.arrays import Ints, Records, Scores, places, ranges, run_starts, top
 from wikimem.retrieve.matches import Matches
 from wikimem.store.snapshot import Snapshot
+
+SEEDS = 32
+"""The passages with the best prior."""
+SEEDS_A_PAGE = 4
+"""At most this many of those come from one page."""
+SEED_PAGES = 24
+"""The best passage of each of this many pages is a seed too."""
+
+SEEDS_BY_SENSE = 16
+"""Pages by cosine alone, for a question that shares no word with its answer."""
+
+HOPS = ((8, 44), (8, 22), (5, 10))
+"""For each hop: the passages that it starts from, and the new ones that it adds."""
+
+_LAST_FRONTIER = 3
+"""The passages of the last hop whose edges are still followed, to join them to the others."""
+_A_PAGE = 2
+"""The most passages that one hop takes from one page."""
+_AN_ENTITY = 8
+"""The most that it takes through one entity."""
+_A_SOURCE = 24
+"""The most that it takes from one source passage."""
+
+_CONSIDERED = 400
+"""The best candidates, among which those limits are applied."""
+
+_PROMISE_DECAY = 0.15
+"""How fast a passage's weight as a source falls with its distance from the hop's best."""
+
+_ALLOWED_BONUS = 3.0
+"""Under a filter, a hop prefers what could be a result to what could only lead to one."""
+
+_PULL_BONUS = 6.0
+"""What a guide's full pull adds to a page's promise."""
+_PULLED = 6
+"""The pages that a hop adds for their pull alone."""
+
+Pull = Callable[[Matches, Ints, Scores], Scores]
+"""See `Guide.pull`."""
+
+_PART_NUMBERS = np.arange(PARTS, dtype=np.uint16)
+
+
+_EDGES_PER_SOURCE = 10
+"""A passage that the walk went on from keeps this many of its strongest edges."""
+_EDGES_PER_TARGET = 2
+"""Every passage keeps this many of the strongest edges that reach it."""
+_COMMON = 0.35
+"""An entity less rare than this joins two passages only if it is the subject of one."""
+_SALIENCE: Scores = np.array(
+    [
+        0.5 * bool(flags & OWN)
+        + 0.3 * bool(flags & SUBJECT)
+        + 0.2 * bool(flags & WHOLE)
+        + 0.15 * bool(flags & MARKED)
+        + 0.1 * bool(flags & LINK)
+        for flags in range(256)
+    ]
+)
+"""How much an entity matters to a passage, by the flags of the edge between them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,37 +150,6 @@ def _lengths(blobs: Sequence[bytes]) -> Ints:
 
 def _ids(blobs: Sequence[bytes]) -> Ints:
     return np.frombuffer(b"".join(blobs), np.uint32).astype(np.int64)
-
-
-SEEDS, SEED_PAGES, SEEDS_A_PAGE = 32, 24, 4
-"""The best passages, and also the best one of each of the best pages."""
-
-SEEDS_BY_SENSE = 16
-"""Pages by cosine alone, for a question that shares no word with its answer."""
-
-HOPS = ((8, 44), (8, 22), (5, 10))
-"""For each hop: the passages that it starts from, and the new ones that it adds."""
-
-_LAST_FRONTIER = 3
-_A_PAGE, _AN_ENTITY, _A_SOURCE = 2, 8, 24
-"""The most passages that one hop takes from one page, through one entity, from one source."""
-
-_CONSIDERED = 400
-"""The best candidates, among which those limits are applied."""
-
-_PROMISE_DECAY = 0.15
-"""How fast a passage's weight as a source falls with its distance from the hop's best."""
-
-_ALLOWED_BONUS = 3.0
-"""Under a filter, a hop prefers what could be a result to what could only lead to one."""
-
-_PULL_BONUS, _PULLED = 6.0, 6
-"""What a full pull adds to a page's promise, and the pages a hop adds for their pull alone."""
-
-Pull = Callable[[Matches, Ints, Scores], Scores]
-"""See `Guide.pull`."""
-
-_PART_NUMBERS = np.arange(PARTS, dtype=np.uint16)
 
 
 @dataclass(frozen=True, slots=True)
@@ -268,13 +301,6 @@ def _among(values: Ints, few: Ints) -> NDArray[np.bool_]:
     return found
 
 
-_EDGES_PER_SOURCE, _EDGES_PER_TARGET = 10, 2
-"""A source keeps its strongest edges, and every passage keeps the strongest that reach it."""
-
-_COMMON = 0.35
-"""An entity less rare than this joins two passages only if it is the subject of one."""
-
-
 @dataclass(frozen=True, slots=True)
 class PassagePairs:
     """Passage-entity-passage, folded into one undirected edge through the strongest entity."""
@@ -326,16 +352,3 @@ def pairs(
     kept = by_worth[strong][places(unordered[strong]) == 0]
     ends = np.stack([left[best[kept]], right[best[kept]]])
     return PassagePairs(node[ends], refs[ends], rarity[best[kept]], shared[kept])
-
-
-_SALIENCE: Scores = np.array(
-    [
-        0.5 * bool(flags & OWN)
-        + 0.3 * bool(flags & SUBJECT)
-        + 0.2 * bool(flags & WHOLE)
-        + 0.15 * bool(flags & MARKED)
-        + 0.1 * bool(flags & LINK)
-        for flags in range(256)
-    ]
-)
-"""How much an entity matters to a passage, by the flags of the edge between them."""

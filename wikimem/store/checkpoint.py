@@ -16,11 +16,13 @@ from wikimem.errors import WikimemError
 from wikimem.store.feature_names import EDGE_FEATURES, FIRST_RELEASE, NODE_FEATURES
 from wikimem.store.layout import write_atomically
 
-FORMAT, VERSION = "wikimem-checkpoint", 1
+FORMAT = "wikimem-checkpoint"
+VERSION = 1
 
 SHIPPED = Path(__file__).parent.parent / "shipped" / "ranker.safetensors"
 
-_RANKER, _BLOCKS = "ranker.", "ranker.blocks."
+_RANKER = "ranker."
+_BLOCKS = "ranker.blocks."
 _FIRST_LAYERS = {
     "ranker.nodes.0.weight": ("node_features", NODE_FEATURES, FIRST_RELEASE[0]),
     "ranker.edges.0.weight": ("edge_features", EDGE_FEATURES, FIRST_RELEASE[1]),
