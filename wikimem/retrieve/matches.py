@@ -35,7 +35,7 @@ class Named:
 
 
 class Matches:
-    """One question's flat scores. `bm25`, `cosine` and `page_bm25` are scaled so that the best is 1."""
+    """One question's flat scores. `bm25`, `cosine` and `page_bm25` are divided by their best."""
 
     def __init__(
         self, index: Snapshot, question: Question, title_bonus: int = 0, allowed: Mask | None = None
@@ -95,7 +95,7 @@ class Matches:
 
     @cached_property
     def prior(self) -> Scores:
-        """[passages]: the score that picks the seeds. No two are equal, and removed ones have -1."""
+        """[passages]: the score that picks the seeds. It has no ties, and -1 for the removed."""
         named, pages = self.named, self.index.pages
         bonus = np.zeros(len(pages.first))
         sure = np.minimum(2 * named.share + 0.3 * named.capitalised * named.whole, _NAMED_BONUS)
