@@ -13,8 +13,9 @@ from wikimem.memory.facts.replace import FiledEntry
 from wikimem.memory.ids import new_id
 from wikimem.memory.pages import PageTransaction, link
 from wikimem.memory.store import MemoryStore
+from wikimem.memory.visibility import UNTRUE
 from wikimem.results import Evidence, WrittenAnswer
-from wikimem.store import entries
+from wikimem.store.entries import passage_digest
 from wikimem.text.dates import moment, spell
 from wikimem.text.scripts import is_chinese
 from wikimem.text.sentences import one_line
@@ -27,7 +28,7 @@ _LINK = re.compile(r"\[\[.*?\]\]")
 
 def conclude(shelf: MemoryStore, written: WrittenAnswer) -> WrittenAnswer:
     """Keep an answer that current notes vouch for, and set `remembered` to its id."""
-    is_past = any(each.passage.archived in entries.UNTRUE for each in written.evidence)
+    is_past = any(each.passage.archived in UNTRUE for each in written.evidence)
     if written.error or not written.answer or not written.evidence or is_past:
         return written
     question = one_line(written.rewritten or written.question)
@@ -73,12 +74,13 @@ def _grounds(
     engine: Engine, cited: Sequence[Evidence], beneath: Sequence[Entry]
 ) -> dict[str, str] | None:
     """Give the fields `from` and `evidence`, unless a passage changed while the LLM read it."""
-    digests = engine.read(
-        lambda index: [entries.digest(index, each.path, each.passage.text) for each in cited],
+    found = engine.read(
+        lambda index: [passage_digest(index, each.path, each.passage.text) for each in cited],
         refresh=False,
     )
-    if not all(digests):
+    if None in found:
         return None
+    digests = [f"{digest:x}" for digest in found]
     links = [link(each.path, each.passage.id or "") for each in cited]
     for entry in beneath:
         links += _LINK.findall(entry.get("from"))

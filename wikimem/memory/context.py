@@ -14,7 +14,7 @@ from wikimem.memory.store import MemoryStore
 from wikimem.memory.visibility import visible
 from wikimem.reports import Context
 from wikimem.results import Answer, Excerpt, Result
-from wikimem.store.entries import StoredEntry, entries, passages_of, profile_lines
+from wikimem.store.entries import StoredEntry, entries, entries_by_id, page_texts
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.folding import fold_case
 from wikimem.text.sentences import cut, one_line, sentence_starts
@@ -173,8 +173,7 @@ def _found(index: Snapshot, answer: Answer) -> Iterator[Piece]:
     """Give the passages of all results, the best first."""
     hits = [(page, each) for page in answer.results for each in page.passages if not each.stale]
     hits.sort(key=lambda hit: -hit[1].score)
-    rows = passages_of(index, [each.id for _, each in hits if each.id])
-    stored = {entry.id: entry for entry in entries(index, list(rows.values())).values()}
+    stored = entries_by_id(index, [each.id for _, each in hits if each.id])
     for rank, (page, each) in enumerate(hits):
         if (entry := stored.get(each.id or "")) and entry.kind in _SECTIONS:
             yield _entry(page, each, entry, rank)
@@ -188,7 +187,7 @@ def _sources(entry: StoredEntry) -> tuple[str, ...]:
 
 
 def _portrait(index: Snapshot) -> Iterator[Piece]:
-    if not (lines := profile_lines(index)):
+    if not (lines := page_texts(index, "profile")):
         return
     alive, stored = visible(index, None, False).alive, entries(index, [row for row, *_ in lines])
     for row, path, text in lines:

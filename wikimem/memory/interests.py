@@ -7,7 +7,7 @@ from wikimem.retrieve.arrays import Ints, Mask, Scores
 from wikimem.retrieve.dense import cosines
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.rescoring import Candidates, Stage
-from wikimem.store.entries import entries, profile_topics
+from wikimem.store.entries import current_field_values, entries
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.words import topic_terms
 
@@ -23,7 +23,8 @@ def interest_stage(engine: Engine) -> Stage:
     """Give the stage. Memory's own entries are left in their order, which time decides."""
 
     def stage(matches: Matches, candidates: Candidates) -> Candidates:
-        if not (topics := profile_topics(index := matches.index)):
+        index = matches.index
+        if not (topics := current_field_values(index, "profile", "topic")):
             return candidates
         if len(tied := _tied(matches, candidates)) < 2:
             return candidates

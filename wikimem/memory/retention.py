@@ -21,10 +21,10 @@ from xxhash import xxh3_64_intdigest
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.memory.ids import linked_ids
+from wikimem.memory.visibility import LINE_KINDS, stale_conclusions
 from wikimem.results import Answer
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.rescoring import Candidates, Stage
-from wikimem.store import entries as derived
 from wikimem.store.entries import StoredEntry, entries
 from wikimem.store.journal import Event, Sizes
 from wikimem.store.layout import refuse_links, write_atomically
@@ -198,7 +198,7 @@ def retention_stage(engine: Engine, now: datetime | None) -> Stage:
             for row, retention in _retentions(engine, facts, now.date()):
                 odds[row] -= _MOST_LOWERED * (1 - retention)
             evidence = {row: fact.get("evidence") for row, fact in facts.items()}
-            for row in derived.stale(matches.index, evidence):
+            for row in stale_conclusions(matches.index, evidence):
                 odds[row] -= _STALE
         odds |= dict(_below_sources(found, odds, matches.question.text))
         return candidates.shifted(np.array([odds[row] for row in rows]) - candidates.odds)
@@ -241,7 +241,7 @@ def _below_sources(
     by_id = {entry.id: odds[row] for row, entry in found.items()}
     facts = (row for row, entry in found.items() if entry.kind == "facts")
     leader = max(facts, key=odds.__getitem__, default=None)
-    repeating = ("facts", *(() if _WANTS_SUMMARY.search(question) else derived.LINE_KINDS))
+    repeating = ("facts", *(() if _WANTS_SUMMARY.search(question) else LINE_KINDS))
     for row, entry in found.items():
         sources = () if entry.get("evidence") else linked_ids(entry.get("from"))
         if entry.kind in repeating and sources and row != leader:

@@ -1,17 +1,26 @@
-"""Queries on the entries of memory pages: facts, turns, episodes, summaries and conclusions."""
+"""Queries on entries: the items of memory pages, and the turns of transcripts.
+
+What a kind, a field or an archive reason means is up to `wikimem.memory`, which passes them in.
+"""
 
 import json
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
-
-from xxhash import xxh32_hexdigest
 
 from wikimem.store.schema import AMONG
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.dates import spell
 from wikimem.vault.page import Page
+
+_FIELD = "coalesce(json_extract(fields, '$.' || ?), '')"
+"""The value of the field whose name is bound, or an empty string."""
+
+_ORDINAL = "coalesce(CAST(julianday(substr({}, 1, 10)) - 1721424.5 AS INT), 0)"
+"""A day as `date.toordinal` counts it, or 0 if the text names none."""
+
+_CURRENT = """SELECT passage, entries.id, path FROM entries JOIN passages ON passages.id = passage
+              JOIN pages ON pages.id = page WHERE archived = '' AND entries.kind = ?"""
+"""Selects an `EntryRef` for each entry of a kind that is not archived."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,16 +32,35 @@ class StoredEntry:
     """Empty for prose that a person wrote between the entries."""
     kind: str
     archived: str
-    """Why it is in the archive, if it is: replaced, merged, faded or forgotten."""
+    """Why it is in the archive, or empty if it is not."""
     date: str
     until: str
-    """When a replaced fact stopped being true."""
+    """When it stopped being true."""
     speaker: str
     fields: str
+    """A JSON object."""
 
     def get(self, key: str) -> str:
         """Give a field's value, or an empty string."""
         return str(json.loads(self.fields).get(key, ""))
+
+
+@dataclass(frozen=True, slots=True)
+class EntryRef:
+    """Where an entry is: its passage in the index, its id, and the path of its page."""
+
+    passage: int
+    id: str
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
+class NamedPage:
+    """One of the user's pages, under the key of one of its names."""
+
+    key: str
+    path: str
+    title: str
 
 
 def entry_rows(page: Page, first: int) -> Iterator[tuple[int | str, ...]]:
@@ -55,31 +83,15 @@ def entry_rows(page: Page, first: int) -> Iterator[tuple[int | str, ...]]:
         )
 
 
+def has_entries(index: Snapshot) -> bool:
+    """Tell whether the vault has any memory page or transcript."""
+    return bool(index.select("SELECT 1 FROM entries LIMIT 1"))
+
+
 def entries(index: Snapshot, passages: Sequence[int]) -> dict[int, StoredEntry]:
     """Look up those of these passages that are on memory pages or in transcripts."""
     rows = index.select(f"SELECT * FROM entries WHERE passage {AMONG}", list(passages))
     return {row[0]: StoredEntry(*row) for row in rows}
-
-
-def archived(index: Snapshot) -> list[int]:
-    """List the passages of the archive."""
-    return [row for (row,) in index.select("SELECT passage FROM entries WHERE archived != ''")]
-
-
-def not_holding(index: Snapshot, end: str, with_archive: bool) -> list[int]:
-    """List the entries that did not hold just before `end`: the later, and the replaced.
-
-    A faded fact never stopped being true. One that was forgotten or merged stays in the archive.
-    """
-    query = """SELECT passage FROM entries WHERE (date >= ?1 AND kind != 'transcript')
-               OR (until != '' AND until < ?1)
-               OR (NOT ?2 AND archived NOT IN ('', 'replaced', 'faded'))"""
-    return [row for (row,) in index.select(query, end, with_archive)]
-
-
-def dated(index: Snapshot) -> list[tuple[int, str]]:
-    """List the entries that have a date, with it."""
-    return index.select("SELECT passage, date FROM entries WHERE date != ''")
 
 
 def entry_details(index: Snapshot) -> list[tuple[int, str, str, str, str, str]]:
@@ -90,95 +102,178 @@ def entry_details(index: Snapshot) -> list[tuple[int, str, str, str, str, str]]:
     return index.select(query)
 
 
-def has_entries(index: Snapshot) -> bool:
-    """Tell whether the vault has any memory page or transcript."""
-    return bool(index.select("SELECT 1 FROM entries LIMIT 1"))
+# By id
 
 
-_FIELD = "coalesce(json_extract(fields, '$.{}'), '')".format
+def passages_by_id(index: Snapshot, ids: Sequence[str]) -> dict[str, int]:
+    """Map each of these entry ids that is in the index to its passage."""
+    return dict(index.select(f"SELECT id, passage FROM entries WHERE id {AMONG}", list(ids)))
 
 
-@dataclass(frozen=True, slots=True)
-class NamedPage:
-    """One of the user's pages, under the key of one of its names."""
-
-    key: str
-    path: str
-    title: str
+def entries_by_id(index: Snapshot, ids: Sequence[str]) -> dict[str, StoredEntry]:
+    """Look entries up by their ids."""
+    found = entries(index, list(passages_by_id(index, ids).values()))
+    return {entry.id: entry for entry in found.values()}
 
 
-def fact_rows(
-    index: Snapshot, paths: Sequence[str]
+def current_by_id(index: Snapshot, kind: str, entry_id: str) -> EntryRef | None:
+    """Find the entry of a kind that has this id, unless it is archived."""
+    rows = index.select(f"{_CURRENT} AND entries.id = ?", kind, entry_id)
+    return EntryRef(*rows[0]) if rows else None
+
+
+# By kind
+
+
+def entry_texts(index: Snapshot, kinds: Sequence[str]) -> list[tuple[int, str, str, str]]:
+    """List the passage, id, fields (as JSON) and Markdown of each entry of these kinds."""
+    query = f"""SELECT passage, entries.id, fields, text FROM entries
+                JOIN passages ON passages.id = passage WHERE kind {AMONG}"""
+    return index.select(query, list(kinds))
+
+
+def entries_on_pages(
+    index: Snapshot, paths: Sequence[str], kind: str, *, label: str, field: str, without: str
 ) -> list[tuple[int, str, str, str, str, str, str, str, str, str]]:
-    """Give the facts of these pages, but for conclusions.
+    """List the entries of a kind on these pages, except those that have the field `without`.
 
-    A row is (passage, plain, path, id, subject, Markdown, date, until, archived, by).
+    A row is (passage, plain, path, id, label, Markdown, date, until, archived, field). Its label
+    is the page's property of that name, or else the page's title.
     """
     query = f"""SELECT passage, plain, path, entries.id,
-                coalesce(json_extract(properties, '$.about[0]'), title), text, date, until,
-                archived, {_FIELD("by")} FROM pages
+                coalesce(json_extract(properties, ?), title), text, date, until,
+                archived, {_FIELD} FROM pages
                 JOIN entries ON passage BETWEEN pages.id AND pages.id + size - 1
                 JOIN passages ON passages.id = passage
-                WHERE path {AMONG} AND entries.kind = 'facts' AND entries.id != ''
-                AND {_FIELD("evidence")} = ''"""
-    return index.select(query, list(paths))
+                WHERE path {AMONG} AND entries.kind = ? AND entries.id != '' AND {_FIELD} = ''"""
+    return index.select(query, f"$.{label}[0]", field, list(paths), kind, without)
 
 
-def pages_named(index: Snapshot, terms: Sequence[str]) -> list[NamedPage]:
+def speakers(index: Snapshot, kinds: Sequence[str]) -> list[tuple[str, str]]:
+    """List each speaker in entries of these kinds, with their passages joined by commas.
+
+    A row for each passage would be 3 times slower.
+    """
+    marks = ", ".join("?" * len(kinds))  # On a scan of all entries, `AMONG` costs a fifth more.
+    query = f"""SELECT speaker, group_concat(passage) FROM entries WHERE kind IN ({marks})
+                GROUP BY speaker"""
+    return index.select(query, *kinds)
+
+
+# By field
+
+
+def field_values(index: Snapshot, field: str) -> list[tuple[int, str]]:
+    """List the passage and value of each entry that has a field, archived or not, in order."""
+    query = f"SELECT passage, {_FIELD} FROM entries WHERE instr(fields, ?) ORDER BY passage"
+    return index.select(query, field, json.dumps(field))
+
+
+def current_field_values(index: Snapshot, kind: str, field: str) -> list[tuple[int, str]]:
+    """List the passage and value of each unarchived entry of a kind that has a field."""
+    query = """SELECT passage, json_extract(fields, ?) AS value FROM entries
+               WHERE kind = ? AND archived = '' AND value IS NOT NULL"""
+    return index.select(query, f"$.{field}", kind)
+
+
+def current_with_field(index: Snapshot, kind: str, field: str) -> list[EntryRef]:
+    """List the unarchived entries of a kind that have a field, in the order of their paths."""
+    query = f"{_CURRENT} AND json_extract(fields, ?) IS NOT NULL ORDER BY path"
+    return [EntryRef(*row) for row in index.select(query, kind, f"$.{field}")]
+
+
+def current_linking_to(index: Snapshot, kind: str, entry_id: str) -> list[EntryRef]:
+    """List the unarchived entries of a kind whose fields link to an id that starts like this."""
+    query = f"{_CURRENT} AND instr(fields, ?)"
+    return [EntryRef(*row) for row in index.select(query, kind, f"#^{entry_id}")]
+
+
+# By archive reason and date
+
+
+def archived_passages(index: Snapshot) -> list[int]:
+    """List the passages of the archive."""
+    return [row for (row,) in index.select("SELECT passage FROM entries WHERE archived != ''")]
+
+
+def ids_archived_for(index: Snapshot, reasons: Sequence[str]) -> set[str]:
+    """Give the ids of the entries that were archived for one of these reasons."""
+    query = f"SELECT id FROM entries WHERE archived {AMONG}"
+    return {entry_id for (entry_id,) in index.select(query, list(reasons))}
+
+
+def passages_not_in_force(index: Snapshot, time: str, reasons: Sequence[str] | None) -> list[int]:
+    """List the entries that start at `time` or later, or that ended before it.
+
+    With `reasons`, also list what was archived for any other reason. A transcript is one of the
+    user's notes, so it is never listed for being later.
+    """
+    query = f"""SELECT passage FROM entries WHERE (date >= ?1 AND kind != 'transcript')
+                OR (until != '' AND until < ?1)
+                OR (?2 AND archived != '' AND archived NOT {AMONG})"""
+    return [row for (row,) in index.select(query, time, reasons is not None, list(reasons or ()))]
+
+
+def entry_days(
+    index: Snapshot, page_kinds: Sequence[str], *, except_kind: str, flag_kind: str
+) -> list[tuple[int, int, bool]]:
+    """List the dated entries on pages of these kinds: passage, ordinal day, and if of `flag_kind`.
+
+    Every archive page has the kind "archive", while its entries keep their own.
+    """
+    query = f"""SELECT passage, {_ORDINAL.format("date")}, entries.kind = ?
+                FROM pages JOIN entries ON passage BETWEEN pages.id AND pages.id + size - 1
+                WHERE pages.kind {AMONG} AND date != '' AND entries.kind != ?"""
+    return index.select(query, flag_kind, list(page_kinds), except_kind)
+
+
+def pages_by_day(index: Snapshot, kinds: Sequence[str]) -> list[tuple[int, int, int, bool]]:
+    """List the unarchived pages that end in an entry of these kinds, in the order of their days.
+
+    A row is (id, size, ordinal day, whether it is a note of the user's). A note is dated by its
+    last entry, and a memory page by its title. A day's second page follows its first.
+    """
+    day = _ORDINAL.format("iif(pages.kind = '', date, title)")
+    query = f"""SELECT pages.id, size, {day} AS day, pages.kind = ''
+                FROM pages CROSS JOIN entries ON passage = pages.id + size - 1
+                WHERE entries.kind {AMONG} AND pages.kind != 'archive'
+                ORDER BY day, pages.kind, length(path), path"""
+    return index.select(query, list(kinds))
+
+
+# By digest
+
+
+def passage_digest(index: Snapshot, path: str, text: str) -> int | None:
+    """Give the digest of the passage of a page that has this Markdown, if there is one."""
+    query = """SELECT digest FROM pages JOIN passages
+               ON passages.id BETWEEN pages.id AND pages.id + size - 1
+               WHERE path = ? AND text = ? LIMIT 1"""
+    return next((digest for (digest,) in index.select(query, path, text)), None)
+
+
+def archive_reasons(index: Snapshot, digests: Sequence[int]) -> list[tuple[int, str]]:
+    """List each passage with one of these digests, as its digest and why it is archived, if so."""
+    query = f"""SELECT digest, coalesce(archived, '') FROM passages
+                LEFT JOIN entries ON passage = passages.id WHERE digest {AMONG}"""
+    return index.select(query, list(digests))
+
+
+# Pages and their text
+
+
+def notes_named(index: Snapshot, terms: Sequence[str]) -> list[NamedPage]:
     """List the user's pages that a text with these terms may name."""
     query = f"""SELECT key, path, title FROM names JOIN pages ON pages.id = page
                 WHERE term {AMONG} AND kind = '' ORDER BY path"""
     return [NamedPage(*row) for row in index.select(query, list(terms))]
 
 
-def pages_about(index: Snapshot, subject: str) -> list[int]:
-    """List the current pages of facts about a subject, whose name must be a plain word."""
+def pages_named(index: Snapshot, kind: str, name: str) -> list[int]:
+    """List the ids of the pages of a kind that have a name, which must be one plain word."""
     query = """SELECT id FROM names JOIN pages ON pages.id = page
-               WHERE term = ?1 AND key = ?1 AND kind = 'facts'"""
-    return [row for (row,) in index.select(query, subject.lower())]
-
-
-def rival_fields(index: Snapshot) -> list[tuple[int, str]]:
-    """List the passages that name rivals, with the field that does."""
-    query = f"""SELECT passage, {_FIELD("rivals")} FROM entries
-                WHERE instr(fields, '"rivals"') ORDER BY passage"""
-    return index.select(query)
-
-
-def passages_of(index: Snapshot, ids: Sequence[str]) -> dict[str, int]:
-    """Find entries by their ids."""
-    return dict(index.select(f"SELECT id, passage FROM entries WHERE id {AMONG}", list(ids)))
-
-
-_ORDINAL = "coalesce(CAST(julianday(substr({}, 1, 10)) - 1721424.5 AS INT), 0)"
-"""A day as `date.toordinal` counts it, or 0 if the text names none."""
-
-_IS_TURN = "entries.kind IN ('conversation', 'transcript')"
-
-
-def conversation_pages(index: Snapshot) -> list[tuple[int, int, int, int]]:
-    """List the id, size, day and sitting of each. A day's second page follows its first."""
-    day = _ORDINAL.format("iif(pages.kind = '', date, title)")
-    query = f"""SELECT pages.id, size, {day} AS day, iif(pages.kind = '', -1 - pages.id, {day})
-                FROM pages CROSS JOIN entries ON passage = pages.id + size - 1
-                WHERE {_IS_TURN} AND pages.kind != 'archive'
-                ORDER BY day, pages.kind, length(path), path"""
-    return index.select(query)
-
-
-def speakers(index: Snapshot) -> list[tuple[str, str]]:
-    """List each speaker with their passages, joined by commas: a row each is 3 times slower."""
-    query = f"SELECT speaker, group_concat(passage) FROM entries WHERE {_IS_TURN} GROUP BY speaker"
-    return index.select(query)
-
-
-def dated_beside_turns(index: Snapshot) -> list[tuple[int, int, bool]]:
-    """List the facts and lines of summaries that have a day: passage, day, and which it is."""
-    query = f"""SELECT passage, {_ORDINAL.format("date")}, entries.kind = 'summary'
-                FROM pages JOIN entries ON passage BETWEEN pages.id AND pages.id + size - 1
-                WHERE pages.kind IN ('facts', 'summary', 'archive') AND date != ''
-                AND entries.kind != 'conversation'"""
-    return index.select(query)
+               WHERE term = ?1 AND key = ?1 AND kind = ?2"""
+    return [row for (row,) in index.select(query, name.lower(), kind)]
 
 
 def plain_texts(index: Snapshot, passages: list[int]) -> dict[int, str]:
@@ -186,102 +281,9 @@ def plain_texts(index: Snapshot, passages: list[int]) -> dict[int, str]:
     return dict(index.select(f"SELECT id, plain FROM passages WHERE id {AMONG}", passages))
 
 
-def profile_lines(index: Snapshot) -> list[tuple[int, str, str]]:
-    """List the passages of the profile in their order, each with its path and its text."""
+def page_texts(index: Snapshot, kind: str) -> list[tuple[int, str, str]]:
+    """List the passage, path and plain text of all that is on the pages of a kind, in order."""
     query = """SELECT passages.id, path, plain FROM pages JOIN passages
                ON passages.id BETWEEN pages.id AND pages.id + size - 1
-               WHERE kind = 'profile' AND plain != '' ORDER BY passages.id"""
-    return index.select(query)
-
-
-@dataclass(frozen=True, slots=True)
-class Located:
-    """An entry that is not in the archive."""
-
-    passage: int
-    id: str
-    path: str
-
-
-_LOCATED = """SELECT passage, entries.id, path FROM entries JOIN passages ON passages.id = passage
-              JOIN pages ON pages.id = page WHERE archived = '' AND entries.kind = ?"""
-
-
-def tasks(index: Snapshot) -> list[Located]:
-    """List the entry that opens each episode."""
-    query = f"{_LOCATED} AND json_extract(fields, '$.outcome') IS NOT NULL ORDER BY path"
-    return [Located(*row) for row in index.select(query, "episode")]
-
-
-def insights_from(index: Snapshot, task_id: str) -> list[Located]:
-    """List the insights that an episode supports."""
-    query = f"{_LOCATED} AND instr(fields, ?)"
-    return [Located(*row) for row in index.select(query, "insights", f"#^{task_id}")]
-
-
-def insight(index: Snapshot, entry_id: str) -> Located | None:
-    """Look an insight up by its id."""
-    rows = index.select(f"{_LOCATED} AND entries.id = ?", "insights", entry_id)
-    return Located(*rows[0]) if rows else None
-
-
-_Key = TypeVar("_Key")
-
-UNTRUE = ("replaced", "forgotten")
-"""Nothing may repeat what is in the archive for one of these reasons. What faded is still true."""
-
-LINE_KINDS = ("summary", "profile")
-
-_SOURCE = re.compile(r"#\^([A-Za-z0-9-]+)")
-_DIGEST = re.compile(r"[0-9a-f]{1,16}")
-
-
-def seal(markdown: str) -> str:
-    """Give the end of a derived line's id, which stops fitting when a person edits the line."""
-    return f"-{xxh32_hexdigest(markdown.encode(errors='replace'))[:4]}"
-
-
-def outdated_lines(index: Snapshot) -> list[int]:
-    """List the unedited lines of summaries and the profile that repeat something untrue."""
-    query = f"SELECT id FROM entries WHERE archived {AMONG}"
-    if not (untrue := {name for (name,) in index.select(query, list(UNTRUE))}):
-        return []
-    query = f"""SELECT passage, entries.id, fields, text FROM entries
-                JOIN passages ON passages.id = passage WHERE kind {AMONG}"""
-    return [
-        row
-        for row, name, fields, text in index.select(query, list(LINE_KINDS))
-        if not untrue.isdisjoint(_SOURCE.findall(fields)) and name.endswith(seal(text))
-    ]
-
-
-def profile_topics(index: Snapshot) -> list[tuple[int, str]]:
-    """List the lines of the profile that name a topic, with it."""
-    query = """SELECT passage, json_extract(fields, '$.topic') AS topic FROM entries
-               WHERE kind = 'profile' AND archived = '' AND topic IS NOT NULL"""
-    return index.select(query)
-
-
-def digest(index: Snapshot, path: str, text: str) -> str:
-    """Give the digest of the passage of a page that has this Markdown, or an empty string."""
-    query = """SELECT digest FROM pages JOIN passages
-               ON passages.id BETWEEN pages.id AND pages.id + size - 1
-               WHERE path = ? AND text = ? LIMIT 1"""
-    return "".join(f"{number:x}" for (number,) in index.select(query, path, text))
-
-
-def stale(index: Snapshot, evidence: Mapping[_Key, str]) -> set[_Key]:
-    """Pick, from `evidence` fields, those that name a passage which has changed or gone."""
-    named = {key: _digests(field) for key, field in evidence.items() if field}
-    standing = _standing(index, [digest for digests in named.values() for digest in digests])
-    return {key for key, digests in named.items() if not standing.issuperset(digests)}
-
-
-def _digests(field: str) -> Sequence[int]:
-    return [int(word, 16) for word in field.split() if _DIGEST.fullmatch(word)]
-
-
-def _standing(index: Snapshot, digests: Iterable[int]) -> set[int]:
-    query = f"""SELECT digest, archived FROM passages LEFT JOIN entries ON passage = passages.id
-                WHERE digest {AMONG}"""
-    return {digest for digest, why in index.select(query, list(digests)) if why not in UNTRUE}
+               WHERE kind = ? AND plain != '' ORDER BY passages.id"""
+    return index.select(query, kind)

@@ -15,10 +15,9 @@ from pathlib import Path
 
 from wikimem.errors import WikimemError
 from wikimem.memory.consolidate.memory_snapshot import LocatedEntry, MemorySnapshot
-from wikimem.memory.ids import new_id
+from wikimem.memory.ids import new_id, seal
 from wikimem.memory.pages import PageLocation, PageTransaction
 from wikimem.reports import Action
-from wikimem.store.entries import seal
 from wikimem.store.layout import Layout, refuse_links, write_atomically
 from wikimem.text.sentences import one_line
 from wikimem.vault.entry_format import Entry, markdown, written

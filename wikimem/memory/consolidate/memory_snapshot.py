@@ -10,9 +10,9 @@ from functools import cached_property
 
 from wikimem.memory.facts.records import subject_of, why_archived
 from wikimem.memory.facts.subjects import with_subject
-from wikimem.memory.ids import linked_ids
+from wikimem.memory.ids import linked_ids, seal
 from wikimem.memory.pages import PageTransaction, link
-from wikimem.store.entries import UNTRUE, seal
+from wikimem.memory.visibility import UNTRUE
 from wikimem.text.folding import fold_case
 from wikimem.text.words import terms
 from wikimem.vault.entry_format import Entry

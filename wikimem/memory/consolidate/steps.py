@@ -18,8 +18,8 @@ from wikimem.memory.pages import PageLocation, PageTransaction, link, marked
 from wikimem.memory.profile import PLACE, User, profile_lines
 from wikimem.memory.retention import FADED, MemoryStrength, Recalls
 from wikimem.memory.store import MemoryStore
+from wikimem.memory.visibility import UNTRUE
 from wikimem.reports import Action, Consolidation
-from wikimem.store.entries import UNTRUE
 from wikimem.text.dates import When, moment, spell
 from wikimem.text.words import topic_terms
 from wikimem.vault.entry_format import Entry

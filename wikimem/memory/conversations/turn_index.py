@@ -11,6 +11,9 @@ from wikimem.store import entries
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.time_phrases import Days, Mention
 
+_TURN_KINDS = ("conversation", "transcript")
+"""What `log` wrote, and the user's own notes that record a conversation."""
+
 _SAMPLE = 512
 """Turns enough to tell what a speaker's turns have in common."""
 
@@ -61,9 +64,11 @@ def unit(vectors: Floats) -> Floats:
 
 
 def _read(index: Snapshot) -> TurnIndex:
-    rows = np.array(entries.conversation_pages(index), np.int64).reshape(-1, 4)
-    first, size, day, sitting = rows.T
-    spoken = {name: np.fromstring(own, np.int64, sep=",") for name, own in entries.speakers(index)}
+    rows = np.array(entries.pages_by_day(index, _TURN_KINDS), np.int64).reshape(-1, 4)
+    first, size, day, is_transcript = rows.T
+    sitting = np.where(is_transcript, -1 - first, day)
+    listed = entries.speakers(index, _TURN_KINDS)
+    spoken = {name: np.fromstring(own, np.int64, sep=",") for name, own in listed}
     speakers, places = np.full((2, len(index.alive)), -1)
     for number, own in enumerate(spoken.values()):
         speakers[own] = number

@@ -26,7 +26,7 @@ from wikimem.retrieve.arrays import Ints, Mask, Scores, lookup, top
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.rescoring import Candidates, Stage
 from wikimem.retrieve.routes import Hop
-from wikimem.store.entries import dated_beside_turns
+from wikimem.store.entries import entry_days
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.time_phrases import Days
 
@@ -58,7 +58,9 @@ _DATED: WeakKeyDictionary[Snapshot, Dated] = WeakKeyDictionary()
 def dated_of(index: Snapshot) -> Dated:
     """Read them, once for each state of the index."""
     if index not in _DATED:
-        rows = np.array(dated_beside_turns(index), np.int64).reshape(-1, 3)
+        page_kinds = "facts", "summary", "archive"
+        found = entry_days(index, page_kinds, except_kind="conversation", flag_kind="summary")
+        rows = np.array(found, np.int64).reshape(-1, 3)
         passages, days, is_summary = rows[index.alive[rows[:, 0]]].T
         _DATED[index] = Dated(passages, days, is_summary > 0)
     return _DATED[index]

@@ -7,13 +7,19 @@ from wikimem.errors import WikimemError
 from wikimem.graph.names import name_key
 from wikimem.llm.client import configured
 from wikimem.llm.replies import LlmError, Shape
-from wikimem.memory.experience.episodes import Attempt, checked_text, deciding, nearest_tasks
+from wikimem.memory.experience.episodes import (
+    Attempt,
+    checked_text,
+    deciding,
+    indexed_tasks,
+    nearest_tasks,
+)
 from wikimem.memory.ids import linked_ids, new_id
 from wikimem.memory.pages import PageLocation, PageTransaction, link
 from wikimem.memory.store import MemoryStore
 from wikimem.progress import log
 from wikimem.reports import AddedExperience
-from wikimem.store import entries
+from wikimem.store.entries import current_by_id
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.dates import moment
 from wikimem.text.sentences import cut, one_line
@@ -75,7 +81,7 @@ def _support(
 ) -> str:
     """Add an insight, or one more episode to those that support it."""
     own = new_id(f"insight {name_key(text) or text}")
-    stored = entries.insight(index, own)
+    stored = current_by_id(index, "insights", own)
     path = stored.path if stored else change.holding(home, own)
     page = change.page(path) if path else None
     entry = next((entry for entry in page.entries if entry.id == own), None) if page else None
@@ -89,7 +95,7 @@ def _support(
 
 def _path_of(index: Snapshot, attempt: Attempt) -> str | None:
     wanted = attempt.id
-    return next((task.path for task in entries.tasks(index) if task.id == wanted), None)
+    return next((task.path for task in indexed_tasks(index) if task.id == wanted), None)
 
 
 def _distilled(attempt: Attempt) -> list[str]:

@@ -16,8 +16,7 @@ from wikimem.memory.ids import linked_ids, new_id
 from wikimem.memory.pages import PageTransaction
 from wikimem.retrieve.arrays import Scores
 from wikimem.retrieve.matches import Matches
-from wikimem.store import entries
-from wikimem.store.entries import Located
+from wikimem.store.entries import EntryRef, current_linking_to, current_with_field
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.folding import fold
 from wikimem.text.sentences import one_line
@@ -207,7 +206,7 @@ class Task:
 
 def nearest_tasks(engine: Engine, index: Snapshot, pages: PageTransaction, text: str) -> list[Task]:
     """Give the one or two nearest tasks, and then their neighbours."""
-    if not (stored := entries.tasks(index)):
+    if not (stored := indexed_tasks(index)):
         return []
     likeness = _likeness(engine, index, text, stored)
     best = [
@@ -224,16 +223,21 @@ def nearest_tasks(engine: Engine, index: Snapshot, pages: PageTransaction, text:
     return near + [task for task in others if task.attempts[0].attempt.key not in keys]
 
 
+def indexed_tasks(index: Snapshot) -> list[EntryRef]:
+    """List the task of each episode, which is the entry that records its outcome."""
+    return current_with_field(index, "episode", "outcome")
+
+
 def insights_of(
     index: Snapshot, pages: PageTransaction, episode: StoredAttempt
 ) -> Iterator[tuple[str, Entry]]:
     """Go up from an episode: yield the path and entry of each insight that it supports."""
-    for place in entries.insights_from(index, episode.entry.id):
+    for place in current_linking_to(index, "insights", episode.entry.id):
         page = pages.page(place.path)
         yield from ((place.path, e) for e in (page.entries if page else ()) if e.id == place.id)
 
 
-def _likeness(engine: Engine, index: Snapshot, text: str, stored: list[Located]) -> Scores:
+def _likeness(engine: Engine, index: Snapshot, text: str, stored: list[EntryRef]) -> Scores:
     """Average the share of the words that are held, and the cosine above that of unrelated text."""
     question = engine.question(index, text, "wfm")
     matches, rows = Matches(index, question), np.array([task.passage for task in stored])
@@ -247,7 +251,7 @@ def _likeness(engine: Engine, index: Snapshot, text: str, stored: list[Located])
     return likeness
 
 
-def _grouped(pages: PageTransaction, ranked: list[tuple[Located, float]]) -> list[Task]:
+def _grouped(pages: PageTransaction, ranked: list[tuple[EntryRef, float]]) -> list[Task]:
     groups: dict[str, list[tuple[StoredAttempt, float]]] = {}
     for place, likeness in ranked:
         if episode := StoredAttempt.read(pages.page(place.path)):

@@ -26,7 +26,7 @@ from wikimem.memory.pages import PageTransaction
 from wikimem.retrieve.arrays import Mask, Scores, top
 from wikimem.retrieve.bm25 import idf
 from wikimem.retrieve.dense import cosines
-from wikimem.store.entries import fact_rows
+from wikimem.store.entries import entries_on_pages
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.scripts import is_unspaced
 from wikimem.text.words import topic_terms
@@ -251,7 +251,11 @@ class FactIndex:
             path: {} for path, stamp in stamps.items() if held.get(path) == stamp
         }
         vectors = index.arrays.vectors[:, : self._encoder.width if self._encoder else 0]
-        for row, plain, *columns in fact_rows(index, list(pages)):
+        # Conclusions, which have `evidence`, are never repeated or replaced by a fact.
+        rows = entries_on_pages(
+            index, list(pages), "facts", label="about", field="by", without="evidence"
+        )
+        for row, plain, *columns in rows:
             card = FactRecord(*columns)
             pages[card.path][card] = plain, vectors[row]
         for path, cards in pages.items():

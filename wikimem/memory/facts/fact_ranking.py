@@ -13,7 +13,7 @@ from wikimem.memory.ids import linked_ids
 from wikimem.retrieve.arrays import Ints, Scores, top, union
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.rescoring import Candidates, Stage
-from wikimem.store.entries import StoredEntry, entries, pages_about, passages_of, rival_fields
+from wikimem.store.entries import StoredEntry, entries, field_values, pages_named, passages_by_id
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.dates import spell
 
@@ -48,8 +48,8 @@ class _Rivalries:
 
     @classmethod
     def read(cls, index: Snapshot) -> "_Rivalries":
-        named = {row: linked_ids(field) for row, field in rival_fields(index)}
-        rows = passages_of(index, [name for names in named.values() for name in names])
+        named = {row: linked_ids(field) for row, field in field_values(index, "rivals")}
+        rows = passages_by_id(index, [name for names in named.values() for name in names])
         neighbours: dict[int, set[int]] = defaultdict(set)
         arrival: dict[int, int] = {}
         for row, names in named.items():
@@ -117,7 +117,7 @@ def _odds(matches: Matches, candidates: Candidates, rows: Ints, likeness: Scores
 
 
 def _user_pages(index: Snapshot) -> Ints:
-    return index.pages.of[pages_about(index, "User")].astype(np.int64)
+    return index.pages.of[pages_named(index, "facts", "User")].astype(np.int64)
 
 
 def _successors(matches: Matches, row: int, fact: StoredEntry, at: str) -> list[int]:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.memory.facts.subjects import with_subject
-from wikimem.store import entries as derived
+from wikimem.memory.visibility import stale_conclusions
 from wikimem.text.dates import moment, spell
 from wikimem.vault.entry_format import Entry, markdown, read_entries
 from wikimem.vault.memory_page import MemoryPage
@@ -102,4 +102,4 @@ def stale_ids(engine: Engine, entries: Iterable[Entry]) -> set[str]:
     if not evidence:
         return set()
     engine.ensure_index()
-    return engine.read(lambda index: derived.stale(index, evidence), refresh=True)
+    return engine.read(lambda index: stale_conclusions(index, evidence), refresh=True)

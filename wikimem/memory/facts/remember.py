@@ -29,7 +29,7 @@ from wikimem.memory.router.decide import Router
 from wikimem.memory.store import MemoryStore
 from wikimem.progress import log
 from wikimem.reports import Remembered
-from wikimem.store.entries import pages_named
+from wikimem.store.entries import notes_named
 from wikimem.text.dates import When, moment, spell
 from wikimem.text.folding import compose
 from wikimem.text.language import foreign_share
@@ -151,7 +151,7 @@ class FactWriter:
         return spelt.removesuffix(SUFFIX)
 
     def _mentions(self, text: str) -> list[SubjectMention]:
-        pages = self._engine.read(lambda index: pages_named(index, terms(text)), refresh=False)
+        pages = self._engine.read(lambda index: notes_named(index, terms(text)), refresh=False)
         return find_mentions(text, pages, self._catalogue.spelling)
 
     def _follow_encoder(self) -> None:
