@@ -1,6 +1,6 @@
-"""The user's own settings: a config.toml outside every vault, and WIKIMEM_* variables over it.
+"""The user's settings (a config.toml, overridden by WIKIMEM_* variables) and their machine.
 
-Endpoints and keys are read here and nowhere else, because vaults get cloned from strangers.
+Endpoints and keys are read here and never from a vault, because a vault may be untrusted.
 """
 
 import os
@@ -35,24 +35,6 @@ class Endpoint:
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-def cache_folder() -> Path:
-    """Give the folder for what all vaults share and can be fetched again."""
-    if folder := os.environ.get("WIKIMEM_CACHE"):
-        return Path(folder).expanduser()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("wikimem", appauthor=False)
-
-
-def config_file() -> Path:
-    """Give the place of the user's config.toml, which need not exist."""
-    if file := os.environ.get("WIKIMEM_CONFIG"):
-        return Path(file).expanduser()
-    from platformdirs import user_config_path
-
-    return user_config_path("wikimem", appauthor=False) / "config.toml"
-
-
 def endpoint(purpose: Purpose) -> Endpoint | None:
     """Give the user's endpoint for a purpose, if they have named one."""
     stored = _read_table(config_file(), purpose)
@@ -73,6 +55,29 @@ def endpoint(purpose: Purpose) -> Endpoint | None:
     if not (found.key.isascii() and found.key.isprintable()):
         raise WikimemError(f"The endpoint's key has a character that cannot be sent. {places}")
     return found
+
+
+def config_file() -> Path:
+    """Give the place of the user's config.toml, which need not exist."""
+    if file := os.environ.get("WIKIMEM_CONFIG"):
+        return Path(file).expanduser()
+    from platformdirs import user_config_path
+
+    return user_config_path("wikimem", appauthor=False) / "config.toml"
+
+
+def cache_folder() -> Path:
+    """Give the cache folder that all vaults share. Everything in it can be fetched again."""
+    if folder := os.environ.get("WIKIMEM_CACHE"):
+        return Path(folder).expanduser()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("wikimem", appauthor=False)
+
+
+def cores() -> int:
+    """Count the cores that this process may use, which in a container can be few."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _is_web_address(url: str) -> bool:
@@ -114,8 +119,3 @@ def _read_table(file: Path, purpose: Purpose) -> dict[str, str]:
                     f"That table takes {', '.join(_SETTINGS[table])}, each in quotes."
                 )
     return {name: value.strip() for name, value in tables.get(purpose, {}).items()}
-
-
-def cores() -> int:
-    """Count the cores that this process may use, which in a container can be few."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

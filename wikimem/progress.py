@@ -1,4 +1,4 @@
-"""How long work tells its caller what is going on."""
+"""The logger and the progress callback through which long jobs report to their caller."""
 
 import logging
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""From an encoder's name to the encoder. Importing this loads no library of any weight."""
+"""Resolves an encoder's name and loads it. Heavy libraries are imported only on loading."""
 
 import os
 import re
@@ -27,7 +27,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def canonical(name: str) -> str:
-    """Spell a name as the index stores it, so that it means the same from any directory."""
+    """Normalise a name to the form that the index stores, which is the same from any directory."""
     if name.startswith(ENDPOINT):
         return name
     if name.lower() in _BUILT_IN:

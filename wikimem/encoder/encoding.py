@@ -1,4 +1,4 @@
-"""What every encoder takes and gives, and the sketch of an encoding that the index keeps.
+"""The interface of an encoder, and the quantised form of its output that the index stores.
 
 Word vectors let the ranker match a question word by word in meaning ("born" with "birthplace").
 They come from the same encoder pass as the text's vector, and cost one bit a dimension.
@@ -16,6 +16,13 @@ from wikimem.text.scripts import is_unspaced
 from wikimem.text.words import STOP_WORDS
 
 Role = Literal["question", "passage"]
+
+ENGLISH = "all-MiniLM-L6-v2"
+"""The built-in encoder for English vaults."""
+MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
+"""The built-in encoder for all others."""
+ENDPOINT = "endpoint:"
+"""The prefix of a name that means a model on the user's server."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,20 +54,45 @@ class Encoder(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Sketch:
-    """A passage's vectors, as stored."""
+    """A passage's vectors as stored: its own in int8, and sign bits for its words and parts."""
 
     vector: NDArray[np.int8]
     """[width]"""
     bits: NDArray[np.uint8]
     """[rows, width / 8]: the words in order, then the parts."""
     parts: NDArray[np.uint8]
-    """[rows]: the part that a word stands in, or ``PARTS + part`` for a whole part."""
+    """[rows]: the part that a word occurs in, or ``PARTS + part`` for a whole part."""
 
     @classmethod
     def blank(cls, width: int) -> "Sketch":
         """Stand in for a passage that could not be embedded."""
         no_bits = np.zeros((0, -(-width // 8)), np.uint8)
         return cls(np.zeros(width, np.int8), no_bits, np.zeros(0, np.uint8))
+
+
+def sketch(parts: Parts, encoding: Encoding) -> Sketch:
+    """Reduce a passage's encoding to what is stored."""
+    words, spans = word_vectors(parts.text, encoding)
+    word_parts = np.searchsorted(parts.starts, [start for start, _ in spans], side="right") - 1
+    cuts = np.searchsorted([end for _, end in encoding.spans], parts.starts, side="right")
+    ends = np.append(cuts[1:], len(encoding.spans))
+    filled = np.flatnonzero(ends > cuts)
+    wholes = _sum_ranges(encoding.tokens, cuts[filled].tolist(), ends[filled].tolist())
+    return Sketch(
+        quantise(encoding.vector),
+        sign_bits(np.concatenate([words, wholes])),
+        np.concatenate([word_parts, PARTS + filled]).astype(np.uint8),
+    )
+
+
+def word_vectors(
+    text: str, encoding: Encoding
+) -> tuple[NDArray[np.float32], list[tuple[int, int]]]:
+    """Pool tokens into words, without stop words and punctuation; give vectors and spans."""
+    words = _group_into_words(text, encoding.spans)
+    kept = [word for word in words if text[word[2] : word[3]].lower() not in STOP_WORDS]
+    firsts, lasts = [word[0] for word in kept], [word[1] for word in kept]
+    return _sum_ranges(encoding.tokens, firsts, lasts), [(word[2], word[3]) for word in kept]
 
 
 def quantise(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
@@ -75,32 +107,7 @@ def sign_bits(vectors: NDArray[np.float32] | NDArray[np.int8]) -> NDArray[np.uin
     return np.packbits(vectors > 0, axis=-1)
 
 
-def word_vectors(
-    text: str, encoding: Encoding
-) -> tuple[NDArray[np.float32], list[tuple[int, int]]]:
-    """Pool tokens into words, without stop words and punctuation; give vectors and spans."""
-    words = _words(text, encoding.spans)
-    kept = [word for word in words if text[word[2] : word[3]].lower() not in STOP_WORDS]
-    firsts, lasts = [word[0] for word in kept], [word[1] for word in kept]
-    return _sums(encoding.tokens, firsts, lasts), [(word[2], word[3]) for word in kept]
-
-
-def sketch(parts: Parts, encoding: Encoding) -> Sketch:
-    """Reduce a passage's encoding to what is stored."""
-    words, spans = word_vectors(parts.text, encoding)
-    word_parts = np.searchsorted(parts.starts, [start for start, _ in spans], side="right") - 1
-    cuts = np.searchsorted([end for _, end in encoding.spans], parts.starts, side="right")
-    ends = np.append(cuts[1:], len(encoding.spans))
-    filled = np.flatnonzero(ends > cuts)
-    wholes = _sums(encoding.tokens, cuts[filled].tolist(), ends[filled].tolist())
-    return Sketch(
-        quantise(encoding.vector),
-        sign_bits(np.concatenate([words, wholes])),
-        np.concatenate([word_parts, PARTS + filled]).astype(np.uint8),
-    )
-
-
-def _words(text: str, spans: Sequence[tuple[int, int]]) -> list[list[int]]:
+def _group_into_words(text: str, spans: Sequence[tuple[int, int]]) -> list[list[int]]:
     """List [first token, token past the last, start, end]. A CJK token is a word by itself."""
     words: list[list[int]] = []
     open_at = -1
@@ -118,15 +125,12 @@ def _words(text: str, spans: Sequence[tuple[int, int]]) -> list[list[int]]:
     return words
 
 
-def _sums(tokens: NDArray[np.float32], firsts: list[int], lasts: list[int]) -> NDArray[np.float32]:
+def _sum_ranges(
+    tokens: NDArray[np.float32], firsts: list[int], lasts: list[int]
+) -> NDArray[np.float32]:
     """Add up tokens[first:last] for each range."""
     sums = tokens[firsts]
     for row, (first, last) in enumerate(zip(firsts, lasts, strict=True)):
         if last > first + 1:
             sums[row] = tokens[first:last].sum(0)
     return sums
-
-
-ENGLISH = "all-MiniLM-L6-v2"
-MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
-ENDPOINT = "endpoint:"

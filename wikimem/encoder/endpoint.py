@@ -20,7 +20,7 @@ _PROBE = "A heron stands in the river, 一只苍鹭站在河里, and waits for 4
 # Someone is waiting for an answer that keyword search could give, so the probe gives up sooner.
 _PROBE_TIMEOUT = openai.Timeout(20, connect=2)
 # Rounding and other hardware leave the probe's vector above this; another model falls far below.
-_SAME_MODEL = 0.99
+_SAME_MODEL_COSINE = 0.99
 # Servers refuse an empty input.
 _BLANK = "."
 
@@ -38,8 +38,8 @@ class EndpointEncoder:
                 f"or url under [embed] in {config.config_file()}."
             )
         self._model, self._endpoint, self._client = model, endpoint, connect(endpoint)
-        hasty = self._client.with_options(timeout=_PROBE_TIMEOUT, max_retries=1)
-        [probe] = self._embed(hasty, [_PROBE])
+        impatient = self._client.with_options(timeout=_PROBE_TIMEOUT, max_retries=1)
+        [probe] = self._embed(impatient, [_PROBE])
         self._width = len(probe)
         self._identity = f"{ENDPOINT}{model}@{_fingerprint(probe)}"
 
@@ -101,14 +101,14 @@ class EndpointEncoder:
 
 
 def _fingerprint(probe: NDArray[np.float32]) -> str:
-    """Name a model by its vector for the probe, or by a near twin's that was seen before."""
+    """Identify a model by its probe vector, reusing the id of a nearly equal one seen before."""
     folder = config.cache_folder() / "endpoints"
     for file in sorted(folder.glob("*.f32")):
         seen = np.fromfile(file, np.float32)
-        if seen.shape == probe.shape and seen @ probe > _SAME_MODEL:
+        if seen.shape == probe.shape and seen @ probe > _SAME_MODEL_COSINE:
             return file.stem
     fingerprint = xxh3_64_hexdigest((probe > 0).tobytes())
-    with suppress(OSError):  # Without the file, a server that repeats itself is still known.
+    with suppress(OSError):  # Without the file, a deterministic server still gets the same id.
         folder.mkdir(parents=True, exist_ok=True)
         probe.tofile(folder / f"{fingerprint}.f32")
     return fingerprint

@@ -1,4 +1,4 @@
-"""Reading a model as it is published: a folder in the layout of sentence-transformers."""
+"""Reads the settings of a published model: a folder in the layout of sentence-transformers."""
 
 import json
 import re
@@ -24,7 +24,7 @@ SETTINGS_FILES = (
     "tokenizer_config.json",
     "tokenizer.json",
 )
-CONVERTIBLE = ("bert", "roberta", "xlm-roberta", "mpnet")
+_CONVERTIBLE = ("bert", "roberta", "xlm-roberta", "mpnet")
 
 # Attention's cost grows with the square of the length, so longer texts go in windows.
 _LONGEST = 512
@@ -53,26 +53,20 @@ class UnsupportedModelError(Exception):
     """Why a model cannot be used. `prepare` adds its name and the next step."""
 
 
-def settings(folder: Path, name: str) -> Any:
-    """Read one of the model's JSON files. One that is absent sets nothing."""
-    path = folder / name
-    return json.loads(path.read_bytes()) if path.is_file() else {}
-
-
 def choose_weights(folder: Path, has: Callable[[str], bool]) -> str:
     """Name the file to build from, given the settings in `folder` and which files exist."""
     for needed in ("config.json", "tokenizer.json"):
         if not has(needed):
             raise UnsupportedModelError(f"it has no {needed}")
-    for module in settings(folder, "modules.json"):
+    for module in read_json(folder, "modules.json"):
         step = module["type"].rpartition(".")[2]
         if step not in {"Transformer", "Pooling", "Normalize"}:
             raise UnsupportedModelError(f"its {step} module is not supported")
-    config = settings(folder, "config.json")
+    config = read_json(folder, "config.json")
     if any(kind.endswith("Classification") for kind in config.get("architectures") or ()):
         raise UnsupportedModelError("it is a classifier or a reranker")
     convertible = (
-        config.get("model_type") in CONVERTIBLE
+        config.get("model_type") in _CONVERTIBLE
         and config.get("hidden_act", "gelu") == "gelu"
         and config.get("position_embedding_type", "absolute") == "absolute"
     )
@@ -84,26 +78,18 @@ def choose_weights(folder: Path, has: Callable[[str], bool]) -> str:
     raise UnsupportedModelError(f"it is a {config.get('model_type')} model with no ONNX file")
 
 
-def prefixes(name: str) -> tuple[str, str]:
-    """Give the question and passage prefixes that a model's name implies."""
-    for family, question, passage in _PREFIXES:
-        if family.search(name.lower()):
-            return question, passage
-    return "", ""
-
-
 def read_usage(folder: Path, name: str) -> Usage:
     """Read how the model is to be used, with the defaults of sentence-transformers."""
-    config = settings(folder, "config.json")
-    sentence = settings(folder, "sentence_bert_config.json")
-    pooling = settings(folder, "1_Pooling/config.json")
-    prompts = settings(folder, "config_sentence_transformers.json").get("prompts") or {}
+    config = read_json(folder, "config.json")
+    sentence = read_json(folder, "sentence_bert_config.json")
+    pooling = read_json(folder, "1_Pooling/config.json")
+    prompts = read_json(folder, "config_sentence_transformers.json").get("prompts") or {}
     origin = config.get("_name_or_path", "")
 
     length = (
         sentence.get("max_seq_length")
         or _TRAINED_LENGTHS.get(origin.rpartition("/")[2])
-        or settings(folder, "tokenizer_config.json").get("model_max_length", _LONGEST)
+        or read_json(folder, "tokenizer_config.json").get("model_max_length", _LONGEST)
     )
     positions = config.get("max_position_embeddings", _LONGEST) - first_position(config)
     stated = (prompts.get("query", ""), prompts.get("document") or prompts.get("passage", ""))
@@ -118,11 +104,25 @@ def read_usage(folder: Path, name: str) -> Usage:
     )
 
 
+def prefixes(name: str) -> tuple[str, str]:
+    """Give the question and passage prefixes that a model's name implies."""
+    for family, question, passage in _PREFIXES:
+        if family.search(name.lower()):
+            return question, passage
+    return "", ""
+
+
 def first_position(config: Any) -> int:
-    """Give the first token's row in the position table: RoBERTa's kin skip the padding row."""
+    """Give the first token's row in the position table. RoBERTa and MPNet skip the padding row."""
     if config.get("model_type") in {"roberta", "xlm-roberta", "mpnet"}:
         return int(config.get("pad_token_id", 1)) + 1
     return 0
+
+
+def read_json(folder: Path, name: str) -> Any:
+    """Read one of the model's JSON files, or give an empty dict if it is absent."""
+    path = folder / name
+    return json.loads(path.read_bytes()) if path.is_file() else {}
 
 
 def _pooling(config: Any) -> Pooling:

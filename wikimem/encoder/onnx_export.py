@@ -17,13 +17,13 @@ from wikimem.encoder.model_folder import (
     SAFETENSORS,
     UnsupportedModelError,
     first_position,
-    settings,
+    read_json,
 )
 from wikimem.encoder.prepared import Prepared
 
 # Without VNNI, x86 adds two u8 x s8 products in 16 bits and saturates. 2 * 255 * 64 still fits,
 # so weights within 64 give the same sums on every processor, for 0.001 of cosine.
-WEIGHT_LIMIT = 64
+_WEIGHT_LIMIT = 64
 # The embedding table is only looked up, so it can use the whole byte.
 _TABLE_LIMIT = 127
 _TABLE_ROWS_AT_ONCE = 8192
@@ -32,22 +32,43 @@ _FUSED_OPS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
 _WORDS = "embeddings.word_embeddings.weight"
 _BERT = ("self.query", "self.key", "self.value", "output.dense", "output.LayerNorm")
 _MPNET = ("attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm")
-# MPNet's buckets of relative position: exact up to the first distance, logarithmic to the second.
-_MPNET_BUCKETS, _MPNET_EXACT, _MPNET_FAR = 32, 8, 128
+_MPNET_BUCKETS = 32  # Of relative position, half for each direction.
+_MPNET_EXACT = 8  # Shorter distances have a bucket each.
+_MPNET_FAR = 128  # Up to here, buckets widen logarithmically.
 
-Floats = NDArray[np.float32]
+_Floats = NDArray[np.float32]
 
-
-def quantise(rows: Floats, limit: int) -> tuple[NDArray[np.int8], Floats]:
-    """Round each row to integers within `limit`, and give its scale. Overwrites `rows`."""
-    peaks = np.maximum(rows.max(axis=1), -rows.min(axis=1))
-    scales = np.where(peaks > 0, peaks / limit, 1).astype(np.float32)
-    rows /= scales[:, None]
-    return np.rint(rows, out=rows).astype(np.int8), scales
+# Patterns for the layers that stay float: none, the last of each block, all. Some models have
+# activations there so large that int8 rounds the rest away: all-mpnet-base-v2 falls to 0.91.
+_FLOAT_LAYERS = ("", "*[0-9].output.dense", "*")
+_MIN_COSINE = 0.98  # The mean, over the probes, between the quantised and the float vectors.
 
 
-class Transformer:
-    """Writes out the forward pass. Methods take and return the names of values in the graph."""
+def convert(source: Path, target: Prepared, length: int, probes: list[list[int]]) -> None:
+    """Write a graph from `input_ids` [1, n] to token vectors [1, n, width], for n <= `length`.
+
+    Layers are quantised to int8 as far as the vectors of the `probes` (lists of token ids) stay
+    close to those of the float model.
+    """
+    with safe_open(source / SAFETENSORS, "numpy") as tensors:
+        builder = _GraphBuilder(tensors, read_json(source, "config.json"), length)
+
+        def write_and_run(float_layers: str) -> _Floats:
+            target.weights.unlink(missing_ok=True)  # Saving would append to it.
+            model = builder.build(float_layers)
+            onnx.save(model, target.graph, save_as_external_data=True, location=target.weights.name)
+            network = Network(target.graph)
+            means = np.array([network.run(ids).mean(axis=0) for ids in probes])
+            return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
+
+        exact = write_and_run(_FLOAT_LAYERS[-1])
+        for float_layers in _FLOAT_LAYERS:
+            if (write_and_run(float_layers) * exact).sum(axis=1).mean() >= _MIN_COSINE:
+                break
+
+
+class _GraphBuilder:
+    """Builds the forward pass in ONNX. Methods take and return the names of values in the graph."""
 
     def __init__(self, tensors: Any, config: Any, length: int) -> None:
         self._tensors, self._config, self._length = tensors, config, length
@@ -83,13 +104,14 @@ class Transformer:
         return helper.make_model(graph, ir_version=8, opset_imports=opsets)
 
     @cached_property
-    def _table(self) -> tuple[NDArray[np.int8], Floats]:
+    def _table(self) -> tuple[NDArray[np.int8], _Floats]:
         """The word embeddings, a part at a time: a multilingual table is 400 MB as floats."""
         rows = self._tensors.get_slice(self._key(_WORDS))
         count = rows.get_shape()[0]
         cuts = pairwise([*range(0, count, _TABLE_ROWS_AT_ONCE), count])
         parts = [
-            quantise(np.array(rows[start:end], np.float32), _TABLE_LIMIT) for start, end in cuts
+            _quantise_rows(np.array(rows[start:end], np.float32), _TABLE_LIMIT)
+            for start, end in cuts
         ]
         integers, scales = zip(*parts, strict=True)
         return np.concatenate(integers), np.concatenate(scales)
@@ -141,7 +163,7 @@ class Transformer:
         bias = np.concatenate([self._tensor(f"{name}.bias") for name in names])
         if fnmatchcase(names[0], self._float_layers):
             return self._op("Add", self._op("MatMul", states, weights.T), bias)
-        integers, scales = quantise(weights, WEIGHT_LIMIT)
+        integers, scales = _quantise_rows(weights, _WEIGHT_LIMIT)
         return self._op("DynamicQuantizeMatMul", states, integers.T, scales, "", bias)
 
     def _add_and_normalise(self, update: str, states: str, name: str) -> str:
@@ -154,7 +176,7 @@ class Transformer:
             epsilon=float(self._config.get("layer_norm_eps", 1e-12)),
         )
 
-    def _tensor(self, name: str) -> Floats:
+    def _tensor(self, name: str) -> _Floats:
         return np.asarray(self._tensors.get_tensor(self._key(name)), np.float32)
 
     def _key(self, name: str) -> str:
@@ -175,29 +197,9 @@ class Transformer:
         return name
 
 
-# Patterns for the layers that stay float: none, the last of each block, all. Some models have
-# activations there so large that int8 rounds the rest away: all-mpnet-base-v2 falls to 0.91.
-_FLOAT_LAYERS = ("", "*[0-9].output.dense", "*")
-_FAITHFUL = 0.98
-
-
-def convert(source: Path, target: Prepared, length: int, probes: list[list[int]]) -> None:
-    """Write a graph from `input_ids` [1, n] to token vectors [1, n, width], for n <= `length`.
-
-    As much of it is int8 as leaves the vectors of the `probes`, which are token ids, in place.
-    """
-    with safe_open(source / SAFETENSORS, "numpy") as tensors:
-        transformer = Transformer(tensors, settings(source, "config.json"), length)
-
-        def write_and_run(float_layers: str) -> Floats:
-            target.weights.unlink(missing_ok=True)  # Saving would append to it.
-            model = transformer.build(float_layers)
-            onnx.save(model, target.graph, save_as_external_data=True, location=target.weights.name)
-            network = Network(target.graph)
-            means = np.array([network.run(ids).mean(axis=0) for ids in probes])
-            return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))
-
-        exact = write_and_run(_FLOAT_LAYERS[-1])
-        for float_layers in _FLOAT_LAYERS:
-            if (write_and_run(float_layers) * exact).sum(axis=1).mean() >= _FAITHFUL:
-                break
+def _quantise_rows(rows: _Floats, limit: int) -> tuple[NDArray[np.int8], _Floats]:
+    """Round each row to integers within `limit`, and give its scale. Overwrites `rows`."""
+    peaks = np.maximum(rows.max(axis=1), -rows.min(axis=1))
+    scales = np.where(peaks > 0, peaks / limit, 1).astype(np.float32)
+    rows /= scales[:, None]
+    return np.rint(rows, out=rows).astype(np.int8), scales

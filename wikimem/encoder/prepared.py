@@ -11,14 +11,18 @@ from xxhash import xxh3_64_hexdigest
 from wikimem.config import cache_folder
 
 # Raise this when the layout or the conversion changes: models are then prepared again.
-FORMAT = 1
+_FORMAT = 1
 
 Pooling = Literal["mean", "cls", "max"]
 
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """How a model's authors say that it is to be used."""
+    """How a model's authors say that it is to be used.
+
+    Do not rename this class, or rename or reorder its fields: its repr is hashed into the encoder's
+    identity, which users' checkpoints name.
+    """
 
     length: int
     """The most tokens in one pass, special ones included."""
@@ -31,7 +35,7 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
-    """All that is worked out once, so that loading works out nothing."""
+    """What was computed while preparing a model, so that loading need compute nothing."""
 
     identity: str
     width: int
@@ -88,7 +92,7 @@ class Prepared:
         return self.folder / "sizes.txt"
 
     def seal(self) -> None:
-        """Record the size of each file."""
+        """Record the size of each file, for `is_whole` to check."""
         self._seal.write_bytes(self._sizes())
 
     def is_whole(self) -> bool:
@@ -105,7 +109,7 @@ def locate(name: str) -> Prepared:
     source = Path(name)
     revision = _digest(_stamps(source)) if source.is_absolute() else "hub"
     home = cache_folder() / "encoders" / f"{source.name[:50]}-{_digest(name)}"
-    return Prepared(home / f"{FORMAT}-{revision}")
+    return Prepared(home / f"{_FORMAT}-{revision}")
 
 
 def _stamps(source: Path) -> str:

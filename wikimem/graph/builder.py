@@ -17,7 +17,7 @@ from wikimem.graph.edges import (
     Refs,
     ResolvedLink,
     Triple,
-    holding,
+    parts_mentioning,
 )
 from wikimem.graph.names import Mentions, entity_id, group_id, is_name, name_key, page_id
 from wikimem.graph.parts import FIRST_SENTENCE, TITLE, Parts
@@ -36,8 +36,76 @@ _PROPER_NOUNS = frozenset({"nr", "nrt", "nrfg", "ns", "nt", "nz"})
 """jieba's tags for people, places, organisations and other proper nouns."""
 
 
+class RefsBuilder:
+    """Collects a passage's edges, merged into one for each entity."""
+
+    def __init__(self) -> None:
+        self._rows: dict[int, tuple[int, int, int, int, int]] = {}
+        self._labels: dict[int, str] = {}
+        self._triples: list[Triple] = []
+
+    def add_own_page(self, path: str, names: dict[str, str]) -> None:
+        """Join the passage to its own page, and to the names of that page."""
+        self._add(page_id(path), page_id(path), TITLE, OWN | PAGE, 0, "")
+        for place, (key, name) in enumerate(names.items()):
+            self._add_name(key, name, TITLE, OWN | WHOLE | (0 if place else MARKED))
+
+    def add_link(self, link: ResolvedLink) -> None:
+        """Join the passage to a linked page, or to the name of a page not yet written."""
+        if link.target is not None:
+            flags = LINK | PAGE | WHOLE | (0 if link.relation == "link" else MARKED)
+            entity = page_id(link.target)
+            self._add(entity, entity, link.part, flags, len(link.name), link.relation)
+        elif is_name(key := name_key(link.name)):
+            self._add_name(key, link.name, link.part, LINK | WHOLE | MARKED)
+
+    def add_tag(self, tag: str) -> None:
+        """Join the passage to a tag."""
+        if is_name(key := name_key(tag)):
+            self._add_name(key, tag, TITLE, TAG | WHOLE)
+
+    def add_mentions(self, parts: Parts, known: Mentions, opens_page: bool) -> None:
+        """Join the passage to the names in its text, and to the pages that it names."""
+        for part, text in enumerate(parts.texts()):
+            for name, partial in found_names(text):
+                if not is_name(key := name_key(name)):
+                    continue
+                subject = opens_page and part == FIRST_SENTENCE and text.startswith(name)
+                flags = MARKED | (0 if partial else WHOLE) | (SUBJECT if subject else 0)
+                self._add_name(key, name, part, flags)
+                # "Mira Elin Holt" is a synonym of the page "Mira Holt".
+                pieces = key.split(" ")
+                if len(pieces) in (3, 4) and (short := f"{pieces[0]} {pieces[-1]}") in known:
+                    self._add(group_id(short), entity_id(key), part, MARKED, len(short), name)
+            for key, nested in known.find(name_key(text)):
+                self._add_name(key, key, part, 0 if nested else WHOLE)
+
+    def add_triples(self, triples: Sequence[Triple], parts: Parts) -> None:
+        """Join the passage to both ends of its triples, as if they were written as names."""
+        self._triples += triples
+        for name in dict.fromkeys(end for t in triples for end in (t.head, t.tail)):
+            for part in parts_mentioning(parts, name):
+                self._add_name(name_key(name), name, part, MARKED | WHOLE)
+
+    def build(self) -> Refs:
+        """Give the edges in the order in which they were met."""
+        rows = np.array(list(self._rows.values()), REF)
+        return Refs(rows, list(self._labels.values()), self._triples)
+
+    def _add_name(self, key: str, label: str, part: int, flags: int) -> None:
+        self._add(group_id(key), entity_id(key), part, flags, len(key.encode()), label)
+
+    def _add(self, group: int, entity: int, part: int, flags: int, size: int, label: str) -> None:
+        _, entity, mask, before, size = self._rows.get(group, (group, entity, 0, 0, size))
+        if before & OWN:
+            flags = 0
+        self._rows[group] = (group, entity, mask | 1 << part, before | flags, min(size, 255))
+        if group not in self._labels or flags & ~before & MARKED:
+            self._labels[group] = " ".join(label.split())
+
+
 def page_names(page: PageNames) -> dict[str, str]:
-    """Map the key of each name that a page goes by to its spelling, the title first."""
+    """Map the key of each of a page's names to the name as written, the title first."""
     if page.kind not in ("", "facts"):
         return {}  # A note that says "profile" does not mean wikimem's page of that name.
     stem = page.path.rpartition("/")[2].rpartition(".")[0]
@@ -87,71 +155,3 @@ def _chinese_names(sentence: str) -> list[str]:
 
     tagged = [word for word, tag in rjieba.tag(sentence) if tag in _PROPER_NOUNS]
     return tagged + _BOOK_TITLE.findall(sentence)
-
-
-class RefsBuilder:
-    """Gathers a passage's edges, one an entity."""
-
-    def __init__(self) -> None:
-        self._rows: dict[int, tuple[int, int, int, int, int]] = {}
-        self._labels: dict[int, str] = {}
-        self._triples: list[Triple] = []
-
-    def describe(self, path: str, names: dict[str, str]) -> None:
-        """Join the passage to its own page, and to the names of that page."""
-        self._add(page_id(path), page_id(path), TITLE, OWN | PAGE, 0, "")
-        for place, (key, name) in enumerate(names.items()):
-            self._add_name(key, name, TITLE, OWN | WHOLE | (0 if place else MARKED))
-
-    def link(self, link: ResolvedLink) -> None:
-        """Join the passage to a linked page, or to the name of a page not yet written."""
-        if link.target is not None:
-            flags = LINK | PAGE | WHOLE | (0 if link.relation == "link" else MARKED)
-            entity = page_id(link.target)
-            self._add(entity, entity, link.part, flags, len(link.name), link.relation)
-        elif is_name(key := name_key(link.name)):
-            self._add_name(key, link.name, link.part, LINK | WHOLE | MARKED)
-
-    def tag(self, tag: str) -> None:
-        """Join the passage to a tag."""
-        if is_name(key := name_key(tag)):
-            self._add_name(key, tag, TITLE, TAG | WHOLE)
-
-    def mention(self, parts: Parts, known: Mentions, opens_page: bool) -> None:
-        """Join the passage to the names in its text, and to the pages that it names."""
-        for part, text in enumerate(parts.texts()):
-            for name, partial in found_names(text):
-                if not is_name(key := name_key(name)):
-                    continue
-                subject = opens_page and part == FIRST_SENTENCE and text.startswith(name)
-                flags = MARKED | (0 if partial else WHOLE) | (SUBJECT if subject else 0)
-                self._add_name(key, name, part, flags)
-                # "Mira Elin Holt" is a synonym of the page "Mira Holt".
-                pieces = key.split(" ")
-                if len(pieces) in (3, 4) and (short := f"{pieces[0]} {pieces[-1]}") in known:
-                    self._add(group_id(short), entity_id(key), part, MARKED, len(short), name)
-            for key, nested in known.find(name_key(text)):
-                self._add_name(key, key, part, 0 if nested else WHOLE)
-
-    def state(self, triples: Sequence[Triple], parts: Parts) -> None:
-        """Join the passage to both ends of its triples, as if they were written as names."""
-        self._triples += triples
-        for name in dict.fromkeys(end for t in triples for end in (t.head, t.tail)):
-            for part in holding(parts, name):
-                self._add_name(name_key(name), name, part, MARKED | WHOLE)
-
-    def build(self) -> Refs:
-        """Give the edges in the order in which they were met."""
-        rows = np.array(list(self._rows.values()), REF)
-        return Refs(rows, list(self._labels.values()), self._triples)
-
-    def _add_name(self, key: str, label: str, part: int, flags: int) -> None:
-        self._add(group_id(key), entity_id(key), part, flags, len(key.encode()), label)
-
-    def _add(self, group: int, entity: int, part: int, flags: int, size: int, label: str) -> None:
-        _, entity, mask, before, size = self._rows.get(group, (group, entity, 0, 0, size))
-        if before & OWN:
-            flags = 0
-        self._rows[group] = (group, entity, mask | 1 << part, before | flags, min(size, 255))
-        if group not in self._labels or flags & ~before & MARKED:
-            self._labels[group] = " ".join(label.split())

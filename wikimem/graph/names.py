@@ -1,4 +1,4 @@
-"""How the name of an entity is spelt and numbered, and found in text that does not link it."""
+"""Normalises the names of entities, gives them ids, and finds unlinked mentions of them."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -14,23 +14,23 @@ MAX_NAME_WORDS = 16
 
 
 def name_key(name: str) -> str:
-    """Spell a name so that case, accents and punctuation do not count."""
+    """Normalise a name so that case, accents and punctuation do not count."""
     return " ".join(words(name))
 
 
 def entity_id(key: str) -> int:
-    """Give an entity a number that is the same in every index, and fits SQLite."""
+    """Hash a key to an id that is the same in every index, and fits an SQLite integer."""
     return xxh3_64_intdigest(key.encode()) >> 1
 
 
 def page_id(path: str) -> int:
-    """Give the number of a page's own entity. No name key holds a slash."""
+    """Give the id of a page's own entity. It cannot clash, since no name key holds a slash."""
     return entity_id(f"/{path}")
 
 
 @lru_cache(maxsize=1 << 18)
 def group_id(key: str) -> int:
-    """Give the number that a name shares with its synonyms.
+    """Give the id that a name shares with its synonyms.
 
     Synonyms differ only in spacing, a leading "the", middle initials or a plural. Grouping by a
     key, and not by comparing pairs, keeps a name's synonyms independent of the rest of the vault.
@@ -44,7 +44,7 @@ def group_id(key: str) -> int:
 
 
 def is_name(key: str) -> bool:
-    """Tell whether finding this key in a text says anything."""
+    """Tell whether a key can be an entity: not too short or too long, nor only stop words."""
     parts = key.split(" ")
     return (
         len(key) > 1
@@ -82,4 +82,5 @@ class Mentions:
 
 
 def _bounded(key: str) -> str:
+    """Pad a key with spaces so that it matches whole words, except in unspaced scripts."""
     return ("" if is_unspaced(key) else " ") + key + ("" if is_unspaced(key[-1]) else " ")

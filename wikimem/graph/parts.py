@@ -1,6 +1,6 @@
 """A passage in numbered parts: its page's title, its heading trail, then its sentences.
 
-A term, a mention and a word vector each record the parts that they stand in, as one bit a part.
+A term, a mention and a word vector each record the parts that they occur in, as a bit mask.
 That lets the ranker ask what the sentence round a link says, without reading any text.
 """
 
@@ -12,7 +12,10 @@ from itertools import pairwise
 from wikimem.text.sentences import sentence_starts
 from wikimem.text.words import terms
 
-TITLE, HEADING, FIRST_SENTENCE = 0, 1, 2
+TITLE = 0
+HEADING = 1
+FIRST_SENTENCE = 2
+
 PARTS = 16
 """The bits of a mask. A passage with more sentences than fit has neighbouring ones joined."""
 

@@ -8,12 +8,12 @@ from wikimem.store.snapshot import Snapshot
 from wikimem.vault.discovery import Scan, scan, scan_paths
 
 _READ_ERROR = "cannot be read"
-"""How the reason starts when the fault lay with the system, and not in the note."""
+"""The start of the reason for a skip that an I/O error caused, and not the note's content."""
 
 
 @dataclass(frozen=True, slots=True)
 class Changes:
-    """The work of one update."""
+    """The files that an update has to read or remove."""
 
     stamps: Mapping[str, str]
     """The new and changed files, each with its stamp."""
@@ -39,21 +39,22 @@ class Changes:
 def compare(
     index: Snapshot, root: Path, paths: Collection[str] | None, *, embed: bool
 ) -> tuple[Scan, Changes]:
-    """Find what has changed at or under `paths`, or anywhere, and what earlier updates owe.
+    """Find what has changed at or under `paths`, or with None in the whole vault.
 
-    They owe the files that can be read again and, with `embed`, the pages that lack vectors.
+    Work that earlier updates left counts as changed too: files that have become readable and, with
+    `embed`, pages that lack vectors.
     """
     failed = (file.path for file in index.skipped() if file.reason.startswith(_READ_ERROR))
-    owed = [path for path in failed if _is_readable(root / path)]
+    retry = [path for path in failed if _is_readable(root / path)]
     if embed:
-        owed += index.unembedded()
-    found = scan(root) if paths is None else scan_paths(root, [*paths, *owed])
+        retry += index.unembedded()
+    found = scan(root) if paths is None else scan_paths(root, [*paths, *retry])
     if found.dialect != index.header.dialect:
         found = found if paths is None else scan(root)
         return found, Changes.between(dict.fromkeys(index.stamps, ""), found.stamps)
     indexed = index.stamps if paths is None else index.stamps_under(paths)
-    if owed:
-        indexed = indexed | dict.fromkeys(owed, "")
+    if retry:
+        indexed = indexed | dict.fromkeys(retry, "")
     return found, Changes.between(indexed, found.stamps)
 
 

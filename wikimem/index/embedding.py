@@ -11,14 +11,14 @@ from wikimem.store.pending_vectors import PendingVectors
 from wikimem.store.snapshot import Snapshot
 from wikimem.store.writer import PageDraft
 
-BATCH = 256
+_BATCH = 256
 """Passages stored at a time."""
 
-KEPT_EVERY = 32
+_SAVE_EVERY = 32
 """New vectors are saved for a later run this many at a time, so a small edit saves none."""
 
 _TASK = 8
-"""Passages a thread takes at a time, and so a request to an endpoint."""
+"""Passages that a thread embeds at a time, and so the size of a request to an endpoint."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ class _Batch:
 
 
 class Embedder:
-    """Finds a text's vectors in the old index or among the pending ones, or else makes them."""
+    """Gets each passage's vectors from the old index, the pending vectors or else the encoder."""
 
     def __init__(
         self, encoder: Encoder | None, old: Snapshot | None, pending: PendingVectors
@@ -37,7 +37,7 @@ class Embedder:
         self._encoder, self._old, self._pending = encoder, old, pending
         self.embedded = 0
 
-    def unknown(self, draft: PageDraft) -> int:
+    def count_missing(self, draft: PageDraft) -> int:
         """Count the passages of a page that would have to be embedded."""
         return len(set(draft.digests) - self._known(draft.digests).keys())
 
@@ -71,8 +71,8 @@ class Embedder:
         if self._encoder is None:
             return _Batch(drafts, known, [])
         missing = [(digest, parts) for digest, parts in texts.items() if digest not in known]
-        shares = (dict(missing[start : start + _TASK]) for start in range(0, len(missing), _TASK))
-        return _Batch(drafts, known, [pool.submit(_embed, self._encoder, s) for s in shares])
+        chunks = (dict(missing[start : start + _TASK]) for start in range(0, len(missing), _TASK))
+        return _Batch(drafts, known, [pool.submit(_embed, self._encoder, s) for s in chunks])
 
     def _finish(self, batch: _Batch) -> tuple[Sequence[PageDraft], dict[int, Sketch]]:
         made: dict[int, Sketch] = {}
@@ -80,7 +80,7 @@ class Embedder:
         for task in batch.tasks:
             made |= task.result()
             unsaved |= task.result()
-            if len(unsaved) >= KEPT_EVERY:
+            if len(unsaved) >= _SAVE_EVERY:
                 self._pending.put(unsaved)
                 unsaved = {}
         if unsaved and len(made) > len(unsaved):
@@ -99,7 +99,7 @@ def _groups(drafts: Iterable[PageDraft]) -> Iterator[list[PageDraft]]:
     for draft in drafts:
         group.append(draft)
         size += len(draft.parts)
-        if size >= BATCH:
+        if size >= _BATCH:
             yield group
             group, size = [], 0
     if group:

@@ -1,4 +1,4 @@
-"""The encoder that a process holds, and what it says when there is none."""
+"""Keeps a process's encoder loaded, and warns when it is unavailable."""
 
 import shlex
 
@@ -9,81 +9,81 @@ from wikimem.progress import log
 from wikimem.store.schema import Header
 
 _BUILT_IN = (ENGLISH, MULTILINGUAL)
-_KEYWORDS = "Until then, search goes by keywords and links alone."
+_KEYWORD_FALLBACK = "Until then, search goes by keywords and links alone."
 
 
 class Encoders:
-    """Loads an encoder when first needed and keeps it. If it cannot, it says so once."""
+    """Loads an encoder on first use and caches it. A failure to load is warned of once."""
 
     def __init__(self) -> None:
         self._loaded: dict[str, Encoder] = {}
-        self._missed: set[str] = set()
+        self._unavailable: set[str] = set()
 
     def require(self, name: str, *, fetch: bool) -> Encoder:
-        """Load the encoder as it is now, or fail. Only a built-in one never changes."""
+        """Load an encoder or raise. Only a built-in one is reused, since others can change."""
         encoder = self._loaded.get(name) if name in _BUILT_IN else None
         if encoder is None:
             encoder = load_encoder(name, fetch=fetch)
             self._loaded = {name: encoder}
-        self._missed.discard(name)
+        self._unavailable.discard(name)
         return encoder
 
     def get(
-        self, name: str, identity: str, *, fetch: bool, instead: str = _KEYWORDS
+        self, name: str, identity: str, *, fetch: bool, instead: str = _KEYWORD_FALLBACK
     ) -> Encoder | None:
-        """Give the encoder for passages, or None if it is out of reach.
+        """Give the encoder for passages, or warn and give None if it is unavailable.
 
-        `identity` is that of the index. A server is always asked anew, as it may have swapped
-        the model behind the name.
+        `identity` is that of the index, and `instead` ends the warning. A server is always probed
+        again, as it may have swapped the model behind the name.
         """
-        if not name.startswith(ENDPOINT) and (held := self._held(name, identity)):
-            return held
+        if not name.startswith(ENDPOINT) and (cached := self._cached(name, identity)):
+            return cached
         # Any other name comes from the vault, which may be a stranger's: only --encoder fetches it.
-        fetch = fetch and name in _BUILT_IN and name not in self._missed
+        fetch = fetch and name in _BUILT_IN and name not in self._unavailable
         try:
             return self.require(name, fetch=fetch)
         except EncoderUnavailableError as error:
-            self._report(name, _advice(name) or error, instead)
+            self._warn_once(name, _advice(name) or error, instead)
             return None
 
     def of_index(self, header: Header) -> Encoder | None:
-        """Give the very encoder that made an index's vectors, if it is at hand."""
+        """Give the encoder that made an index's vectors, if it is available and unchanged."""
         if not header.identity:
             return None
         encoder = self.get(header.encoder, header.identity, fetch=False)
         return encoder if encoder is not None and encoder.identity == header.identity else None
 
     def encode_question(self, header: Header, text: str) -> Encoding | None:
-        """Encode a question as the index's passages were encoded, or say why that cannot be."""
+        """Encode a question with the index's encoder, or warn and give None."""
         name = header.encoder
         if not header.identity:
             absent = (
                 f"The index was made without the encoder {name}. Run `wikimem index` to get it: "
                 "from Hugging Face, a mirror in HF_ENDPOINT, or a folder given to --encoder."
             )
-            self._report(name, _advice(name) or absent)
+            self._warn_once(name, _advice(name) or absent)
             return None
         try:
-            encoder = self._held(name, header.identity) or self.require(name, fetch=False)
+            encoder = self._cached(name, header.identity) or self.require(name, fetch=False)
             if encoder.identity == header.identity:
                 return encoder.encode([text], "question")[0]
-            self._report(name, f"The encoder {name} has changed. Run `wikimem index`.")
+            self._warn_once(name, f"The encoder {name} has changed. Run `wikimem index`.")
         except EncoderUnavailableError as error:
-            self._report(name, _advice(name) or error)
+            self._warn_once(name, _advice(name) or error)
         return None
 
     def try_again(self) -> None:
-        """Retry a download that failed, and notice a model folder that was saved over."""
-        self._loaded = {name: held for name, held in self._loaded.items() if name in _BUILT_IN}
-        self._missed.clear()
+        """Clear the cache, so that a failed download is retried and a changed model is seen."""
+        self._loaded = {name: cached for name, cached in self._loaded.items() if name in _BUILT_IN}
+        self._unavailable.clear()
 
-    def _held(self, name: str, identity: str) -> Encoder | None:
+    def _cached(self, name: str, identity: str) -> Encoder | None:
         encoder = self._loaded.get(name)
         return encoder if encoder is not None and encoder.identity == identity else None
 
-    def _report(self, name: str, error: object, instead: str = _KEYWORDS) -> None:
-        if name not in self._missed:
-            self._missed.add(name)
+    def _warn_once(self, name: str, error: object, instead: str = _KEYWORD_FALLBACK) -> None:
+        if name not in self._unavailable:
+            self._unavailable.add(name)
             log.warning("%s %s", error, instead)
 
 

@@ -30,49 +30,11 @@ from wikimem.vault.settings import VERSION, read_settings
 
 _ENCODER_LINE = re.compile(r"^[ \t]*encoder[ \t]*=.*\n?", re.MULTILINE)
 
-
-def save_encoder(layout: Layout, name: str) -> None:
-    """Name the vault's encoder, and keep the user's other settings and comments."""
-    read_settings(layout.root)
-    file = layout.settings
-    text = file.read_text(encoding="utf-8-sig") if file.exists() else f"version = {VERSION}\n"
-    line = f"encoder = {json.dumps(name, ensure_ascii=False)}\n"
-    write_atomically(file, (line + _ENCODER_LINE.sub("", text)).encode())
-
-
-FOREIGN_SHARE = 0.05
+_MAX_FOREIGN_SHARE = 0.05
 """The English encoder is useless on other languages, so a little of them tips the choice."""
 
-SAMPLE = 150
+_SAMPLE_PAGES = 150
 """Pages read to judge the language."""
-
-
-def by_language(root: Path, scan: Scan) -> str:
-    """Pick the encoder for a new index."""
-    pages = (read_page(root, path, scan.dialect) for path in _sample(scan.stamps))
-    share = foreign_share(
-        p.plain for page in pages if isinstance(page, Page) for p in page.passages
-    )
-    if share <= FOREIGN_SHARE:
-        return ENGLISH
-    log.info("About %.0f%% of the text is not English: using %s.", 100 * share, MULTILINGUAL)
-    return MULTILINGUAL
-
-
-def has_outgrown_english(index: Snapshot) -> bool:
-    """Tell whether an English index would now be made multilingual.
-
-    The change goes one way only, or a vault near the line would be embedded again and again.
-    """
-    if index.header.encoder != ENGLISH:
-        return False
-    return foreign_share(index.plain_texts(_sample(index.stamps))) > FOREIGN_SHARE
-
-
-def _sample(paths: Iterable[str]) -> list[str]:
-    ordered = sorted(paths)
-    return ordered[:: len(ordered) // SAMPLE + 1]
-
 
 MIN_DEAD = 200
 """The index is compacted when dead passages outnumber both the live ones and this."""
@@ -94,7 +56,7 @@ class Indexer:
         paths: Collection[str] | None = None,
     ) -> IndexReport:
         """Bring the whole index up to date, or only what is at or under `paths`."""
-        scan_paths(self.layout.root, ())  # A folder that has gone must not be made anew.
+        scan_paths(self.layout.root, ())  # Raises if the vault is gone, so it is not recreated.
         if paths is None or "" in paths:
             paths = None
             self.encoders.try_again()  # Too slow to do at every save.
@@ -102,19 +64,22 @@ class Indexer:
             self.encoders.require(encoder := canonical(encoder), fetch=True)
         with write_lock(self.layout, wait=True) as reader:
             if encoder is not None:
-                save_encoder(self.layout, encoder)
+                _save_encoder(self.layout, encoder)
             try:
-                report = self._start_over(fetch=True) if rebuild else self._update(reader, paths)
+                report = self._rebuild(fetch=True) if rebuild else self._update(reader, paths)
             except NoIndexError as error:
                 if self.layout.indexes() or self.layout.current.exists():
                     log.warning("%s Building it again.", error)
-                report = self._start_over(fetch=True)
+                report = self._rebuild(fetch=True)
             with reader.snapshot() as new:
                 skipped = sorted({*report.skipped, *new.skipped()}, key=lambda file: file.path)
                 return replace(report, pages=new.page_count, skipped=tuple(skipped))
 
     def catch_up(self) -> Changes:
-        """Apply what a question can wait for, and give the rest. It never waits or downloads."""
+        """Apply the changes that fit a question's `Budget`, and return the rest.
+
+        It never waits for the write lock or downloads an encoder.
+        """
         with write_lock(self.layout, wait=False) as reader:
             with reader.snapshot() as old:
                 check(old)
@@ -123,11 +88,11 @@ class Indexer:
                 header = replace(old.header, dialect=found.dialect)
                 _, left = self._apply(old, header, encoder, changes, Budget())
             with reader.snapshot() as new:
-                if changes and new.page_count <= SAMPLE and self._has_outgrown_english(new):
+                if changes and new.page_count <= _SAMPLE_PAGES and self._has_outgrown_english(new):
                     log.info("Run `wikimem index` to get an encoder for the notes not in English.")
-                if _is_bloated(new) and (left or new.passage_count > PASSAGES):
+                if _needs_compaction(new) and (left or new.passage_count > PASSAGES):
                     log.info("Over half of the index is old text. `wikimem index` reclaims it.")
-                elif _is_bloated(new):
+                elif _needs_compaction(new):
                     self._build(scan(self.layout.root), new.header, encoder, new)
         return left
 
@@ -135,10 +100,10 @@ class Indexer:
         """Build the index that a question found unusable. It never waits or downloads."""
         with write_lock(self.layout, wait=False):
             log.warning("%s Building it again.", fault)
-            self._start_over(fetch=False)
+            self._rebuild(fetch=False)
 
     def compact(self) -> None:
-        """Write the index into new files, with no trace of removed text and the vectors it has."""
+        """Rewrite the index with no trace of removed text, reusing its vectors."""
         with write_lock(self.layout, wait=True) as reader:
             try:
                 with reader.snapshot() as old:
@@ -146,19 +111,19 @@ class Indexer:
                     encoder = self.encoders.of_index(old.header)
                     self._build(scan(self.layout.root), old.header, encoder, old)
             except NoIndexError:
-                self._start_over(fetch=False)
+                self._rebuild(fetch=False)
             PendingVectors(self.layout.pending, "").clear()
 
     def _update(self, reader: Reader, paths: Collection[str] | None) -> IndexReport:
         root = self.layout.root
         with reader.snapshot() as old:
             check(old)
-            name = self._chosen() or (
-                old.header.encoder if old.page_count else by_language(root, scan(root))
+            name = self._configured_encoder() or (
+                old.header.encoder if old.page_count else _encoder_by_language(root, scan(root))
             )
             encoder = self.encoders.get(name, old.header.identity, fetch=True)
             if encoder is not None and encoder.identity != old.header.identity:
-                return self._embed_anew(old, name, encoder)
+                return self._reembed(old, name, encoder)
             found, changes = compare(old, root, paths, embed=encoder is not None)
             # The same weights may have got a new name, as when their folder is moved.
             name = old.header.encoder if encoder is None else name
@@ -167,12 +132,14 @@ class Indexer:
                 header = replace(header, triples=TripleFile(self.layout).stamp())
             report, _ = self._apply(old, header, encoder, changes, None)
         with reader.snapshot() as new:
-            if (paths is None or new.page_count <= SAMPLE) and self._has_outgrown_english(new):
+            if (paths is None or new.page_count <= _SAMPLE_PAGES) and self._has_outgrown_english(
+                new
+            ):
                 instead = "Until then, the index keeps its English encoder."
                 if better := self.encoders.get(MULTILINGUAL, "", fetch=True, instead=instead):
-                    embedded = self._embed_anew(new, MULTILINGUAL, better).embedded
+                    embedded = self._reembed(new, MULTILINGUAL, better).embedded
                     return replace(report, embedded=embedded, skipped=found.skipped)
-            if _is_bloated(new):
+            if _needs_compaction(new):
                 self._build(scan(root), new.header, encoder, new)
         return replace(report, skipped=found.skipped)
 
@@ -195,14 +162,14 @@ class Indexer:
             pending.clear()
         return report, update.left(changes)
 
-    def _start_over(self, fetch: bool) -> IndexReport:
+    def _rebuild(self, fetch: bool) -> IndexReport:
         found = scan(self.layout.root)
-        name = self._chosen() or by_language(self.layout.root, found)
+        name = self._configured_encoder() or _encoder_by_language(self.layout.root, found)
         encoder = self.encoders.get(name, "", fetch=fetch)
         identity, width = ("", 0) if encoder is None else (encoder.identity, encoder.width)
         return self._build(found, Header(found.dialect, name, identity, width), encoder, None)
 
-    def _embed_anew(self, old: Snapshot, name: str, encoder: Encoder) -> IndexReport:
+    def _reembed(self, old: Snapshot, name: str, encoder: Encoder) -> IndexReport:
         if old.passage_count:
             log.info("Embedding all %s passages anew, with %s.", f"{old.passage_count:,}", name)
         found = scan(self.layout.root)
@@ -223,13 +190,45 @@ class Indexer:
             pending.clear()
         return replace(report, skipped=found.skipped)
 
-    def _chosen(self) -> str | None:
+    def _configured_encoder(self) -> str | None:
         name = read_settings(self.layout.root).encoder
         return canonical(name) if name else None
 
     def _has_outgrown_english(self, index: Snapshot) -> bool:
-        return self._chosen() is None and has_outgrown_english(index)
+        """Tell whether an index that got the English encoder by default now needs another.
+
+        The change goes one way only, or a vault near the limit would be embedded again and again.
+        """
+        if self._configured_encoder() is not None or index.header.encoder != ENGLISH:
+            return False
+        return foreign_share(index.plain_texts(_sample(index.stamps))) > _MAX_FOREIGN_SHARE
 
 
-def _is_bloated(index: Snapshot) -> bool:
+def _needs_compaction(index: Snapshot) -> bool:
     return len(index.alive) - index.passage_count > max(index.passage_count, MIN_DEAD)
+
+
+def _encoder_by_language(root: Path, scan: Scan) -> str:
+    """Pick the encoder for a new index."""
+    pages = (read_page(root, path, scan.dialect) for path in _sample(scan.stamps))
+    share = foreign_share(
+        p.plain for page in pages if isinstance(page, Page) for p in page.passages
+    )
+    if share <= _MAX_FOREIGN_SHARE:
+        return ENGLISH
+    log.info("About %.0f%% of the text is not English: using %s.", 100 * share, MULTILINGUAL)
+    return MULTILINGUAL
+
+
+def _sample(paths: Iterable[str]) -> list[str]:
+    ordered = sorted(paths)
+    return ordered[:: len(ordered) // _SAMPLE_PAGES + 1]
+
+
+def _save_encoder(layout: Layout, name: str) -> None:
+    """Write the encoder's name to the vault's settings, keeping other settings and comments."""
+    read_settings(layout.root)
+    file = layout.settings
+    text = file.read_text(encoding="utf-8-sig") if file.exists() else f"version = {VERSION}\n"
+    line = f"encoder = {json.dumps(name, ensure_ascii=False)}\n"
+    write_atomically(file, (line + _ENCODER_LINE.sub("", text)).encode())

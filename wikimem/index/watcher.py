@@ -1,4 +1,4 @@
-"""Follows a vault by its file events, and by sweeps for the changes that no event told of."""
+"""Keeps an index up to date from file events, with periodic scans for changes that raise none."""
 
 import os
 import threading
@@ -11,7 +11,7 @@ from watchdog import events
 from watchdog.observers import Observer
 
 from wikimem.errors import WikimemError
-from wikimem.index.freshness import survey
+from wikimem.index.freshness import find_work
 from wikimem.index.indexer import Indexer
 from wikimem.progress import log
 from wikimem.reports import IndexReport
@@ -19,10 +19,13 @@ from wikimem.store.reader import Reader
 from wikimem.store.schema import NoIndexError
 from wikimem.vault.discovery import IGNORE_FILES, NOTE_SUFFIXES
 
-SETTLE, MAX_SETTLE = 0.1, 2.0
-"""Seconds: a burst is over once events pause for the first, or have gone on for the second."""
+_QUIET_SECONDS = 0.1
+"""A burst of events is over once they pause for this long."""
 
-EVERYTHING = ""
+_MAX_BURST_SECONDS = 2.0
+"""A burst that never pauses is indexed after this long."""
+
+_WHOLE_VAULT = ""
 """The path of the vault itself."""
 
 _WRITES = [
@@ -35,9 +38,44 @@ _WRITES = [
     events.DirMovedEvent,
 ]
 
+_POLL_SECONDS = 0.5
+"""The pause between scans of the whole vault where there are no file events."""
 
-class Touched(events.FileSystemEventHandler):
-    """The paths that events have named."""
+SWEEP = 5.0
+"""Seconds between scans where there are events, to catch any that were missed."""
+
+_SCAN_SHARE = 0.05
+"""A large vault is scanned less often, so that scanning takes at most this share of the time."""
+
+RETRY = 5.0
+"""Seconds before a failed update is tried again."""
+
+_TICK_SECONDS = 0.02
+"""How often the loop checks whether an update is due."""
+
+
+def watch(indexer: Indexer, updated: Callable[[IndexReport], None], stop: threading.Event) -> None:
+    """Index the vault, then keep it indexed until `stop` is set. Only the first update raises."""
+    touched = _TouchedPaths(indexer.layout.root)
+    with _observing(indexer.layout.root, touched) as has_events:
+        updated(indexer.index())
+        scheduler, failure = _Scheduler(indexer, touched, polling=not has_events), ""
+        while not stop.wait(RETRY if failure else _TICK_SECONDS):
+            try:
+                if report := indexer.index() if failure else scheduler.step():
+                    updated(report)
+                failure = ""
+            except BrokenPipeError:  # Nobody is listening any more.
+                raise
+            except Exception as error:  # The watcher outlives any one update.
+                message = str(error) if isinstance(error, WikimemError) else repr(error)
+                if message != failure:
+                    log.warning("An update failed, and will be tried again: %s", message)
+                failure = message
+
+
+class _TouchedPaths(events.FileSystemEventHandler):
+    """Collects the paths that file events name."""
 
     def __init__(self, root: Path) -> None:
         self._root, self._lock = root, threading.Lock()
@@ -52,15 +90,17 @@ class Touched(events.FileSystemEventHandler):
             if "/." in f"/{folder}":
                 continue
             if name == "." or name in IGNORE_FILES:
-                self._add(EVERYTHING)
+                self._add(_WHOLE_VAULT)
             elif name[0] != "." and (event.is_directory or name.lower().endswith(NOTE_SUFFIXES)):
                 # SQLite takes no name that is not Unicode.
-                self._add(path if path.isprintable() else EVERYTHING)
+                self._add(path if path.isprintable() else _WHOLE_VAULT)
 
-    def settled(self) -> set[str]:
+    def take_settled(self) -> set[str]:
         """Take the paths of a burst of events, once it is over."""
         with self._lock:
-            if time.monotonic() < min(self._last + SETTLE, self._first + MAX_SETTLE):
+            if time.monotonic() < min(
+                self._last + _QUIET_SECONDS, self._first + _MAX_BURST_SECONDS
+            ):
                 return set()
             paths, self._paths = self._paths, set()
             return paths
@@ -77,8 +117,8 @@ class Touched(events.FileSystemEventHandler):
 
 
 @contextmanager
-def observing(root: Path, touched: Touched) -> Iterator[bool]:
-    """Send the vault's events to `touched`, and say whether the system gives any."""
+def _observing(root: Path, touched: _TouchedPaths) -> Iterator[bool]:
+    """Send the vault's events to `touched`. Yields False if the system cannot provide events."""
     observer = Observer()
     try:
         observer.schedule(touched, str(root), recursive=True, event_filter=_WRITES)
@@ -93,58 +133,29 @@ def observing(root: Path, touched: Touched) -> Iterator[bool]:
             observer.join()
 
 
-POLL, SWEEP = 0.5, 5.0
-"""Seconds between scans of the whole vault: without events, and as a check on them."""
+class _Scheduler:
+    """Decides when to update: after a burst of events, or when a scan finds changes."""
 
-SCAN_SHARE = 0.05
-"""A large vault is scanned less often, so that scanning takes at most this share of the time."""
-
-RETRY = 5.0
-
-_TICK = 0.02
-
-
-def watch(indexer: Indexer, updated: Callable[[IndexReport], None], stop: threading.Event) -> None:
-    """Index the vault, then follow it until `stop` is set. Only the first update may fail it."""
-    touched = Touched(indexer.layout.root)
-    with observing(indexer.layout.root, touched) as has_events:
-        updated(indexer.index())
-        follower, failure = _Follower(indexer, touched, polling=not has_events), ""
-        while not stop.wait(RETRY if failure else _TICK):
-            try:
-                if report := indexer.index() if failure else follower.step():
-                    updated(report)
-                failure = ""
-            except BrokenPipeError:  # Nobody is listening any more.
-                raise
-            except Exception as error:  # The watcher outlives any one update.
-                message = str(error) if isinstance(error, WikimemError) else repr(error)
-                if message != failure:
-                    log.warning("An update failed, and will be tried again: %s", message)
-                failure = message
-
-
-class _Follower:
-    def __init__(self, indexer: Indexer, touched: Touched, polling: bool) -> None:
+    def __init__(self, indexer: Indexer, touched: _TouchedPaths, polling: bool) -> None:
         self._indexer, self._touched, self._polling = indexer, touched, polling
         self._swept, self._cost = time.monotonic(), 0.0
 
     def step(self) -> IndexReport | None:
         """Make the update that is due, if one is."""
-        if paths := self._touched.settled():
+        if paths := self._touched.take_settled():
             return self._indexer.index(paths=paths)
-        pause = max(POLL if self._polling else SWEEP, self._cost / SCAN_SHARE)
+        pause = max(_POLL_SECONDS if self._polling else SWEEP, self._cost / _SCAN_SHARE)
         if self._touched or time.monotonic() < self._swept + pause:
             return None
-        if (untold := self._sweep()) is None:
+        if (unreported := self._sweep()) is None:
             return None
-        if untold and EVERYTHING not in untold and not self._polling:
-            time.sleep(SETTLE)  # The event may just be on its way.
+        if unreported and _WHOLE_VAULT not in unreported and not self._polling:
+            time.sleep(_QUIET_SECONDS)  # The event may just be on its way.
             if self._touched:
                 return None
             log.warning("Notes changed with no file event, as on a network mount. Polling too.")
             self._polling = True
-        return self._indexer.index(paths=untold)
+        return self._indexer.index(paths=unreported)
 
     def _sweep(self) -> Collection[str] | None:
         """Compare the index itself with the disk. Give None if there is nothing to do."""
@@ -152,10 +163,10 @@ class _Follower:
         try:
             # A reader that stayed open would keep a replaced index on the disk.
             with closing(Reader(self._indexer.layout)) as reader:
-                changes, due = survey(reader)
+                changes, due = find_work(reader)
             return changes.paths if due else None
         except NoIndexError:
-            return [EVERYTHING]
+            return [_WHOLE_VAULT]
         finally:
             self._swept = time.monotonic()
             self._cost = self._swept - began

@@ -1,4 +1,7 @@
-"""Writers take turns. The lock is the kernel's, so a killed writer leaves none behind."""
+"""The lock that allows one writer of an index at a time.
+
+It is an operating system lock, so a killed writer leaves none behind.
+"""
 
 import sqlite3
 from collections.abc import Iterator
@@ -10,7 +13,7 @@ from wikimem.errors import WikimemError
 from wikimem.progress import log
 from wikimem.store.layout import Layout
 from wikimem.store.reader import Reader
-from wikimem.store.writer import settle
+from wikimem.store.writer import finish_writing
 
 _BUSY = "Another wikimem process is writing the index. Ask again when it is done."
 
@@ -25,7 +28,7 @@ def write_lock(layout: Layout, wait: bool) -> Iterator[Reader]:
             # With the reader still open, SQLite leaves the files that a read-only user needs.
             with reader.snapshot() as index:
                 folder = index.folder
-            settle(layout, folder)
+            finish_writing(layout, folder)
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", None) or error
         raise WikimemError(

@@ -1,4 +1,4 @@
-"""The index's array files, which only grow. A reader maps as much of each as its header names."""
+"""The index's append-only array files. A reader maps as much of each as its header counts."""
 
 import mmap
 import os
@@ -29,13 +29,13 @@ ROW = np.dtype(
     ]
 )
 
-_PROBES = 32
+_CHECKSUM_ROWS = 32
 """Rows of each vector file that the checksum covers. Reading all would make opening slow."""
 
 
 @dataclass(frozen=True, slots=True)
 class Arrays:
-    """One file a field, memory-mapped."""
+    """The arrays of an index. Each field is memory-mapped from the file of the same name."""
 
     rows: NDArray[np.void]
     """[passages] of ROW"""
@@ -64,11 +64,11 @@ class Arrays:
         """Hash all of the rows, which hold offsets, and a sample of the vectors."""
         digest = xxh3_64(self.rows.view(np.uint8).data)
         for array in (self.vectors, self.signs, self.word_bits, self.word_parts):
-            digest.update(array[:: len(array) // _PROBES + 1].tobytes())
+            digest.update(array[:: len(array) // _CHECKSUM_ROWS + 1].tobytes())
         return digest.intdigest()
 
     def crcs(self) -> list[int]:
-        """Read all of each file. Unlike a hash, a CRC can be carried on as its file grows."""
+        """Compute the CRC of each whole file. Unlike a hash, a CRC can be extended on appending."""
         return [zlib.crc32(getattr(self, name).view(np.uint8)) for name in ARRAY_FILES]
 
     def sketch(self, passage: int) -> Sketch:
@@ -95,8 +95,8 @@ class ArrayWriter:
         self.crcs = list(header.crcs) or committed.crcs()
         self._ends: list[int] = [getattr(committed, name).nbytes for name in ARRAY_FILES]
         for path, end in zip(self._paths, self._ends, strict=True):
-            # An update that was killed may have left a tail. Windows cuts no file that is mapped,
-            # so there the tail is written over instead.
+            # A killed update may have left a tail. Windows cannot truncate a mapped file,
+            # so there the tail is overwritten instead.
             with path.open("ab") as file, suppress(OSError):
                 if file.tell() > end:
                     file.truncate(end)

@@ -32,7 +32,7 @@ class EdgeSource:
 
 
 class EdgeWriter:
-    """Shares the transaction of a `Writer`."""
+    """Writes edges inside the transaction of a `Writer`, and reads what is needed to build them."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
@@ -46,7 +46,7 @@ class EdgeWriter:
                     WHERE passages.id {AMONG}"""
         return [
             EdgeSource(
-                row, page, key, _candidate(*names), heading, plain, *map(json.loads, (links, tags))
+                row, page, key, _page_names(*names), heading, plain, *map(json.loads, (links, tags))
             )
             for row, page, key, *names, heading, plain, links, tags in self._among(query, passages)
         ]
@@ -55,9 +55,9 @@ class EdgeWriter:
         """List the pages that a link with this key may lead to."""
         query = """SELECT path, title, aliases, kind FROM page_keys JOIN pages ON id = page
                    WHERE key = ?"""
-        return [_candidate(*row) for row in self._db.execute(query, (key,))]
+        return [_page_names(*row) for row in self._db.execute(query, (key,))]
 
-    def linking(self, keys: Iterable[str]) -> list[int]:
+    def passages_linking(self, keys: Iterable[str]) -> list[int]:
         """List the passages, dead or alive, that hold a link with one of these keys."""
         query = f"SELECT passage FROM link_keys WHERE key {AMONG}"
         return [row for (row,) in self._among(query, list(keys))]
@@ -70,7 +70,7 @@ class EdgeWriter:
         return [key for (key,) in self._among(query, list(terms))]
 
     def with_digests(self, digests: Iterable[int]) -> dict[int, int]:
-        """Map each passage that has one of these digests to it."""
+        """Map the id of each passage that has one of these digests to its digest."""
         query = f"SELECT id, digest FROM passages WHERE digest {AMONG}"
         return dict(self._among(query, list(digests)))
 
@@ -111,7 +111,7 @@ class EdgeWriter:
             self._pages.add(page)
 
     def flush(self) -> None:
-        """Sum up the entities and pages whose edges changed."""
+        """Recompute the rows of `entities` and `page_links` whose edges changed."""
         touched = sorted(self._entities)
         self._db.execute(f"DELETE FROM entities WHERE id {AMONG}", (json.dumps(touched),))
         self._db.executemany("INSERT INTO entities VALUES (?, ?, ?, ?)", self._summaries(touched))
@@ -145,5 +145,5 @@ class EdgeWriter:
         return self._db.execute(query, (json.dumps(values),))
 
 
-def _candidate(path: str, title: str, aliases: str, kind: str) -> PageNames:
+def _page_names(path: str, title: str, aliases: str, kind: str) -> PageNames:
     return PageNames(path, title, tuple(json.loads(aliases)), kind)

@@ -1,7 +1,7 @@
-"""What happened, as JSON lines: the part of memory that is no page.
+"""The journal: append-only JSON lines that record questions, recalls and feedback.
 
-Each stream has a file for each machine, so that synced folders merge without a conflict. Files only
-grow, but for a purge. A line holds its format's version `v` and its time `at`, in UTC.
+Each stream has a file for each machine, so that synced folders merge without a conflict. Only a
+purge rewrites a file. A line holds its format's version `v` and its time `at`, in UTC.
 """
 
 import json
@@ -57,18 +57,18 @@ class Journal:
                 os.fsync(file.fileno())
 
     def sizes(self, stream: Stream) -> Sizes:
-        """Say how far the stream has got, which changes whenever it does."""
+        """Give the size of each file of a stream. The result changes whenever the stream does."""
         return {path.name: path.stat().st_size for path in self._files(stream)}
 
     def read(self, stream: Stream, after: Sizes, upto: Sizes) -> Iterator[Event]:
-        """Yield the events between two states of a stream, the oldest first."""
+        """Yield the events written between two results of `sizes`, the oldest first."""
 
-        def stretch(name: str) -> Iterator[Event]:
+        def read_file(name: str) -> Iterator[Event]:
             with (self._layout.journal / name).open("rb") as file:
                 start = file.seek(after.get(name, 0))
                 return self._events(file.read(max(upto[name] - start, 0)).split(b"\n"))
 
-        return merge(*map(stretch, sorted(upto)), key=itemgetter("at"))
+        return merge(*map(read_file, sorted(upto)), key=itemgetter("at"))
 
     def latest(self, stream: Stream, holding: str = "") -> Iterator[Event]:
         """Yield events, the newest first. Only lines with the text `holding` are read."""
@@ -107,6 +107,11 @@ class Journal:
                 log.warning("Part of the journal has a newer format, and is not used. Upgrade.")
 
 
+def question_id(question: str) -> str:
+    """Hash a question to its id. Feedback on an id applies to the last time that it was asked."""
+    return xxh32_hexdigest(question.encode(errors="replace"))
+
+
 def _line(event: Event) -> bytes:
     text = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
     return f"{text}\n".encode(errors="replace")
@@ -121,6 +126,7 @@ def _parsed(line: bytes) -> Event | None:
 
 
 def _backwards(path: Path, holding: bytes) -> Iterator[bytes]:
+    """Yield the lines of a file that contain `holding`, the last first."""
     with path.open("rb") as file:
         if not (end := os.fstat(file.fileno()).st_size):
             return
@@ -128,8 +134,3 @@ def _backwards(path: Path, holding: bytes) -> Iterator[bytes]:
             while (at := data.rfind(holding or b"{", 0, end)) >= 0:
                 end, stop = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at)
                 yield data[end : stop if stop >= 0 else None]
-
-
-def question_id(question: str) -> str:
-    """Name a question. Feedback that gives the name means the last time that it was asked."""
-    return xxh32_hexdigest(question.encode(errors="replace"))

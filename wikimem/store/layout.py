@@ -1,4 +1,4 @@
-"""Where wikimem keeps things inside a vault."""
+"""The paths of wikimem's files inside a vault, and how to write to them safely."""
 
 import os
 from contextlib import suppress
@@ -9,7 +9,7 @@ from wikimem.errors import WikimemError
 from wikimem.vault import settings
 
 DRAFT = ".wikimem.tmp"
-"""Ends the name of a file that is being written, or whose writer was killed."""
+"""The suffix of a temporary file that is being written, or whose writer was killed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Layout:
 
     @property
     def triples(self) -> Path:
-        """What `index --extract` paid an LLM for."""
+        """The triples that `index --extract` got from an LLM."""
         return self.home / "triples.jsonl"
 
     @property
@@ -45,12 +45,12 @@ class Layout:
 
     @property
     def unfinished(self) -> Path:
-        """A change to several memory pages, from its start until the last of them is written."""
+        """The record of a change to several memory pages, kept until all of them are written."""
         return self.home / "unfinished.json"
 
     @property
     def cache(self) -> Path:
-        """The disposable part."""
+        """The folder of everything that can be rebuilt."""
         return self.home / "cache"
 
     @property
@@ -117,7 +117,7 @@ def refuse_links(root: Path, path: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Put a folder's list of names on the disk, where the system has a way to."""
+    """Flush a folder's entries to the disk, on systems that can."""
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:

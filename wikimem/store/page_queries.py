@@ -18,7 +18,7 @@ _LINKS = """SELECT origin.path, origin.title, name, relation, goal.path, goal.ti
 
 @dataclass(frozen=True, slots=True)
 class PlacedLink:
-    """A link where it is written. One that leads nowhere has no target."""
+    """A link, with the page and line that hold it. A broken link has no target."""
 
     source: str
     source_title: str
@@ -68,6 +68,22 @@ def broken_links(index: Snapshot) -> list[PlacedLink]:
     return _links(index, "target = ''")
 
 
+def rows_by_path(index: Snapshot, paths: Iterable[str]) -> dict[str, int]:
+    """Give the row of each of these paths that is a page."""
+    return dict(index.select(f"SELECT path, id FROM pages WHERE path {AMONG}", list(paths)))
+
+
+def row_and_fingerprint(index: Snapshot, path: str) -> tuple[int, int]:
+    """Give a page's row, and the fingerprint of its content."""
+    [(row, fingerprint)] = index.select("SELECT id, fingerprint FROM pages WHERE path = ?", path)
+    return row, fingerprint
+
+
+def every_fingerprint(index: Snapshot) -> list[tuple[int, int]]:
+    """List the row and the fingerprint of each page."""
+    return index.select("SELECT id, fingerprint FROM pages")
+
+
 def _pages(index: Snapshot, clauses: str, *values: object) -> list[PageNames]:
     rows = index.select(f"{_PAGES} {clauses}", *values)
     return [PageNames(row[0], row[1], tuple(json.loads(row[2])), row[3]) for row in rows]
@@ -86,7 +102,7 @@ def _links(index: Snapshot, condition: str, *values: object) -> list[PlacedLink]
 
 
 def _lines_before(name: str, text: str) -> int:
-    """The index knows only a link's passage, so its line is looked for there."""
+    """Count the lines above a link in its passage. The index stores only the passage's lines."""
     spellings = (f"[[{name}]", f"[[{name}|", f"[[{name}#", f"]({name}", name)
     for written in (text, unquote(text.replace("%0A", ""))):
         for spelling in spellings:

@@ -1,4 +1,4 @@
-"""Vectors that an unfinished update has paid for."""
+"""Saves the vectors of an unfinished update, so that the next one need not embed them again."""
 
 import json
 import sqlite3
@@ -16,13 +16,13 @@ _TABLE = """CREATE TABLE IF NOT EXISTS sketches (
 
 
 class PendingVectors:
-    """An update is one transaction, so a kill undoes it. This file keeps its slow part."""
+    """A database of new vectors. It lies outside the update's transaction, which a kill undoes."""
 
     def __init__(self, path: Path, identity: str) -> None:
         self._path, self._maker = path, f"{VERSION} {identity}"
         self.resumed = path.exists()
         """Whether an earlier run left the file."""
-        if self.resumed and not self._is_sound():
+        if self.resumed and not self._is_intact():
             self.clear()
 
     def get(self, digests: Sequence[int]) -> dict[int, Sketch]:
@@ -52,7 +52,7 @@ class PendingVectors:
         self._path.unlink(missing_ok=True)
         self._path.with_name(f"{self._path.name}-journal").unlink(missing_ok=True)
 
-    def _is_sound(self) -> bool:
+    def _is_intact(self) -> bool:
         try:
             with closing(connect(self._path, "mode=rw")) as db:
                 db.execute("SELECT maker, digest, vector, bits, parts FROM sketches LIMIT 0")

@@ -1,7 +1,7 @@
 """Opens the current index for reading, and checks it for damage. A reader waits for no writer.
 
-Reading a whole index takes seconds, so a writer seals it with the sizes and times of its files.
-Only an index that was touched since, as by a sync tool, a copy or a kill, is read through.
+Verifying a whole index takes seconds, so a writer leaves a seal: the sizes and times of its files.
+Only an index that was touched since, as by a sync tool, a copy or a kill, is verified.
 """
 
 import os
@@ -20,34 +20,8 @@ from wikimem.store.snapshot import Snapshot
 _SEAL = "seal"
 
 
-def is_sealed(folder: Path) -> bool:
-    """Tell whether an index's files are as the last writer left them."""
-    try:
-        return (folder / _SEAL).read_bytes() == _stamps(folder)
-    except OSError:
-        return False
-
-
-def seal(folder: Path) -> None:
-    """Vouch for an index that was checked or written just now."""
-    with suppress(OSError):  # Without a seal, the index is only checked once more.
-        if not is_sealed(folder):
-            (folder / _SEAL).write_bytes(_stamps(folder))
-
-
-def check(index: Snapshot) -> None:
-    """Raise `NoIndexError` if an index is neither sealed nor sound."""
-    if not (is_sealed(index.folder) or index.is_sound()):
-        raise NoIndexError(DAMAGED)
-
-
-def _stamps(folder: Path) -> bytes:
-    statuses = ((folder / name).lstat() for name in (DATABASE, *ARRAY_FILES))
-    return " ".join(f"{status.st_size}.{status.st_mtime_ns}" for status in statuses).encode()
-
-
 class Reader:
-    """Keeps its connection and mappings for as long as the index does not change."""
+    """Gives snapshots of an index, reusing its connection and mappings until the index changes."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
@@ -70,7 +44,7 @@ class Reader:
                 self._db.rollback()
 
     def close(self) -> None:
-        """Let go of the files."""
+        """Close the database and drop the mapped arrays."""
         if self._db is not None:
             self._db.close()
         self._file = self._db = self._latest = None
@@ -126,13 +100,6 @@ class Reader:
         return self._latest[1]
 
 
-@contextmanager
-def snapshot_of(root: Path) -> Iterator[Snapshot]:
-    """Hold a vault's index for one job, and then let go of its files."""
-    with closing(Reader(Layout(root))) as reader, reader.snapshot() as index:
-        yield index
-
-
 def _open(path: Path) -> tuple[sqlite3.Connection, bool]:
     """Connect, and say whether the connection will see later writes."""
     db = connect(path, "mode=ro")
@@ -149,3 +116,36 @@ def _open(path: Path) -> tuple[sqlite3.Connection, bool]:
     db = connect(path, f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none")
     db.execute("PRAGMA locking_mode = EXCLUSIVE")
     return db, False
+
+
+@contextmanager
+def snapshot_of(root: Path) -> Iterator[Snapshot]:
+    """Open a vault's index for one snapshot, and close it afterwards."""
+    with closing(Reader(Layout(root))) as reader, reader.snapshot() as index:
+        yield index
+
+
+def check(index: Snapshot) -> None:
+    """Raise `NoIndexError` if an index is damaged. One with a valid seal is not read."""
+    if not (is_sealed(index.folder) or index.is_sound()):
+        raise NoIndexError(DAMAGED)
+
+
+def is_sealed(folder: Path) -> bool:
+    """Tell whether an index's files are as the last writer left them."""
+    try:
+        return (folder / _SEAL).read_bytes() == _stamps(folder)
+    except OSError:
+        return False
+
+
+def seal(folder: Path) -> None:
+    """Record the sizes and times of an index's files, just after it was verified or written."""
+    with suppress(OSError):  # Without a seal, the index is only checked once more.
+        if not is_sealed(folder):
+            (folder / _SEAL).write_bytes(_stamps(folder))
+
+
+def _stamps(folder: Path) -> bytes:
+    statuses = ((folder / name).lstat() for name in (DATABASE, *ARRAY_FILES))
+    return " ".join(f"{status.st_size}.{status.st_mtime_ns}" for status in statuses).encode()

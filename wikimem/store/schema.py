@@ -24,7 +24,7 @@ HAS_TRIPLES = "instr(labels, char(9))"
 
 POSTING = np.dtype([("passage", "<u4"), ("mask", "<u2"), ("count", "<u2")])
 POSTINGS_BLOCK = 1 << 14
-"""Passages a row of postings. An edit rewrites one row a term, whatever the size of the vault."""
+"""Passages in one row of postings. An edit rewrites one row a term, whatever the vault's size."""
 
 HUB = 300
 """An entity in more passages than this says nothing of any, and leads only to its own pages."""
@@ -72,6 +72,13 @@ CREATE TABLE members (
 CREATE TABLE entities (id INTEGER PRIMARY KEY, pages INT, owners BLOB, passages BLOB);
 """
 
+_DAMAGE_CODES = (
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_ERROR,
+    sqlite3.SQLITE_CONSTRAINT,
+)
+
 
 class NoIndexError(WikimemError):
     """The cache is missing, damaged or from another version, and has to be built."""
@@ -84,26 +91,26 @@ class Header:
     dialect: str
     encoder: str
     identity: str
-    """Of the encoder. Empty if the index was made without one."""
+    """The encoder's identity. Empty if the index was made without an encoder."""
     width: int
     version: int = VERSION
     passages: int = 0
     """Dead ones included."""
     words: int = 0
     checksum: int = 0
-    """Of a sample of the arrays, checked whenever they are opened."""
+    """A hash of a sample of the arrays, checked whenever they are opened."""
     crcs: list[int] = field(default_factory=list)
-    """Of each whole array file, if known."""
+    """The CRC of each whole array file, if known."""
     triples: str = ""
     """The stamp of the file of triples, as it was when the graph was last compared with it."""
 
     def dump(self) -> str:
-        """Spell it for the `meta` table."""
+        """Serialise to JSON, for the `meta` table."""
         return json.dumps(asdict(self))
 
     @classmethod
     def load(cls, text: str) -> "Header":
-        """Read it back."""
+        """Parse what `dump` wrote, or raise `NoIndexError`."""
         try:
             fields = json.loads(text)
             if fields["version"] != VERSION:
@@ -124,17 +131,9 @@ def is_damage(error: sqlite3.Error) -> bool:
     """Tell a broken database from a full disk, a missing permission or the like."""
     # Python's own errors, such as text that is not UTF-8, carry no code.
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-    return code in _DAMAGE
+    return code in _DAMAGE_CODES
 
 
 def is_intact(db: sqlite3.Connection) -> bool:
     """Read a whole database, and tell whether its structure holds."""
     return bool(db.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)])
-
-
-_DAMAGE = (
-    sqlite3.SQLITE_CORRUPT,
-    sqlite3.SQLITE_NOTADB,
-    sqlite3.SQLITE_ERROR,
-    sqlite3.SQLITE_CONSTRAINT,
-)

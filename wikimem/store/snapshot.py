@@ -1,4 +1,4 @@
-"""One consistent state of the index, and all the questions that can be put to it."""
+"""A consistent, read-only view of the index, with the queries that search runs on it."""
 
 import json
 import sqlite3
@@ -80,7 +80,7 @@ class Lengths:
 
 
 class Snapshot:
-    """Valid while its connection is in the read transaction that gave its header."""
+    """One state of the index. It is valid only within the read transaction that gave its header."""
 
     def __init__(self, db: sqlite3.Connection, folder: Path, header: Header, alive: bytes) -> None:
         self._db = db
@@ -149,7 +149,7 @@ class Snapshot:
         return [SkippedFile(*row) for row in self._db.execute(query)]
 
     def unembedded(self) -> list[str]:
-        """List the pages that were indexed while the encoder was out of reach."""
+        """List the pages that were indexed while the encoder was unavailable."""
         return [path for (path,) in self._db.execute("SELECT path FROM pages WHERE NOT embedded")]
 
     def titles(self) -> Iterator[tuple[int, str, str]]:
@@ -183,7 +183,9 @@ class Snapshot:
         return [StoredLink(*row) for row in self._db.execute(query)]
 
     def is_sound(self) -> bool:
-        """Read all of the index, and tell whether it is as it was written."""
+        """Verify the whole index: the database, the CRCs of the arrays and the set of live
+        passages.
+        """
         if not is_intact(self._db) or self.header.crcs not in ([], self.arrays.crcs()):
             return False
         ids = [row for (row,) in self._db.execute("SELECT id FROM passages ORDER BY id")]
@@ -235,7 +237,7 @@ class Snapshot:
         return dict(self.select(query, list(passages)))
 
     def labelled_refs(self, passages: Sequence[int]) -> dict[int, Refs]:
-        """Give the edges of each passage with their spellings."""
+        """Give the edges of each passage with their labels."""
         query = f"SELECT passage, array, labels FROM refs WHERE passage {AMONG}"
         return {
             passage: Refs.load(array, labels)
@@ -275,7 +277,7 @@ class Snapshot:
         return self._db.execute(query, bound).fetchall()
 
     def hiding(self, passages: Ids) -> "Snapshot":
-        """Give a view in which these passages are as good as dead."""
+        """Give a view of the index that treats these passages as deleted."""
         alive = self.alive.copy()
         alive[passages] = False
         return Snapshot(self._db, self.folder, self.header, np.packbits(alive).tobytes())

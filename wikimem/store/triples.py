@@ -1,4 +1,7 @@
-"""The triples that an LLM was paid for: one line of JSON a passage, beside the cache."""
+"""Stores the triples that an LLM extracted, as one line of JSON a passage.
+
+The file lies outside the cache, because its contents cost money to make again.
+"""
 
 import json
 import os
@@ -19,27 +22,8 @@ from wikimem.store.snapshot import Snapshot
 _EXTRACTABLE = """passages JOIN pages ON pages.id = page LEFT JOIN entries ON passage = passages.id
                   WHERE trim(plain) != '' AND coalesce(archived, '') = '' """
 
-
-def extractable(index: Snapshot) -> set[int]:
-    """Give the digests of the passages that say something and are not in the archive."""
-    return {digest for (digest,) in index.select(f"SELECT digest FROM {_EXTRACTABLE}")}
-
-
-def live_digests(index: Snapshot) -> set[int]:
-    """Give the digests of all passages."""
-    return set(index.arrays.rows["digest"][index.alive].tolist())
-
-
-def passage_parts(index: Snapshot, digest: int) -> tuple[Parts, bool] | None:
-    """Give an extractable passage's text, and whether it is on a memory page."""
-    query = f"SELECT title, heading, plain, pages.kind FROM {_EXTRACTABLE} AND digest = ?"
-    for title, heading, plain, kind in index.select(query, digest):
-        return Parts.of(title, heading, plain), bool(kind)
-    return None
-
-
 VERSION = 1
-"""Every line carries it, so that the files of two machines can be joined."""
+"""The format's version. Every line carries it, so that two machines' files can be concatenated."""
 
 _PASSAGE = re.compile(rb'"passage": ?"(\w+)"')
 
@@ -56,12 +40,12 @@ class Extracted:
 
 @dataclass(frozen=True, slots=True)
 class TripleFile:
-    """Lines are only added, but for a purge. One that is torn counts as never written."""
+    """A vault's file of triples, append-only except for a purge. A torn line is ignored."""
 
     layout: Layout
 
     def stamp(self) -> str:
-        """Tell one state of the file from another. It is empty if there is no file."""
+        """Hash the file's content, to detect changes. Empty if there is no file."""
         return xxh3_64_hexdigest(content) if (content := self._content()) else ""
 
     def read(self, digests: Iterable[int] | None = None) -> dict[int, Extracted]:
@@ -72,15 +56,15 @@ class TripleFile:
 
     def extracting(self) -> AbstractContextManager[None]:
         """Hold the lock of a whole run, since two at once would pay twice."""
-        return self._holding(FileLock(self.layout.cache / "extraction.lock", blocking=False))
+        return self._locked(FileLock(self.layout.cache / "extraction.lock", blocking=False))
 
     def writing(self) -> AbstractContextManager[None]:
         """Hold the lock that `append` and `erase` need."""
-        return self._holding(FileLock(self.layout.cache / "triples.lock"))
+        return self._locked(FileLock(self.layout.cache / "triples.lock"))
 
     def append(self, record: Extracted) -> None:
         """Put a record on the disk."""
-        fields = {"version": VERSION, "passage": _spelt(record.digest), "model": record.model}
+        fields = {"version": VERSION, "passage": _hex(record.digest), "model": record.model}
         more = {"memory": record.is_memory, "triples": record.triples}
         line = json.dumps(fields | more, ensure_ascii=False).encode(errors="replace") + b"\n"
         with self.layout.triples.open("a+b") as file:
@@ -99,7 +83,7 @@ class TripleFile:
             write_atomically(self.layout.triples, b"".join(kept))
 
     @contextmanager
-    def _holding(self, lock: FileLock) -> Iterator[None]:
+    def _locked(self, lock: FileLock) -> Iterator[None]:
         try:
             self.layout.make_cache()
             refuse_links(self.layout.root, self.layout.triples)
@@ -129,17 +113,35 @@ class TripleFile:
                     f"{self.layout.triples} is from a newer wikimem. Upgrade wikimem."
                 )
             triples = tuple(filter(None, map(Triple.read, fields["triples"])))
-            "".join(map("".join, triples)).encode()  # SQLite takes no half of a character.
+            "".join(map("".join, triples)).encode()  # SQLite rejects lone surrogates.
             return Extracted(int(fields["passage"], 16), fields["model"], fields["memory"], triples)
         except (ValueError, TypeError, KeyError, RecursionError):
             return None
 
 
-def _spelt(digest: int) -> str:
+def _hex(digest: int) -> str:
     return f"{digest:016x}"
 
 
 def _lines_of(content: bytes, digests: Iterable[int]) -> list[bytes]:
-    wanted = {_spelt(digest).encode() for digest in digests}
+    wanted = {_hex(digest).encode() for digest in digests}
     named = ((line, _PASSAGE.search(line)) for line in content.splitlines())
     return [line for line, passage in named if passage and passage[1] in wanted]
+
+
+def extractable(index: Snapshot) -> set[int]:
+    """Give the digests of the passages that have text and are not archived."""
+    return {digest for (digest,) in index.select(f"SELECT digest FROM {_EXTRACTABLE}")}
+
+
+def live_digests(index: Snapshot) -> set[int]:
+    """Give the digests of all passages."""
+    return set(index.arrays.rows["digest"][index.alive].tolist())
+
+
+def passage_parts(index: Snapshot, digest: int) -> tuple[Parts, bool] | None:
+    """Give an extractable passage's text, and whether it is on a memory page."""
+    query = f"SELECT title, heading, plain, pages.kind FROM {_EXTRACTABLE} AND digest = ?"
+    for title, heading, plain, kind in index.select(query, digest):
+        return Parts.of(title, heading, plain), bool(kind)
+    return None

@@ -27,46 +27,9 @@ from wikimem.text.words import terms
 from wikimem.vault.links import PageNames, link_keys, page_keys
 from wikimem.vault.page import Page
 
+_HEADING_JOINER = " > "
 
-class PostingsWriter:
-    """Appends only. A reader drops the entries of dead passages, so its counts stay exact."""
-
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-        self._block = 0
-        self._entries: defaultdict[str, array[int]] = defaultdict(lambda: array("Q"))
-
-    def add(self, passage: int, counts: Mapping[str, int]) -> None:
-        """Add a passage's terms, as `Parts.term_counts` gives them. Ids must rise."""
-        if passage // POSTINGS_BLOCK != self._block:
-            self.flush()
-            self._block = passage // POSTINGS_BLOCK
-        entries = self._entries
-        for term, packed in counts.items():
-            entries[term].append((packed & 0xFFFFFFFF) << 32 | passage)
-
-    def flush(self) -> None:
-        """Write out what was added."""
-        self._db.executemany(
-            """INSERT INTO postings VALUES (?, ?, ?) ON CONFLICT (term, block)
-               DO UPDATE SET entries = CAST(entries || excluded.entries AS BLOB)""",
-            ((term, self._block, self._entries[term].tobytes()) for term in sorted(self._entries)),
-        )
-        self._entries.clear()
-
-    def holding_all(self, terms: Iterable[str]) -> list[int]:
-        """List the passages, dead or alive, that hold every one of these terms."""
-        held = None
-        for term in sorted(set(terms), key=len, reverse=True):
-            blocks = self._db.execute("SELECT entries FROM postings WHERE term = ?", (term,))
-            ids = np.frombuffer(b"".join(blob for (blob,) in blocks), POSTING)["passage"]
-            held = ids if held is None else held[np.isin(held, ids)]
-            if not len(held):
-                break
-        return [] if held is None else list(held.tolist())
-
-
-HEADING_JOINER = " > "
+_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +38,7 @@ class PageDraft:
 
     page: Page
     fingerprint: int
-    """Of the page's content, whatever its path."""
+    """A hash of the page's content without its path, by which a move is recognised."""
     parts: Sequence[Parts]
     digests: Sequence[int]
 
@@ -84,7 +47,7 @@ class PageDraft:
         """Work out the texts to embed, and their digests."""
         content = page.passages, page.aliases, page.tags, page.properties
         parts = [
-            Parts.of(page.title, HEADING_JOINER.join(passage.heading), passage.plain)
+            Parts.of(page.title, _HEADING_JOINER.join(passage.heading), passage.plain)
             for passage in page.passages
         ]
         return cls(page, entity_id(repr(content)), parts, [entity_id(p.text) for p in parts])
@@ -107,16 +70,16 @@ class StoredPage:
     embedded: bool
     names: PageNames
 
-    def holds(self, draft: PageDraft) -> bool:
-        """Tell whether a draft says just what this page does."""
+    def equals(self, draft: PageDraft) -> bool:
+        """Tell whether a draft has the same content and names as this page."""
         return self.fingerprint == draft.fingerprint and self.names == draft.names
 
 
 class Writer:
-    """The pages of one index folder. `edges` holds the graph between them."""
+    """Adds and removes the pages of one index in one transaction. `edges` writes the graph."""
 
     def __init__(self, db: sqlite3.Connection, folder: Path, header: Header) -> None:
-        """`header` is the stored one, but for its dialect, encoder name and stamp of triples."""
+        """`header` may differ from the stored one only in `dialect`, `encoder` and `triples`."""
         self._db, self._folder, self.header = db, folder, header
         stored, alive = db.execute("SELECT header, alive FROM meta").fetchone()
         self.before = Header.load(stored)
@@ -125,7 +88,7 @@ class Writer:
         flags = np.unpackbits(np.frombuffer(alive, np.uint8), count=self.header.passages)
         self._alive = bytearray(flags.data)
         self._arrays = ArrayWriter(folder, self.header)
-        self.postings = PostingsWriter(db)
+        self.postings = _PostingsWriter(db)
         self.edges = EdgeWriter(db)
 
     @property
@@ -160,7 +123,7 @@ class Writer:
         self._db.execute("DELETE FROM pages WHERE id = ?", (page.id,))
         self._db.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", span)
         self._db.execute("DELETE FROM entries WHERE passage BETWEEN ? AND ?", span)
-        keys, names = _lookups(page.names, page.id)
+        keys, names = _lookup_rows(page.names, page.id)
         self._db.executemany("DELETE FROM page_keys WHERE key = ? AND page = ?", keys)
         self._db.executemany("DELETE FROM names WHERE term = ? AND key = ? AND page = ?", names)
         self._alive[page.id : page.id + page.size] = bytes(page.size)
@@ -198,7 +161,7 @@ class Writer:
         if page.kind or page.passages[-1].entry:
             query = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
             self._db.executemany(query, entry_rows(page, first))
-        keys, names = _lookups(draft.names, first)
+        keys, names = _lookup_rows(draft.names, first)
         self._db.executemany("INSERT INTO page_keys VALUES (?, ?)", keys)
         self._db.executemany("INSERT INTO names VALUES (?, ?, ?)", names)
 
@@ -208,7 +171,7 @@ class Writer:
         for place, passage in enumerate(draft.page.passages):
             row, parts, digest = first + place, draft.parts[place], draft.digests[place]
             links = [(k.target, k.style, k.relation, parts.at(k.offset)) for k in passage.links]
-            heading = HEADING_JOINER.join(passage.heading)
+            heading = _HEADING_JOINER.join(passage.heading)
             texts = passage.text, passage.plain, _json(links), _json(passage.tags)
             self._db.execute(
                 "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -221,20 +184,6 @@ class Writer:
             length = min(sum(counts.values()) >> PARTS, 0xFFFF)
             in_title = min(sum(packed >> TITLE & 1 for packed in counts.values()), 0xFFFF)
             yield digest, 0, first, entity_id(f"{place} {path}") >> 31, 0, length, in_title
-
-
-def mention_keys(page: PageNames) -> set[str]:
-    """Give all the keys by which running text names a page."""
-    return {spelling for key in page_names(page) for spelling in spellings(key)}
-
-
-def _lookups(page: PageNames, row: int) -> tuple[list[tuple[str, int]], list[tuple[str, str, int]]]:
-    """Give a page's rows of `page_keys` and of `names`."""
-    keys = [(key, row) for key in page_keys(page.path, page.title, page.aliases)]
-    return keys, [(max(terms(key), key=len), key, row) for key in mention_keys(page)]
-
-
-_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 @contextmanager
@@ -275,8 +224,11 @@ def rebuilding(layout: Layout, header: Header) -> Iterator[Writer]:
         _remove_unused(layout)
 
 
-def settle(layout: Layout, folder: Path) -> None:
-    """Tidy up after a turn that left a sound index in `folder`. No snapshot of ours may be open."""
+def finish_writing(layout: Layout, folder: Path) -> None:
+    """Checkpoint the log, seal the index in `folder` and delete unused ones.
+
+    Call it before releasing the write lock, with no snapshot of this process open.
+    """
     # A reader or a full disk may keep the log from being emptied. The next writer tries again.
     with (
         suppress(sqlite3.OperationalError),
@@ -288,10 +240,64 @@ def settle(layout: Layout, folder: Path) -> None:
 
 
 def _remove_unused(layout: Layout) -> None:
-    """Windows deletes no file that a reader holds open, so what stays is left for a later turn."""
+    """Delete old indexes and temporary files.
+
+    Windows cannot delete a file that a reader holds open, so the next writer tries again.
+    """
     current = layout.current.read_bytes() if layout.current.exists() else b""
     for folder in layout.indexes():
         if os.fsencode(folder.name) != current:
             shutil.rmtree(folder, ignore_errors=True)
     for draft in layout.cache.glob(f".*{DRAFT}"):
         draft.unlink()
+
+
+class _PostingsWriter:
+    """Appends postings. Readers skip those of dead passages, so their counts stay exact."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._block = 0
+        self._entries: defaultdict[str, array[int]] = defaultdict(lambda: array("Q"))
+
+    def add(self, passage: int, counts: Mapping[str, int]) -> None:
+        """Add a passage's terms, as `Parts.term_counts` gives them. Ids must rise."""
+        if passage // POSTINGS_BLOCK != self._block:
+            self.flush()
+            self._block = passage // POSTINGS_BLOCK
+        entries = self._entries
+        for term, packed in counts.items():
+            entries[term].append((packed & 0xFFFFFFFF) << 32 | passage)
+
+    def flush(self) -> None:
+        """Write out what was added."""
+        self._db.executemany(
+            """INSERT INTO postings VALUES (?, ?, ?) ON CONFLICT (term, block)
+               DO UPDATE SET entries = CAST(entries || excluded.entries AS BLOB)""",
+            ((term, self._block, self._entries[term].tobytes()) for term in sorted(self._entries)),
+        )
+        self._entries.clear()
+
+    def passages_with_all(self, terms: Iterable[str]) -> list[int]:
+        """List the passages, dead or alive, that hold every one of these terms."""
+        held = None
+        for term in sorted(set(terms), key=len, reverse=True):
+            blocks = self._db.execute("SELECT entries FROM postings WHERE term = ?", (term,))
+            ids = np.frombuffer(b"".join(blob for (blob,) in blocks), POSTING)["passage"]
+            held = ids if held is None else held[np.isin(held, ids)]
+            if not len(held):
+                break
+        return [] if held is None else list(held.tolist())
+
+
+def mention_keys(page: PageNames) -> set[str]:
+    """Give all the keys by which running text names a page."""
+    return {spelling for key in page_names(page) for spelling in spellings(key)}
+
+
+def _lookup_rows(
+    page: PageNames, row: int
+) -> tuple[list[tuple[str, int]], list[tuple[str, str, int]]]:
+    """Give a page's rows of `page_keys` and of `names`."""
+    keys = [(key, row) for key in page_keys(page.path, page.title, page.aliases)]
+    return keys, [(max(terms(key), key=len), key, row) for key in mention_keys(page)]

@@ -1,6 +1,6 @@
-"""Reads a text that is one date, from "2026-03-01" to "last May", and spells moments.
+"""Parses a text that is one date, from "2026-03-01" to "last May", and formats times.
 
-Times are those on the writer's clock, with no zone.
+Times are in the writer's local time, with no zone.
 """
 
 import re
@@ -25,8 +25,9 @@ _AROUND_A_PHRASE = (
     r"^(?:(?:in|on|during|over) )?(?:the (?!other))?"
     r"|(?<!this)(?<!last) (?:morning|afternoon|evening|night)$|(?:[早晚]上|[上中下]午)$"
 )
-"""Words that leave the days of a phrase as they are: "in the past 3 days", "yesterday evening"."""
+"""Words that do not change which days are meant: "in the past 3 days", "yesterday evening"."""
 _LONGEST = 60
+"""A longer text is not taken for a date."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,35 +54,35 @@ def period(when: When, today: date | None = None) -> Period:
 
 def absolute_period(when: When) -> Period:
     """Read a date that names its year, and so means the same on whichever day it is read."""
-    text = _tidied(when if isinstance(when, str) else when.isoformat())
+    text = _normalise(when if isinstance(when, str) else when.isoformat())
     try:
         if found := _YEAR_FIRST.fullmatch(text):
-            return _spanning([int(part) for part in found.groups() if part])
-        return _spanning(_in_words(text))
+            return _period_of([int(part) for part in found.groups() if part])
+        return _period_of(_parse_with_dateutil(text))
     except (ValueError, OverflowError):
         shown = text[:_LONGEST]
         raise WikimemError(f"{shown!r} is not a date. Write it like 2026-03-01.") from None
 
 
 def date_in_file_name(path: str) -> str | None:
-    """Find the day in a name such as "2026_03_01 standup.md", and spell it as 2026-03-01."""
+    """Find the day in a name such as "2026_03_01 standup.md", and format it as 2026-03-01."""
     found = re.search(_IN_FILE_NAME, path)
     return "-".join(found.groups()) if found else None
 
 
 def moment(when: When | None) -> datetime:
-    """Give the start of a date, or without one the present."""
+    """Give the start of a date, or the current time if there is none."""
     return datetime.now().replace(microsecond=0) if when is None else period(when).start
 
 
 def spell(at: datetime) -> str:
-    """Spell a moment as shortly as keeps it whole. Such spellings sort as their moments do."""
+    """Format a time in the shortest ISO form that loses nothing. The results sort by time."""
     if at.time() == time.min:
         return at.date().isoformat()
     return at.isoformat(" ", "seconds" if at.second else "minutes")
 
 
-def _spanning(parts: list[int]) -> Period:
+def _period_of(parts: list[int]) -> Period:
     """Make the period of a year, then perhaps its month, day, hour, minute and second."""
     year, month, day, hour, minute, second = [*parts, *[0, 1, 1, 0, 0, 0][len(parts) :]]
     start = datetime(year, month, day, hour, minute, second)
@@ -92,7 +93,7 @@ def _spanning(parts: list[int]) -> Period:
     return Period(start, start + (timedelta(days=1) if len(parts) == 3 else timedelta(seconds=1)))
 
 
-def _tidied(text: str) -> str:
+def _normalise(text: str) -> str:
     return " ".join(fold_width(text).split())
 
 
@@ -100,7 +101,7 @@ def _relative_period(text: str, today: date) -> Period | None:
     # Most commands are given no such date, and start sooner without the grammar.
     from wikimem.text.time_phrases import AmbiguousPhraseError, read_phrase
 
-    if len(text := _tidied(text)) > _LONGEST:
+    if len(text := _normalise(text)) > _LONGEST:
         return None
     phrase = text.lower()
     if short := re.fullmatch(_SHORTHAND, phrase):
@@ -116,7 +117,7 @@ def _relative_period(text: str, today: date) -> Period | None:
     return Period(*map(datetime.fromordinal, (days.first, days.last + 1))) if days else None
 
 
-def _in_words(text: str) -> list[int]:
+def _parse_with_dateutil(text: str) -> list[int]:
     """Read the parts of a date such as "14 March 2026", from its year down."""
     if len(text) > _LONGEST or not re.search(r"\d", text):
         raise ValueError(text)
@@ -124,7 +125,7 @@ def _in_words(text: str) -> list[int]:
         raise WikimemError(f"The date {text!r} lacks a four-digit year. Write it like 2026-03-01.")
     from dateutil.parser import parse
 
-    # What the text leaves out is what follows the default.
+    # Parse with two defaults: the fields that then differ are those that the text leaves out.
     one, other = (
         parse(text, default=default, ignoretz=True).timetuple()[:6]
         for default in (datetime(2000, 1, 1, 0), datetime(2004, 3, 2, 1))

@@ -1,4 +1,4 @@
-"""Makes one spelling of texts that a reader takes for the same.
+"""Normalises case, accents and width, so that equivalent texts compare equal.
 
 Searching drops the most: `fold` finds "Café" for "cafe". Names of files, pages, tags and people
 keep their accents, since "résumé.md" and "resume.md" can lie in one folder.
@@ -10,8 +10,8 @@ import unicodedata
 from wikimem.text.scripts import COMBINING_ACCENTS
 
 _ACCENTS = re.compile(f"[{COMBINING_ACCENTS}]")
-# Normalising a run of combining marks takes quadratic time, so it is done a stretch at a time.
-_STRETCH = r"(?s).{1,400}\w{0,99}\W{0,30}"
+# Normalising a run of combining marks takes quadratic time, so it is done in chunks.
+_CHUNK = r"(?s).{1,400}\w{0,99}\W{0,30}"
 
 
 def fold(text: str) -> str:
@@ -41,9 +41,9 @@ def compose(text: str) -> str:
     """Join letters to their accents, which macOS writes apart. The text reads the same."""
     if unicodedata.is_normalized("NFC", text):
         return text
-    return re.sub(_STRETCH, lambda stretch: unicodedata.normalize("NFC", stretch[0]), text)
+    return re.sub(_CHUNK, lambda chunk: unicodedata.normalize("NFC", chunk[0]), text)
 
 
 def differ_only_in_case(one: str, other: str) -> bool:
-    """Compare two texts without composing them, as the cutting of passages always has."""
+    """Compare two texts ignoring case. They are not composed, so that passages stay as stored."""
     return one.casefold() == other.casefold()

@@ -1,7 +1,7 @@
 """How much of a vault is not in English, which decides its default encoder.
 
-Only evidence counts. Words in another script, and the function words of other languages, are
-weighed against English function words. Code, names and lists of terms have neither.
+Words in another script, and the function words of other languages, are weighed against English
+function words. Code, names and lists of terms have neither, so they count for no language.
 """
 
 import re
@@ -47,14 +47,14 @@ def foreign_share(texts: Iterable[str]) -> float:
     prose = foreign = 0.0
     for text in texts:
         for line in text.splitlines():
-            english, other = _weigh(line)
+            english, other = _count_words(line)
             prose += english + other
             if other >= _FEWEST_WORDS and other > english:
                 foreign += english + other
     return foreign / prose if prose else 0.0
 
 
-def _weigh(line: str) -> tuple[float, float]:
+def _count_words(line: str) -> tuple[float, float]:
     """Estimate how many words of English, and of other languages, a line has."""
     words = _WORD.findall(line)
     english = sum(word in _ENGLISH for word in words)

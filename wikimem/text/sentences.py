@@ -20,6 +20,8 @@ _CONTRACTION_END = r"\.(?<=\w['’][A-Za-z]\.)[\"'”’)\]]* (?![a-z])"
 # The first part only saves time: it passes over letters with one test.
 _START = rf"(?=[\n.!?。！？])(?:{SENTENCE_END}|{_CONTRACTION_END})(?![\n。！？”’」』）]|\Z)"
 
+_LONGEST_REASON = 200
+
 
 def sentence_starts(text: str) -> list[int]:
     """Find where each sentence of a text starts. A run of marks or line breaks is one end."""
@@ -44,9 +46,6 @@ def cut(text: str, length: int) -> str:
     return f"{head if len(head) > 0.7 * length else text[: length - 1]}…"
 
 
-_LONGEST_REASON = 200
-
-
 def brief_reason(reason: str) -> str:
-    """Fit a server's or a model's words into a sentence of a message."""
+    """Shorten a server's or a model's explanation to one line, to quote in an error message."""
     return one_line(reason)[:_LONGEST_REASON].rstrip(".")

@@ -42,13 +42,13 @@ def word_spans(text: str) -> list[tuple[int, int]]:
 
 @lru_cache(maxsize=1 << 17)
 def stem(word: str) -> str:
-    """Cut an English ending."""
+    """Stem a word as English."""
     # A stemmer is cheap to make and not safe to share between threads.
     return str(Stemmer.Stemmer("english", 0).stemWord(word))
 
 
 def terms(text: str) -> list[str]:
-    """List what a text is found by: stems, parts of camelCase, single and paired CJK characters."""
+    """List a text's search terms: stems, parts of camelCase, and CJK unigrams and bigrams."""
     found: list[str] = []
     for word in words(text):
         if word.isascii() or not is_unspaced(word):

@@ -1,4 +1,7 @@
-"""Finds the notes of a vault, minus the ignored. It runs before every question: one stat a note."""
+"""Lists the notes of a vault, honouring its ignore files.
+
+A scan runs before every question, so it costs only one `stat` a note.
+"""
 
 # ruff: noqa: PTH112, PTH113, PTH123
 # A Path object per file would double the time of a scan.
@@ -21,7 +24,6 @@ from wikimem.vault.settings import read_settings
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-
 NOTE_SUFFIXES = (".md", ".markdown")
 
 IGNORE_FILES = (".gitignore", ".wikimemignore")
@@ -30,85 +32,14 @@ IGNORE_FILES = (".gitignore", ".wikimemignore")
 _TOOL_FOLDERS = ("/node_modules", "/site-packages", "/logseq/bak", "/logseq/version-files")
 
 _Specs = tuple[tuple[str, "GitIgnoreSpec"], ...]
-"""Innermost first, each with the folder that it governs."""
-
-
-@dataclass(frozen=True, slots=True)
-class IgnoreRules:
-    """The ignore files in force in a folder.
-
-    Few patterns can match a note's name. They are kept apart, so that the hundred lines of a
-    programmer's ``.gitignore`` are not tried on every note before every question.
-    """
-
-    for_folders: _Specs = ()
-    for_notes: _Specs = ()
-    excludes_all: bool = False
-
-    def within(self, root: Path, folder: str) -> "IgnoreRules":
-        """Add the ignore files of ``folder``, which is empty or ends in a slash."""
-        if self.excludes_all:
-            return self
-        lines: list[str] = []
-        for name in IGNORE_FILES:
-            file = root / folder / name
-            with suppress(OSError):  # Git, too, goes on without a file that it cannot read.
-                if file.is_file():
-                    lines += file.read_text("utf-8-sig", errors="replace").splitlines()
-        lines = [line.rstrip() for line in lines if line.strip() and line[0] != "#"]
-        return IgnoreRules(
-            _stack(folder, tuple(line.removesuffix("/") for line in lines), self.for_folders),
-            _stack(folder, tuple(filter(_may_name_a_note, lines)), self.for_notes),
-        )
-
-    def exclude_folder(self, path: str) -> bool:
-        """Tell whether a folder is left out, given that its parent is not."""
-        is_a_tools = f"/{path}".endswith(_TOOL_FOLDERS)
-        return self.excludes_all or is_a_tools or _excluded(path, self.for_folders)
-
-    def exclude_note(self, path: str) -> bool:
-        """Tell whether a note is left out, given that its folder is not."""
-        return _excluded(path, self.for_notes) if self.for_notes else self.excludes_all
-
-
-NOTHING = IgnoreRules(excludes_all=True)
-"""In force inside a folder that is left out."""
-
-
-def _may_name_a_note(pattern: str) -> bool:
-    ending = re.split(r"[*?\]]", pattern)[-1].replace("\\", "").lower()
-    return ending.endswith(NOTE_SUFFIXES) or any(s.endswith(ending) for s in NOTE_SUFFIXES)
-
-
-def _excluded(path: str, specs: _Specs) -> bool:
-    for folder, spec in specs:
-        verdict = spec.check_file(path[len(folder) :]).include
-        if verdict is not None:
-            return verdict
-    return False
-
-
-def _stack(folder: str, lines: tuple[str, ...], outer: _Specs) -> _Specs:
-    return ((folder, _compile(lines)), *outer) if lines else outer
-
-
-@lru_cache(maxsize=256)
-def _compile(lines: tuple[str, ...]) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
-    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
-    patterns = []
-    for line in lines:
-        with suppress(ValueError, re.error):  # Git passes over a malformed line.
-            patterns.append(GitIgnoreSpecPattern(line))
-    return GitIgnoreSpec(patterns, backend="simple")
-
+"""Compiled ignore files, innermost first, each with the folder that it applies to."""
 
 Dialect = Literal["obsidian", "logseq", "dendron"]
 """Whose conventions a vault follows. Foam and plain Markdown read as Obsidian does."""
 
-_OURS = re.compile(rb"(?:\xef\xbb\xbf)?---\s*?\n(?:(?!---).*\n)*?wikimem:")
+_MEMORY_FRONT_MATTER = re.compile(rb"(?:\xef\xbb\xbf)?---\s*?\n(?:(?!---).*\n)*?wikimem:")
 _HEAD_BYTES = 4096
+"""How much of a file is read to tell whether it is a memory page."""
 
 _NOT_UNICODE = "its name is not valid Unicode; rename it"
 _FOLDER = "a folder, not a note; any notes in it are indexed"
@@ -124,10 +55,52 @@ class Scan:
     dialect: Dialect
 
 
+@dataclass(frozen=True, slots=True)
+class _IgnoreRules:
+    """The ignore files in force in a folder.
+
+    Few patterns can match a note's name. They are kept apart, so that the hundred lines of a
+    programmer's ``.gitignore`` are not tried on every note before every question.
+    """
+
+    for_folders: _Specs = ()
+    for_notes: _Specs = ()
+    excludes_all: bool = False
+
+    def within(self, root: Path, folder: str) -> "_IgnoreRules":
+        """Add the ignore files of ``folder``, which is empty or ends in a slash."""
+        if self.excludes_all:
+            return self
+        lines: list[str] = []
+        for name in IGNORE_FILES:
+            file = root / folder / name
+            with suppress(OSError):  # Git, too, goes on without a file that it cannot read.
+                if file.is_file():
+                    lines += file.read_text("utf-8-sig", errors="replace").splitlines()
+        lines = [line.rstrip() for line in lines if line.strip() and line[0] != "#"]
+        return _IgnoreRules(
+            _push(folder, tuple(line.removesuffix("/") for line in lines), self.for_folders),
+            _push(folder, tuple(filter(_could_match_a_note, lines)), self.for_notes),
+        )
+
+    def exclude_folder(self, path: str) -> bool:
+        """Tell whether a folder is left out, given that its parent is not."""
+        is_tool_folder = f"/{path}".endswith(_TOOL_FOLDERS)
+        return self.excludes_all or is_tool_folder or _excluded(path, self.for_folders)
+
+    def exclude_note(self, path: str) -> bool:
+        """Tell whether a note is left out, given that its folder is not."""
+        return _excluded(path, self.for_notes) if self.for_notes else self.excludes_all
+
+
+_EXCLUDE_ALL = _IgnoreRules(excludes_all=True)
+"""The rules inside an ignored folder, which is entered only to reach memory pages."""
+
+
 def scan(root: Path) -> Scan:
     """List every note of the vault."""
     walk = _Walk(root)
-    walk.descend("", IgnoreRules())
+    walk.descend("", _IgnoreRules())
     return walk.result()
 
 
@@ -141,17 +114,8 @@ def scan_paths(root: Path, paths: Iterable[str]) -> Scan:
     return walk.result()
 
 
-def _dialect(root: Path) -> Dialect:
-    if os.path.isfile(root / "dendron.yml"):
-        return "dendron"
-    if os.path.isfile(root / "logseq" / "config.edn"):
-        return "logseq"
-    laid_out = os.path.isdir(root / "pages") and os.path.isdir(root / "journals")
-    return "logseq" if laid_out and not os.path.isdir(root / ".obsidian") else "obsidian"
-
-
 class _Walk:
-    """Gathers notes, and the reasons why other files are not notes."""
+    """One walk over a vault, which collects the notes and the reasons for skipping other files."""
 
     def __init__(self, root: Path) -> None:
         try:
@@ -174,7 +138,7 @@ class _Walk:
             direct = _Walk(self.root)
             direct.pick(set(self.links.values()))
             for path, target in self.links.items():
-                if _printable(path) != path:
+                if _valid_unicode(path) != path:
                     self._skip(path, _NOT_UNICODE)
                 elif target in direct.stamps:
                     self.stamps[path] = direct.stamps[target]
@@ -183,21 +147,21 @@ class _Walk:
         skipped = sorted(self.skipped, key=lambda skip: skip.path)
         return Scan(self.stamps, tuple(skipped), _dialect(self.root))
 
-    def descend(self, folder: str, rules: IgnoreRules) -> None:
-        """Take all that lies under a folder, which is empty or ends in a slash."""
+    def descend(self, folder: str, rules: _IgnoreRules) -> None:
+        """Collect everything under a folder, whose path is empty or ends in a slash."""
         pending = [(folder, rules)]
         while pending:
             pending += self._list(*pending.pop())
 
     def pick(self, paths: set[str]) -> None:
-        """Take these paths, reaching each through its parents so that their rules apply."""
+        """Collect these paths, reaching each through its parents so that their rules apply."""
         names: defaultdict[str, set[str]] = defaultdict(set)
         for path in paths:
             folder = ""
             for name in path.split("/"):
                 names[folder].add(name)
                 folder += f"{name}/"
-        pending = [("", IgnoreRules())]
+        pending = [("", _IgnoreRules())]
         while pending:
             parent, inherited = pending.pop()
             for folder, rules in self._list(parent, inherited, names[parent]):
@@ -208,9 +172,9 @@ class _Walk:
                     pending.append((folder, rules))
 
     def _list(
-        self, folder: str, rules: IgnoreRules, only: Container[str] | None = None
-    ) -> list[tuple[str, IgnoreRules]]:
-        """Take the notes of one folder and return its subfolders."""
+        self, folder: str, rules: _IgnoreRules, only: Container[str] | None = None
+    ) -> list[tuple[str, _IgnoreRules]]:
+        """Collect the notes of one folder, and return its subfolders."""
         try:
             with os.scandir(f"{self.root}/{folder}") as listing:
                 entries = {entry.name: entry for entry in listing}
@@ -226,49 +190,54 @@ class _Walk:
             path = folder + name
             try:
                 if not entry.is_file(follow_symlinks=False):
-                    if self._is_to_enter(entry, path, rules):
+                    if self._should_enter(entry, path, rules):
                         folders.append((f"{path}/", rules))
-                    elif entry.is_dir(follow_symlinks=False) and self._nears_memory(path):
-                        folders.append((f"{path}/", NOTHING))
+                    elif entry.is_dir(follow_symlinks=False) and self._leads_to_memory(path):
+                        folders.append((f"{path}/", _EXCLUDE_ALL))
                 elif name.lower().endswith(NOTE_SUFFIXES) and not (
                     rules.exclude_note(path) and not self._is_memory(path)
                 ):
-                    self._take_file(path, entry.stat())
+                    self._add_file(path, entry.stat())
             except OSError as error:
                 self._fail(path, error)
         return folders
 
     @cached_property
-    def _memory(self) -> str:
+    def _memory_folder(self) -> str:
         return f"{read_settings(self.root).memory_folder}/"
 
-    def _nears_memory(self, folder: str) -> bool:
-        return self._memory.startswith(f"{folder}/") or folder.startswith(self._memory)
+    def _leads_to_memory(self, folder: str) -> bool:
+        """Tell whether a folder is the memory folder, contains it or lies inside it."""
+        return self._memory_folder.startswith(f"{folder}/") or folder.startswith(
+            self._memory_folder
+        )
 
     def _is_memory(self, path: str) -> bool:
-        """wikimem's own pages are indexed even where they are ignored. The user's are not."""
-        if not path.startswith(self._memory):
+        """Tell whether wikimem wrote a page. Unlike the user's, those are never ignored."""
+        if not path.startswith(self._memory_folder):
             return False
         with open(f"{self.root}/{path}", "rb", buffering=0) as file:
-            return _OURS.match(file.read(_HEAD_BYTES)) is not None
+            return _MEMORY_FRONT_MATTER.match(file.read(_HEAD_BYTES)) is not None
 
-    def _is_to_enter(self, entry: os.DirEntry[str], path: str, rules: IgnoreRules) -> bool:
+    def _should_enter(self, entry: os.DirEntry[str], path: str, rules: _IgnoreRules) -> bool:
         """Deal with anything but a regular file, and tell whether it is a folder to enter."""
-        like_note = path.lower().endswith(NOTE_SUFFIXES)
+        has_note_suffix = path.lower().endswith(NOTE_SUFFIXES)
         if entry.is_dir(follow_symlinks=False):
             enter = not rules.exclude_folder(path)
-            if enter and like_note:
+            if enter and has_note_suffix:
                 self._skip(path, _FOLDER)
             return enter
         if entry.is_symlink():
-            self._take_link(entry.path, path, rules, like_note)
-        elif like_note and not rules.exclude_note(path):
+            self._add_symlink(entry.path, path, rules, has_note_suffix)
+        elif has_note_suffix and not rules.exclude_note(path):
             self._skip(path, "not a regular file")
         return False
 
-    def _take_link(self, link: str, path: str, rules: IgnoreRules, like_note: bool) -> None:
+    def _add_symlink(
+        self, link: str, path: str, rules: _IgnoreRules, has_note_suffix: bool
+    ) -> None:
         is_folder = os.path.isdir(link)
-        if not (like_note or is_folder):
+        if not (has_note_suffix or is_folder):
             return
         if rules.exclude_folder(path) if is_folder else rules.exclude_note(path):
             return
@@ -282,11 +251,11 @@ class _Walk:
         else:
             self.links[path] = target.relative_to(root).as_posix()
 
-    def _take_file(self, path: str, status: os.stat_result) -> None:
+    def _add_file(self, path: str, status: os.stat_result) -> None:
         size = status.st_size
         if size > MAX_FILE_BYTES:
             self._skip(path, oversize(size) or "")
-        elif path.isascii() or _printable(path) == path:
+        elif path.isascii() or _valid_unicode(path) == path:
             self.stamps[path] = f"{size}.{status.st_mtime_ns}.{status.st_ctime_ns}"
         else:
             self._skip(path, _NOT_UNICODE)
@@ -296,8 +265,46 @@ class _Walk:
             self._skip(path, f"cannot be read: {error.strerror}")
 
     def _skip(self, path: str, reason: str) -> None:
-        self.skipped.add(SkippedFile(_printable(path), reason))
+        self.skipped.add(SkippedFile(_valid_unicode(path), reason))
 
 
-def _printable(path: str) -> str:
+def _dialect(root: Path) -> Dialect:
+    if os.path.isfile(root / "dendron.yml"):
+        return "dendron"
+    if os.path.isfile(root / "logseq" / "config.edn"):
+        return "logseq"
+    laid_out = os.path.isdir(root / "pages") and os.path.isdir(root / "journals")
+    return "logseq" if laid_out and not os.path.isdir(root / ".obsidian") else "obsidian"
+
+
+def _valid_unicode(path: str) -> str:
     return path.encode(errors="replace").decode()
+
+
+def _could_match_a_note(pattern: str) -> bool:
+    ending = re.split(r"[*?\]]", pattern)[-1].replace("\\", "").lower()
+    return ending.endswith(NOTE_SUFFIXES) or any(s.endswith(ending) for s in NOTE_SUFFIXES)
+
+
+def _excluded(path: str, specs: _Specs) -> bool:
+    for folder, spec in specs:
+        ignored = spec.check_file(path[len(folder) :]).include
+        if ignored is not None:
+            return ignored
+    return False
+
+
+def _push(folder: str, lines: tuple[str, ...], outer: _Specs) -> _Specs:
+    return ((folder, _compile(lines)), *outer) if lines else outer
+
+
+@lru_cache(maxsize=256)
+def _compile(lines: tuple[str, ...]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    patterns = []
+    for line in lines:
+        with suppress(ValueError, re.error):  # Git passes over a malformed line.
+            patterns.append(GitIgnoreSpecPattern(line))
+    return GitIgnoreSpec(patterns, backend="simple")

@@ -1,4 +1,4 @@
-"""The format of memory pages: front matter that says whose they are, then one bullet an entry.
+"""Reads and writes the entries of a memory page: one bullet each, in this form.
 
     - 2026-03-01 13:56: **Speaker:** The text, with [[links]]. ^3f9a1c07
         - key:: value
@@ -17,11 +17,11 @@ from xxhash import xxh32_hexdigest
 from wikimem.text.dates import spell
 
 FORMAT = 1
-"""Of the pages, in their front matter as `wikimem-format`."""
+"""The version of this format, stored in each page's front matter as `wikimem-format`."""
 
 _PUNCTUATION = r"[!-/:-@\[-`{-~]"
 _CODE = r"(?<!`)(?P<ticks>`+)(?!`)(?:(?!<br>).)+?(?<!`)(?P=ticks)(?!`)"
-# Escaped is only what would hide text, or load a file when the page is shown.
+# Escape only what would hide text, or load a file when the page is rendered.
 _TO_ESCAPE = re.compile(
     rf"{_CODE}|(?P<sign>\\(?={_PUNCTUATION}|$)|<(?=[A-Za-z!/?])|(?<=%)%|%(?=%)|!(?=\[))"
 )
@@ -36,7 +36,7 @@ _FIELD = re.compile(r"[ \t]+(?:[-*+] +)?([a-z][a-z-]*)::(?: +(.*))?")
 _HEADING = re.compile(r"#{1,6} +(.*)")
 _WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
-"""A terminal's colour code goes whole, as agents store the output of their tools."""
+"""Control characters and whole ANSI colour codes, since agents store the output of their tools."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,13 +70,13 @@ class Entry:
 
 
 def tidy(text: str) -> str:
-    """Give a text as a page will give it back: no control characters, no space at a line's end."""
+    """Normalise a text to what a page can store: no control characters or trailing spaces."""
     lines = _CONTROL.sub("", "\n".join(text.splitlines())).split("\n")
     return "\n".join(line.rstrip() for line in lines).strip()
 
 
 def markdown(entry: Entry) -> str:
-    """Spell an entry's speaker and text, on one line."""
+    """Format an entry's speaker and text as one line of escaped Markdown."""
     text = "<br>".join(_TO_ESCAPE.sub(_escape, line) for line in entry.text.split("\n"))
     if entry.speaker:
         speaker = re.sub(r"([\\*<%`!\[])", r"\\\1", entry.speaker)
@@ -86,13 +86,13 @@ def markdown(entry: Entry) -> str:
 
 
 def written(entry: Entry) -> list[str]:
-    """Give the lines of an entry whose text is tidy."""
+    """Format an entry as the lines of its bullet. Its text must have been through `tidy`."""
     date = f"{spell(entry.date)}: " if entry.date else ""
     return [f"- {date}{markdown(entry)} ^{entry.id}", *_field_lines(entry)]
 
 
 def rewritten(lines: Sequence[str], old: Entry, new: Entry) -> list[str]:
-    """Give the lines of a changed entry. If only its fields changed, a person's layout stays."""
+    """Format an edited entry. If only its fields changed, the layout of its `lines` is kept."""
     if replace(old, fields=new.fields) != new:
         return written(new)
     kept = [line.rstrip() for line in lines if not _FIELD.fullmatch(line.rstrip())]
@@ -113,21 +113,21 @@ def read_entries(lines: Sequence[str], start: int, path: str) -> Iterator[Entry]
         elif not fenced and (bullet := _BULLET.match(line)):
             while end < len(lines) and lines[end][:1] in (" ", "\t") and lines[end].strip():
                 end += 1
-            entry = _entry(line[bullet.end() :], lines[at + 1 : end], path)
+            entry = _parse_entry(line[bullet.end() :], lines[at + 1 : end], path)
             yield replace(entry, heading=heading, lines=(at + 1, end))
         at = end
 
 
-def _entry(first: str, below: Sequence[str], path: str) -> Entry:
-    """A person may wrap a bullet, or add sub-bullets of their own. Both are part of its text."""
-    fields, texts, named = [], [], ""
+def _parse_entry(first: str, below: Sequence[str], path: str) -> Entry:
+    """Parse one bullet. Wrapped lines and sub-bullets that are not fields are part of its text."""
+    fields, texts, entry_id = [], [], ""
     for line in (first, *below):
         if found := _FIELD.fullmatch(line.rstrip()):
             fields.append((found[1], found[2] or ""))
             continue
         text = line.strip()
-        if not named and (found := _ID.search(text)):
-            text, named = text[: found.start()].rstrip(), found[1]
+        if not entry_id and (found := _ID.search(text)):
+            text, entry_id = text[: found.start()].rstrip(), found[1]
         texts.append(text)
     text, date, speaker = "<br>".join(texts), None, ""
     if found := _DATE.match(text):
@@ -135,8 +135,8 @@ def _entry(first: str, below: Sequence[str], path: str) -> Entry:
             text, date = text[found.end() :], datetime.fromisoformat(found[1])
     if found := _SPEAKER.match(text):
         text, speaker = text[found.end() :], re.sub(r"\\(.)", r"\1", found[1])
-    named = named or xxh32_hexdigest(f"{path}\n{first.strip()}".encode())
-    return Entry(named, _ESCAPED.sub(_unescape, text), date, speaker, tuple(fields))
+    entry_id = entry_id or xxh32_hexdigest(f"{path}\n{first.strip()}".encode())
+    return Entry(entry_id, _ESCAPED.sub(_unescape, text), date, speaker, tuple(fields))
 
 
 def _field_lines(entry: Entry) -> list[str]:

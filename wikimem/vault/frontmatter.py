@@ -9,7 +9,7 @@ import yaml
 from frontmatter.default_handlers import SafeLoader, YAMLHandler
 
 from wikimem.vault import logseq
-from wikimem.vault.blocks import Block, Body
+from wikimem.vault.blocks import Block, BodyParser
 from wikimem.vault.discovery import Dialect
 from wikimem.vault.inline import printable
 from wikimem.vault.limits import MAX_FRONT_MATTER, MAX_NAME, MAX_YAML_DEPTH
@@ -24,6 +24,28 @@ _ITEM = re.compile(r"\[\[[^\[\]]*\]\]|[^,\[\]]+")
 _BARE_LINKS = re.compile(
     r"^([ \t]*+(?:- +|[\w -]{1,80}: +))\[?((?:\[\[[^\[\]\n\"]++\]\][, ]*+)++)\]?$", re.MULTILINE
 )
+
+_ALIAS_KEYS = ("alias", "aliases")
+_TAG_KEYS = ("tag", "tags")
+
+# Keys for programs: identifiers, file dates, and the settings of editors and site generators.
+_UNSEARCHED_KEY = re.compile(
+    r"title|(?:.*[._-])?(?:id|uid|uuid|guid|key|hash|url|slug)|date|time|timestamps?|lastmod"
+    r"|(?:date[ _-]?)?(?:created|updated|modified|published)(?:[ _-]?(?:at|on|date|time))?"
+    r"|last[ _-].*|permalink|layout|template(?:id)?|css.*|nav_.*|sidebar.*|weight|order|toc|draft"
+    r"|publish|color|banner.*|cover|image|(?:pods|config|hide|search)(?:\..*)?|airtableid"
+    r"|(?:excalidraw|kanban)-.*|sr-.*|dg-.*"
+)
+_LOGSEQ_KEY = re.compile(logseq.BOOKKEEPING)
+_UNSEARCHED_VALUE = re.compile(
+    r"true|false|yes|no|none|\d{9,}|[0-9a-f-]{24,}|\d{4}-\d\d-\d\d[T ]\d\d:[\d:.+Z -]*"
+    r"|(?:[~.]*/|[\w.-]+/).*\.(?:md|pdf|png|jpe?g|svg|json|ya?ml|txt|html?)"
+    r"|[\w.-]+\.(?:md|pdf|png|jpe?g|svg|json|ya?ml|txt|html?)|[~.]*/\S*",
+    re.IGNORECASE,
+)
+_WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
+_NUMERIC = re.compile(r"[\d\s.,:/+-]*")
+_PLACEHOLDER = re.compile(r"\{\{|<%|\$\{|\$FOAM_")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +62,7 @@ class Property:
 
 @dataclass(frozen=True, slots=True)
 class FrontMatter:
-    """What stands above a page's body."""
+    """The properties above a page's body, and a warning if their YAML was invalid."""
 
     properties: tuple[Property, ...] = ()
     body_line: int = 0
@@ -90,7 +112,7 @@ def _read_yaml(text: str) -> FrontMatter:
     if source.strip() and not (_KEY_LINE.match(opening.strip()) or opening.startswith(("- ", "{"))):
         return FrontMatter()  # Prose between two rules.
     try:
-        return FrontMatter(tuple(_properties(source, first)), body_line)
+        return FrontMatter(tuple(_parse_yaml(source, first)), body_line)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {first + mark.line + 1}" if mark else ""
@@ -98,11 +120,11 @@ def _read_yaml(text: str) -> FrontMatter:
         problem = (
             f"its front matter is not valid YAML{where} ({cause}), so it was read line by line"
         )
-        return FrontMatter(tuple(_salvage(source, first)), body_line, problem)
+        return FrontMatter(tuple(_parse_line_by_line(source, first)), body_line, problem)
 
 
-def _properties(source: str, first: int) -> Iterator[Property]:
-    """Follow the parser's events. They carry lines, and neither recurse nor expand aliases."""
+def _parse_yaml(source: str, first: int) -> Iterator[Property]:
+    """Read YAML from parser events, which carry lines and neither recurse nor expand aliases."""
     if "[[" in source:
         source = _BARE_LINKS.sub(lambda line: f'{line[1]}"{_escaped(line[2])}"', source)
     last = first + source.count("\n") - 1
@@ -119,7 +141,7 @@ def _properties(source: str, first: int) -> Iterator[Property]:
             value = anchors[event.anchor] = "" if is_null else event.value
         elif isinstance(event, yaml.AliasEvent):
             value = anchors.get(event.anchor, "")[:MAX_NAME]
-        path, line = _place(stack, value, min(first + event.start_mark.line, last))
+        path, line = _locate_node(stack, value, min(first + event.start_mark.line, last))
         if isinstance(event, yaml.CollectionStartEvent):
             stack.append(_Collection(isinstance(event, yaml.MappingStartEvent), path or "", line))
             if len(stack) > MAX_YAML_DEPTH:
@@ -130,7 +152,7 @@ def _properties(source: str, first: int) -> Iterator[Property]:
             yield Property(path, value.strip(), (line, min(max(line, end), last)), is_item)
 
 
-def _place(stack: list[_Collection], value: str, line: int) -> tuple[str | None, int]:
+def _locate_node(stack: list[_Collection], value: str, line: int) -> tuple[str | None, int]:
     """Return the key that the next node is a value of, or None if it is a key, and its line."""
     if not stack:
         return "", line
@@ -148,8 +170,8 @@ def _escaped(value: str) -> str:
     return value.replace("\\", "\\\\")
 
 
-def _salvage(source: str, first: int) -> Iterator[Property]:
-    """Read broken YAML as its writer meant it: ``title: Plans: 2026`` is a title."""
+def _parse_line_by_line(source: str, first: int) -> Iterator[Property]:
+    """Read invalid YAML as its writer meant it: ``title: Plans: 2026`` is a title."""
     key, start = "", first + 1
     for number, line in enumerate(source.split("\n"), first):
         if found := _KEY_LINE.match(line):
@@ -162,29 +184,6 @@ def _salvage(source: str, first: int) -> Iterator[Property]:
                 yield Property(key, text, (start, number))
 
 
-_ALIAS_KEYS = ("alias", "aliases")
-_TAG_KEYS = ("tag", "tags")
-
-# Keys for programs: identifiers, file dates, and the settings of editors and site generators.
-_UNSEARCHED_KEY = re.compile(
-    r"title|(?:.*[._-])?(?:id|uid|uuid|guid|key|hash|url|slug)|date|time|timestamps?|lastmod"
-    r"|(?:date[ _-]?)?(?:created|updated|modified|published)(?:[ _-]?(?:at|on|date|time))?"
-    r"|last[ _-].*|permalink|layout|template(?:id)?|css.*|nav_.*|sidebar.*|weight|order|toc|draft"
-    r"|publish|color|banner.*|cover|image|(?:pods|config|hide|search)(?:\..*)?|airtableid"
-    r"|(?:excalidraw|kanban)-.*|sr-.*|dg-.*"
-)
-_LOGSEQ_KEY = re.compile(logseq.BOOKKEEPING)
-_UNSEARCHED_VALUE = re.compile(
-    r"true|false|yes|no|none|\d{9,}|[0-9a-f-]{24,}|\d{4}-\d\d-\d\d[T ]\d\d:[\d:.+Z -]*"
-    r"|(?:[~.]*/|[\w.-]+/).*\.(?:md|pdf|png|jpe?g|svg|json|ya?ml|txt|html?)"
-    r"|[\w.-]+\.(?:md|pdf|png|jpe?g|svg|json|ya?ml|txt|html?)|[~.]*/\S*",
-    re.IGNORECASE,
-)
-_WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
-_FIGURE = re.compile(r"[\d\s.,:/+-]*")
-_PLACEHOLDER = re.compile(r"\{\{|<%|\$\{|\$FOAM_")
-
-
 def title_of(properties: Sequence[Property]) -> str:
     """Return the title that the properties give, or an empty string."""
     titles = (_WIKILINK.sub(r"\1", _one_line(value)) for value in _values(properties, ("title",)))
@@ -192,9 +191,9 @@ def title_of(properties: Sequence[Property]) -> str:
 
 
 def aliases_of(properties: Sequence[Property]) -> tuple[str, ...]:
-    """Return the page's other names. A list's items are whole, and a lone value has commas."""
+    """Return the page's aliases. A single value is split at commas, and list items are not."""
     values = _values(properties, _ALIAS_KEYS)
-    if _is_lone(properties, _ALIAS_KEYS):
+    if _is_single_value(properties, _ALIAS_KEYS):
         values = logseq.names(values[0])
     names = (_one_line(value.removeprefix("[[").removesuffix("]]")) for value in values)
     return tuple(dict.fromkeys(filter(None, names)))
@@ -203,7 +202,11 @@ def aliases_of(properties: Sequence[Property]) -> tuple[str, ...]:
 def tags_of(properties: Sequence[Property], dialect: Dialect) -> tuple[str, ...]:
     """Return the tags, without their ``#``. Outside Logseq, ``tags: a b`` is two of them."""
     values = _values(properties, _TAG_KEYS)
-    if dialect != "logseq" and _is_lone(properties, _TAG_KEYS) and not {",", "["} & set(values[0]):
+    if (
+        dialect != "logseq"
+        and _is_single_value(properties, _TAG_KEYS)
+        and not {",", "["} & set(values[0])
+    ):
         values = values[0].split()
     names = (name for value in values for name in logseq.names(value))
     return tuple(dict.fromkeys(filter(None, map(_one_line, names))))
@@ -215,23 +218,25 @@ def is_dendron(properties: Sequence[Property]) -> bool:
     return "id" in values and "desc" in values and values.get("created", "").isdigit()
 
 
-def searchable(properties: Sequence[Property], title: str, body: Body) -> list[Block]:
+def searchable_blocks(properties: Sequence[Property], title: str, body: BodyParser) -> list[Block]:
     """Return a ``key: value`` block for each property that a person might search for."""
     blocks = []
     has_words = False
     for (key, first), group in groupby(properties, lambda item: (item.key, item.lines[0])):
         items = list(group)
-        values = join(_shown(key.lower(), items, title, body), ", ")
+        values = join(_searchable_spans(key.lower(), items, title, body), ", ")
         if values.plain:
-            has_words = has_words or bool(values.links) or not _FIGURE.fullmatch(values.plain)
+            has_words = has_words or bool(values.links) or not _NUMERIC.fullmatch(values.plain)
             span = join([Span(_one_line(key)), values], ": ")
             end = body.starts[items[-1].lines[1] + 1] - 1
             blocks.append(Block("prose", span, body.starts[first], end))
-    # Figures and dates alone would make a passage that matches nothing well.
+    # Numbers and dates alone would make a passage that matches nothing well.
     return blocks if has_words else []
 
 
-def _shown(key: str, items: list[Property], title: str, body: Body) -> Iterator[Span]:
+def _searchable_spans(
+    key: str, items: list[Property], title: str, body: BodyParser
+) -> Iterator[Span]:
     if key in _ALIAS_KEYS:
         yield from map(Span, aliases_of(items))
     elif key in _TAG_KEYS and body.dialect == "logseq":
@@ -245,11 +250,11 @@ def _shown(key: str, items: list[Property], title: str, body: Body) -> Iterator[
             span = body.inline.read(item.value.replace("\n", " "))
             if span.links:
                 yield with_relation(span, key)
-            elif not (hidden or span.plain == title or _is_for_programs(span.plain)):
+            elif not (hidden or span.plain == title or _is_machine_value(span.plain)):
                 yield Span(span.plain)
 
 
-def _is_for_programs(value: str) -> bool:
+def _is_machine_value(value: str) -> bool:
     return len(value) <= MAX_NAME and _UNSEARCHED_VALUE.fullmatch(value) is not None
 
 
@@ -258,7 +263,7 @@ def _values(properties: Sequence[Property], keys: tuple[str, ...]) -> list[str]:
     return [value for value in values if value and not _PLACEHOLDER.search(value)]
 
 
-def _is_lone(properties: Sequence[Property], keys: tuple[str, ...]) -> bool:
+def _is_single_value(properties: Sequence[Property], keys: tuple[str, ...]) -> bool:
     in_list = any(item.is_item for item in properties if item.key.lower() in keys)
     return not in_list and len(_values(properties, keys)) == 1
 

@@ -1,6 +1,7 @@
 """Parses the Markdown inside a block into the words, links and tags that a reader sees.
 
-Since they are rules of the parser, code spans, maths and escapes hide them as they hide any markup.
+Wikilinks, tags and comments are added to markdown-it as rules, so code spans, maths and escapes
+hide them as they hide any other markup.
 """
 
 import re
@@ -82,60 +83,14 @@ _RULES = {
     for start, patterns in _PATTERNS.items()
 }
 
-MARKUP = re.compile(r"[\[\]\\`*_<&$#^{]|!\[|~~|==|%%|\(\(|https?://|ftp://|file://")
+_MARKUP = re.compile(r"[\[\]\\`*_<&$#^{]|!\[|~~|==|%%|\(\(|https?://|ftp://|file://")
 """Where any rule could start. Text with no match needs no parsing."""
 
 _MAX_BRACKET_DEPTH = 8
 
-
-class _Parser(MarkdownIt):
-    def normalizeLink(self, url: str) -> str:  # noqa: N802
-        """Keep a destination as written: encoding it for HTML is slow, and we would decode it."""
-        return url
-
-    def validateLink(self, url: str) -> bool:  # noqa: N802
-        """Accept any destination, since none is ever followed or rendered."""
-        return True
-
-
-def new_parser(max_nesting: int) -> MarkdownIt:
-    """Return a CommonMark parser that leaves destinations alone."""
-    return _Parser("commonmark", {"maxNesting": max_nesting})
-
-
-@cache
-def inline_parser() -> MarkdownIt:
-    """Return the parser for the inside of a block. Our tokens carry ``meta["match"]``."""
-    parser = new_parser(_MAX_BRACKET_DEPTH).enable("strikethrough")
-    parser.disable(["newline", "html_inline"])
-    rule: Callable[[StateInline, bool], bool] = _text_or_note_syntax
-    parser.inline.ruler.at("text", rule)
-    return parser
-
-
-def _text_or_note_syntax(state: StateInline, silent: bool) -> bool:
-    source, start, limit = state.src, state.pos, state.posMax
-    markup = MARKUP.search(source, start, limit)
-    end = markup.start() if markup else limit
-    if end > start:
-        if not silent:
-            state.push("text", "", 0).content = source[start:end]
-        state.pos = end
-        return True
-    for kind, pattern in _RULES.get(source[start], ()):
-        if found := pattern.match(source, start, limit):
-            # While markdown-it looks for the end of a label, what starts with "[" is a link in it.
-            if silent and source[start] == "[" and kind != "literal":
-                return False
-            if not silent:
-                state.push(kind, "", 0).meta["match"] = found
-            state.pos = found.end()
-            return True
-    return False
-
-
-# Labels travel between these two marks while the text round them is tidied.
-_OPEN, _CLOSE = "\x01", "\x02"
+# These bracket each link's label, so that its offset is known after white space is normalised.
+_OPEN = "\x01"
+_CLOSE = "\x02"
 _LABEL = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
 _CONTROL = re.compile(r"\x1b\[[0-9;]{0,30}m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\u200b\u00ad]")
 _BREAKING_TAG = re.compile(r"</?(?:br|BR|p|div|li|t[dhr]|h[1-6]|summary|d[dt]|img|hr)\b")
@@ -143,11 +98,11 @@ _HREF = re.compile(r"""<a\s(?:[^>]*?\s)?href=["']([^"']*)""")
 _COLOUR = re.compile(r"(?=.*\d)(?:[0-9a-fA-F]{6}|[0-9a-fA-F]{8})|[\d./-]+")
 _URL = re.compile(r"https?://\S+")
 _EMPTY_BRACKETS = re.compile(r" \(\)|（）")
-# CommonMark leaves the stars of 是**粗体（x）**的 standing, for want of spaces round them.
+# CommonMark keeps the stars in 是**粗体（x）**的 as text, because no spaces surround them.
 _UNSPACED = re.compile(f"[{CJK_PROSE}]")
 _FIELD_LINE = re.compile(r"[^:\n]{1,60}::(?: |$)")
 _WRAP_WIDTH = 60
-"""A line this long that the next continues was wrapped by an editor, not ended by its writer."""
+"""A line break after a line this long is taken for an editor's hard wrap, and removed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,8 +112,8 @@ class _Target:
     relation: str = "link"
 
 
-class Inline:
-    """Reads the blocks of one page, in order."""
+class InlineParser:
+    """Parses the inline Markdown of one page's blocks, which must be given in order."""
 
     def __init__(self, dialect: Dialect, env: EnvType) -> None:
         self.dialect = dialect
@@ -173,17 +128,17 @@ class Inline:
         """Read one block. ``comment_closes`` says that a later block holds a ``%%``."""
         source = printable(source)
         self.comment_open = False
-        if not MARKUP.search(source):
-            return Span(_tidy(source))
+        if not _MARKUP.search(source):
+            return Span(_normalise_space(source))
         self._parts, self._targets, self._tags = [], [], []
-        parser = inline_parser()
+        parser = _inline_parser()
         tokens = parser.inline.parse(source, parser, self.env, [])
         if tokens and tokens[-1].type == "open_comment":
             if not comment_closes:
                 return self.read(_escape_at(source, tokens[-1].meta["match"].start()))
             self.comment_open = True
         self._write(tokens, "**" in source and _UNSPACED.search(source) is not None)
-        return self._finish(_tidy(_EMPTY_BRACKETS.sub("", "".join(self._parts))))
+        return self._finish(_normalise_space(_EMPTY_BRACKETS.sub("", "".join(self._parts))))
 
     def _write(self, tokens: list[Token], unspaced: bool) -> None:
         parts = self._parts
@@ -295,8 +250,8 @@ def _escape_at(source: str, start: int) -> str:
     return source[:start] + source[start:].replace("%", "&#37;")
 
 
-def _tidy(text: str) -> str:
-    """Collapse white space, and join the lines that only an editor's margin broke."""
+def _normalise_space(text: str) -> str:
+    """Collapse white space, and join hard-wrapped lines."""
     if "\n" not in text:
         return " ".join(text.split())
     parts: list[str] = []
@@ -310,3 +265,50 @@ def _tidy(text: str) -> str:
             parts.append(" " if wrapped and not is_field else "\n")
         parts.append(above := line)
     return "".join(parts)
+
+
+@cache
+def _inline_parser() -> MarkdownIt:
+    """Return the parser for the inside of a block. Our tokens carry ``meta["match"]``."""
+    parser = new_parser(_MAX_BRACKET_DEPTH).enable("strikethrough")
+    parser.disable(["newline", "html_inline"])
+    rule: Callable[[StateInline, bool], bool] = _text_or_note_syntax
+    parser.inline.ruler.at("text", rule)
+    return parser
+
+
+def _text_or_note_syntax(state: StateInline, silent: bool) -> bool:
+    """Replace markdown-it's text rule: consume plain text, or else one match of `_RULES`."""
+    source, start, limit = state.src, state.pos, state.posMax
+    markup = _MARKUP.search(source, start, limit)
+    end = markup.start() if markup else limit
+    if end > start:
+        if not silent:
+            state.push("text", "", 0).content = source[start:end]
+        state.pos = end
+        return True
+    for kind, pattern in _RULES.get(source[start], ()):
+        if found := pattern.match(source, start, limit):
+            # While markdown-it looks for the end of a label, what starts with "[" is a link in it.
+            if silent and source[start] == "[" and kind != "literal":
+                return False
+            if not silent:
+                state.push(kind, "", 0).meta["match"] = found
+            state.pos = found.end()
+            return True
+    return False
+
+
+def new_parser(max_nesting: int) -> MarkdownIt:
+    """Return a CommonMark parser that leaves destinations alone."""
+    return _Parser("commonmark", {"maxNesting": max_nesting})
+
+
+class _Parser(MarkdownIt):
+    def normalizeLink(self, url: str) -> str:  # noqa: N802
+        """Keep a destination as written: encoding it for HTML is slow, and we would decode it."""
+        return url
+
+    def validateLink(self, url: str) -> bool:  # noqa: N802
+        """Accept any destination, since none is ever followed or rendered."""
+        return True

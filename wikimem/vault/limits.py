@@ -7,7 +7,7 @@ MAX_CHARACTERS = 5_000_000
 """Counted once drawings and base64 are cut. War and Peace has 3.2 million."""
 
 MAX_MARKS = 300_000
-"""Line breaks, markup characters and commas (which part tags): these are what parsing costs."""
+"""Line breaks, markup characters and commas (which separate tags). These decide parsing time."""
 
 _MARKS = (*"\n[]<>*_`~|$%&#\\{^,", "((", "==", "::", "://", "- ", "+ ", "1.", "1)")
 
@@ -28,14 +28,14 @@ MAX_TAGS = 500
 
 
 def oversize(size: int) -> str | None:
-    """Say why a file of this many bytes is not read, if it is not."""
+    """Return the reason for skipping a file of this many bytes, or None if it is small enough."""
     if size <= MAX_FILE_BYTES:
         return None
     return f"{size / 1e6:.0f} MB is over the limit of {MAX_FILE_BYTES / 1e6:.0f} MB for a note"
 
 
 def overlong(text: str) -> str | None:
-    """Say why this text is not parsed, if it is not."""
+    """Return the reason for not parsing this text, or None if it is within the limits."""
     if len(text) > MAX_CHARACTERS:
         return f"its text is over the limit of {MAX_CHARACTERS:,} characters; split the note"
     if len(text) > MAX_MARKS // 2 and sum(map(text.count, _MARKS)) > MAX_MARKS:

@@ -13,7 +13,7 @@ from wikimem.errors import WikimemError
 from wikimem.progress import log
 
 MAX_BYTES = 64_000_000
-"""Of a file, or of one line from a pipe. That is some 300,000 questions with their answers."""
+"""The limit for a file, or for one line from a pipe: some 300,000 questions with their answers."""
 
 
 def read_lines(file: str | os.PathLike[str]) -> Iterator[str]:
@@ -23,12 +23,12 @@ def read_lines(file: str | os.PathLike[str]) -> Iterator[str]:
     try:
         with nullcontext(sys.stdin.buffer) if is_stdin else Path(file).open("rb") as source:
             is_file = stat.S_ISREG(os.fstat(source.fileno()).st_mode)
-            yield from (_saved_lines if is_file else _piped_lines)(source, name)
+            yield from (_file_lines if is_file else _piped_lines)(source, name)
     except OSError as error:
         raise WikimemError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
 
 
-def _saved_lines(source: BinaryIO, name: str) -> Iterator[str]:
+def _file_lines(source: BinaryIO, name: str) -> Iterator[str]:
     from bs4 import UnicodeDammit
 
     if not (data := source.read(MAX_BYTES + 1)):
@@ -47,7 +47,7 @@ def _saved_lines(source: BinaryIO, name: str) -> Iterator[str]:
 
 
 def _piped_lines(source: BinaryIO, name: str) -> Iterator[str]:
-    """One line is too little to tell an encoding by, so a pipe carries UTF-8."""
+    """Yield lines as they arrive, as UTF-8: one line is too little to detect an encoding from."""
     for number, line in enumerate(iter(lambda: source.readline(MAX_BYTES + 1), b""), 1):
         place = f"{name}, line {number}"
         if len(line) > MAX_BYTES:

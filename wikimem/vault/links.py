@@ -1,7 +1,8 @@
-"""Links: what one names, which relation it states, and which page it resolves to.
+"""Parses the target and the relation of a link, and resolves it to a page.
 
-A page answers to a set of handles, and a link asks for handles in order of preference. Keys are
-one coarse projection of both, so a link shares a key with every page that it could lead to.
+A handle is one way to address a page, such as its path, title or alias. A page has a set of
+handles, and a link tries a list of them in order of preference. The index stores only keys, which
+are shortened handles, so a link shares a key with every page that it could resolve to.
 """
 
 import posixpath
@@ -32,6 +33,38 @@ _PLACEHOLDER = re.compile(r"\{\{|<%|\$\{|\{%|\$FOAM_")
 _DENDRON_VAULT = re.compile(r"^dendron://[^/]*/")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f]")
 _MAX_DESTINATION = 9 * MAX_NAME  # Percent-encoded, a Chinese character takes nine.
+
+_KEY = r"(?P<key>\w[\w ./-]{0,59}?) ?(?P<colons>::)(?=\s|$)"
+_FIELD = re.compile(rf"^{_KEY}|(?<=\[){_KEY.replace('?P<', '?P<square_')}"
+                    rf"|(?<=\(){_KEY.replace('?P<', '?P<round_')}", re.MULTILINE)  # fmt: skip
+_FIELD_ENDS = {"": "\n", "square_": "]", "round_": ")"}
+
+# "- part_of [[x]]", '- "grows near" [[x]]' and "- designer: [[x]]", but not "- prune [[x]]".
+_BULLET_KEY = re.compile(
+    r'(?:([^\W_]+(?:_[^\W_]+)+):?|"([^"]+)"|(\w[\w-]*(?: [\w-]+){0,2})[:：]) ?'
+)
+_BULLET_VERB = re.compile(r"(\w[\w-]*(?: [\w-]+){0,2}) ")
+_BULLET_TAIL = re.compile(r"[.。]?$| ?[(（—–,，、;]| - | and ")
+_MAX_KEY = 60
+
+_Handle = tuple[Literal["path", "folder", "name", "title", "alias", "slug"], str]
+
+_NOTE_SUFFIX = re.compile(r"\.(?:md|markdown)\Z", re.IGNORECASE)
+_SITE_SUFFIX = re.compile(r"(?:(?:^|(?<=/))index)?\.html?\Z")
+_SEPARATORS = re.compile(r"[\s_-]+")
+_JOURNAL = re.compile(r"([0-9]{4})[_-](0[1-9]|1[0-2])[_-]([0-3][0-9])")
+_INDEX_NAMES = ("index", "readme", "_index")
+
+
+@dataclass(frozen=True, slots=True)
+class PageNames:
+    """A page that a link might lead to."""
+
+    path: str
+    title: str
+    aliases: tuple[str, ...]
+    kind: str = ""
+    """The kind of memory page, or ``archive``. Empty for the user's own notes."""
 
 
 def wiki_target(inside: str, dialect: Dialect) -> tuple[str | None, str]:
@@ -66,20 +99,6 @@ def markdown_target(destination: str) -> str | None:
 def is_attachment(name: str) -> bool:
     """Tell whether a name is that of a picture, a recording or a document."""
     return _ATTACHMENT.search(name) is not None
-
-
-_KEY = r"(?P<key>\w[\w ./-]{0,59}?) ?(?P<colons>::)(?=\s|$)"
-_FIELD = re.compile(rf"^{_KEY}|(?<=\[){_KEY.replace('?P<', '?P<square_')}"
-                    rf"|(?<=\(){_KEY.replace('?P<', '?P<round_')}", re.MULTILINE)  # fmt: skip
-_FIELD_ENDS = {"": "\n", "square_": "]", "round_": ")"}
-
-# "- part_of [[x]]", '- "grows near" [[x]]' and "- designer: [[x]]", but not "- prune [[x]]".
-_BULLET_KEY = re.compile(
-    r'(?:([^\W_]+(?:_[^\W_]+)+):?|"([^"]+)"|(\w[\w-]*(?: [\w-]+){0,2})[:：]) ?'
-)
-_BULLET_VERB = re.compile(r"(\w[\w-]*(?: [\w-]+){0,2}) ")
-_BULLET_TAIL = re.compile(r"[.。]?$| ?[(（—–,，、;]| - | and ")
-_MAX_KEY = 60
 
 
 def with_relation(span: Span, key: str) -> Span:
@@ -136,34 +155,14 @@ def with_bullet_key(span: Span, heading: str) -> Span:
     return replace(span, links=named.links + span.links[count:])
 
 
-_Handle = tuple[Literal["path", "folder", "name", "title", "alias", "slug"], str]
-
-_NOTE_SUFFIX = re.compile(r"\.(?:md|markdown)\Z", re.IGNORECASE)
-_SITE_SUFFIX = re.compile(r"(?:(?:^|(?<=/))index)?\.html?\Z")
-_SEPARATORS = re.compile(r"[\s_-]+")
-_JOURNAL = re.compile(r"([0-9]{4})[_-](0[1-9]|1[0-2])[_-]([0-3][0-9])")
-_INDEX_NAMES = ("index", "readme", "_index")
-
-
-@dataclass(frozen=True, slots=True)
-class PageNames:
-    """A page that a link might lead to."""
-
-    path: str
-    title: str
-    aliases: tuple[str, ...]
-    kind: str = ""
-    """Of a memory page, or ``archive``. Empty for the user's own."""
-
-
 def page_keys(path: str, title: str, aliases: Iterable[str]) -> set[str]:
     """Return the keys under which links look for this page."""
-    return {_key(value) for _, value in _offered(path, title, tuple(aliases))}
+    return {_key(value) for _, value in _page_handles(path, title, tuple(aliases))}
 
 
 def link_keys(link: Link, source_path: str) -> set[str]:
     """Return the keys of every page that this link could lead to."""
-    return {_key(value) for _, value in _wanted(link, source_path)}
+    return {_key(value) for _, value in _link_handles(link, source_path)}
 
 
 def resolve(link: Link, source_path: str, candidates: Iterable[PageNames]) -> str | None:
@@ -182,9 +181,11 @@ def resolve(link: Link, source_path: str, candidates: Iterable[PageNames]) -> st
 
 
 def matching(link: Link, source_path: str, candidates: Iterable[PageNames]) -> list[str]:
-    """Return the paths of all the pages that fit a link best. The user's come before memory's."""
-    pages = [(page, _offered(page.path, page.title, tuple(page.aliases))) for page in candidates]
-    wanted = _wanted(link, source_path) if pages else []
+    """Return the paths of all pages that match a link best. The user's notes beat memory pages."""
+    pages = [
+        (page, _page_handles(page.path, page.title, tuple(page.aliases))) for page in candidates
+    ]
+    wanted = _link_handles(link, source_path) if pages else []
     for in_memory, handle in product((False, True), wanted):
         if fit := [p.path for p, has in pages if bool(p.kind) == in_memory and handle in has]:
             return fit
@@ -197,21 +198,23 @@ def file_title(path: str) -> str:
 
 
 @lru_cache(maxsize=1 << 17)
-def _offered(path: str, title: str, aliases: tuple[str, ...]) -> frozenset[_Handle]:
+def _page_handles(path: str, title: str, aliases: tuple[str, ...]) -> frozenset[_Handle]:
+    """Return every handle by which a link can address this page."""
     stem = fold_link(_NOTE_SUFFIX.sub("", path))
     folder, name = posixpath.split(stem)
     handles: set[_Handle] = {("path", f"/{stem}"), ("name", fold_link(file_title(path)))}
-    handles.update(("name", ending) for ending in _endings(stem))
+    handles.update(("name", ending) for ending in _path_suffixes(stem))
     if name in _INDEX_NAMES:
         handles.add(("folder", f"/{folder}"))
-        handles.update(("folder", ending) for ending in _endings(folder) if ending)
+        handles.update(("folder", ending) for ending in _path_suffixes(folder) if ending)
     handles.add(("title", fold_link(title)))
     handles.update(("alias", fold_link(alias)) for alias in (*aliases, *_journal_names(name)))
     handles.update(("slug", _slug(fold_link(words))) for words in (name, title, *aliases))
     return frozenset(handles)
 
 
-def _wanted(link: Link, source_path: str) -> list[_Handle]:
+def _link_handles(link: Link, source_path: str) -> list[_Handle]:
+    """List the handles that a link tries, in order of preference."""
     written = fold_link(link.target)
     target = _NOTE_SUFFIX.sub("", written)
     names_file = target != written
@@ -252,13 +255,13 @@ def _join(base: str, target: str) -> str | None:
     return "/" if path == "." else f"/{path}"
 
 
-def _endings(path: str) -> list[str]:
+def _path_suffixes(path: str) -> list[str]:
     parts = path.split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def _journal_names(name: str) -> tuple[str, ...]:
-    """Logseq saves a day as 2024_03_01.md and links to it as [[Mar 1st, 2024]]."""
+    """List the names of a Logseq journal page: 2024_03_01.md is linked as [[Mar 1st, 2024]]."""
     if not (date := _JOURNAL.fullmatch(name)):
         return ()
     year, month, day = date[1], MONTHS[int(date[2]) - 1], int(date[3])
@@ -277,5 +280,5 @@ def _slug(text: str) -> str:
 
 
 def _key(value: str) -> str:
-    """Two levels of a path are enough to tell one README from the others."""
+    """Shorten a handle to its last two path segments, enough to tell one README from the others."""
     return _slug("/".join(value.split("/")[-2:]))

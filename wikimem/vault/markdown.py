@@ -1,6 +1,6 @@
-"""Reads one Markdown file into a page, be it a note, a transcript or a page of memory.
+"""Reads one Markdown file into a page: an ordinary note, a transcript or a memory page.
 
-**Ana:** We fly on Friday.
+A transcript is a note that mostly consists of turns such as ``**Ana:** We fly on Friday.``
 """
 
 import logging
@@ -21,7 +21,7 @@ from wikimem.errors import WikimemError
 from wikimem.text.dates import absolute_period, date_in_file_name
 from wikimem.text.folding import compose
 from wikimem.vault import frontmatter
-from wikimem.vault.blocks import Block, Body
+from wikimem.vault.blocks import Block, BodyParser
 from wikimem.vault.discovery import Dialect
 from wikimem.vault.entry_format import Entry
 from wikimem.vault.frontmatter import FrontMatter, Property, read_front_matter
@@ -32,6 +32,7 @@ from wikimem.vault.memory_page import MemoryPage, NewerPageError
 from wikimem.vault.page import Page, Passage, SkippedFile
 from wikimem.vault.passages import Source, entry_passages, passages
 
+# Embedded data, which is cut before parsing.
 _DATA_URI = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=%]{40,}+(?:\n[A-Za-z0-9+/=]{40,}+)*+")
 # No word is 200 letters long, and no prose has eight lines on end without a space.
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}+=*")
@@ -45,73 +46,20 @@ _DRAWING = re.compile(
 )
 _SVG = re.compile(r"<svg\s(?:[^<`]++|<(?!/?svg))*+</svg>")
 
-
-def without_blobs(text: str) -> str:
-    """Return the text without its base64, drawings and inline SVG."""
-    text = _DRAWING.sub(lambda found: "```" + _line_breaks(found), text)
-    for blob in (_SVG, _DATA_URI, _WRAPPED_BASE64, _BASE64):
-        text = blob.sub(_line_breaks, text)
-    return text
-
-
-def _line_breaks(found: re.Match[str]) -> str:
-    return "\n" * found[0].count("\n")
-
-
 _SPEAKER = re.compile(r"(?:[-*+>] +)?\*\*([^*:：\n\[\]]{2,40})(?:[:：]\*\*|\*\*[:：])\s*\S")
 _PERSONAL = re.compile(r"\b(?:I|[Mm][ey]|[Ww]e|[Yy]our?)\b|[我你您]")
 
-# Bold labels also head the items of a glossary or a form, but those seldom come back or say "I".
-_LEAST_TURNS, _TURNS_A_SPEAKER, _OF_BLOCKS, _SPOKEN = 6, 3, 0.5, 0.3
+# What makes a note a transcript. Glossaries and forms also start their items with bold labels.
+_MIN_TURNS = 6
+_MIN_TURNS_PER_SPEAKER = 3  # A glossary's labels seldom repeat.
+_MIN_TURN_SHARE = 0.5  # Of the note's blocks.
+_MIN_PERSONAL_SHARE = 0.3  # Of the turns. A form seldom says "I" or "you".
 
-
-def speakers(blocks: Sequence[Block], text: str) -> dict[int, str]:
-    """Map the place where each turn starts to its speaker. Any other note has none."""
-    body = [block for block in blocks if block.kind != "heading"]
-    turns = [
-        (block, found[1].strip())
-        for block in body
-        if block.kind == "prose" and (found := _SPEAKER.match(text, block.start))
-    ]
-    voices = len({name for _, name in turns})
-    least = max(_LEAST_TURNS, _TURNS_A_SPEAKER * voices, _OF_BLOCKS * len(body))
-    spoken = sum(bool(_PERSONAL.search(block.span.plain)) for block, _ in turns)
-    if voices < 2 or len(turns) < least or spoken < _SPOKEN * len(turns):
-        return {}
-    return {block.start: name for block, name in turns}
-
-
-def said_on(path: str, properties: Iterable[Property]) -> datetime | None:
-    """Date a transcript by its `date` property, or else by its file's name."""
-    dates = (item.value for item in properties if item.key.lower() in ("date", "日期"))
-    for spelt in (*dates, date_in_file_name(path) or ""):
-        with suppress(WikimemError):
-            return absolute_period(spelt.strip("[]")).start
-    return None
-
-
-def as_turns(
-    passages: Iterable[Passage],
-    turns: Mapping[int, str],
-    starts: Sequence[int],
-    said: datetime | None,
-) -> Iterator[Passage]:
-    """Give each passage its speaker, who has the word until the next takes it."""
-    by_line = {bisect_right(starts, start): name for start, name in turns.items()}
-    speaker = ""
-    for passage in passages:
-        lines = range(passage.lines[0], passage.lines[1] + 1)
-        speaker = next((by_line[line] for line in lines if line in by_line), speaker)
-        yield (
-            replace(passage, entry=Entry("", passage.plain, said, speaker)) if speaker else passage
-        )
-
-
-# Its complaint about an empty or binary file names no file. Ours do.
+# Silence bs4's warning about an empty or binary file. It names no file, and ours does.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 # Notes are not saved in these, but a Windows note with few accents is often taken for one.
-_BYGONE_ENCODINGS = (
+_OBSOLETE_ENCODINGS = (
     "cp437", "cp775", "cp850", "cp852", "cp857", "cp858", "hp_roman8", "big5hkscs",
     "mac_iceland", "mac_latin2", "macintosh",
 )  # fmt: skip
@@ -132,7 +80,7 @@ def read_page(root: Path, path: str, dialect: Dialect) -> Page | SkippedFile:
     note = read_note(root, path)
     if isinstance(note, SkippedFile):
         return note
-    text = without_blobs(note.text)
+    text = _without_blobs(note.text)
     if reason := overlong(text):
         return SkippedFile(path, reason)
     try:
@@ -161,8 +109,8 @@ def read_note(root: Path, path: str) -> Note | SkippedFile:
             data = file.read()
     except OSError as error:
         return SkippedFile(path, f"cannot be read: {error.strerror}")
-    decoded = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=_BYGONE_ENCODINGS)
-    text = _unix(decoded.unicode_markup or "")
+    decoded = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=_OBSOLETE_ENCODINGS)
+    text = _unix_newlines(decoded.unicode_markup or "")
     if _is_binary(text[:_SNIFFED_CHARACTERS]):
         return SkippedFile(
             path, "a binary file, or UTF-16 with no byte-order mark; save it as UTF-8"
@@ -172,21 +120,36 @@ def read_note(root: Path, path: str) -> Note | SkippedFile:
 
 def parse_page(path: str, text: str, dialect: Dialect) -> Page:
     """Read a note's text. Unlike `read_page`, this takes text of any length."""
-    return _page(path, without_blobs(_unix(text)), dialect)
+    return _page(path, _without_blobs(_unix_newlines(text)), dialect)
 
 
 def _is_binary(start: str) -> bool:
-    """A stray NUL does not make a note binary. Among random bytes, one in nine is a control."""
+    """Look for a NUL among many control characters, which are one in nine of random bytes.
+
+    A stray NUL alone does not make a note binary.
+    """
     return "\0" in start and len(printable(start)) < 0.97 * len(start)
 
 
 def _open_at_once(path: str, flags: int) -> int:
-    """Opening a named pipe would otherwise wait for ever."""
+    """Open without blocking, since opening a named pipe would wait for ever."""
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
-def _unix(text: str) -> str:
+def _unix_newlines(text: str) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _without_blobs(text: str) -> str:
+    """Cut base64, drawings and inline SVG from a text, keeping its line numbers."""
+    text = _DRAWING.sub(lambda found: "```" + _line_breaks(found), text)
+    for blob in (_SVG, _DATA_URI, _WRAPPED_BASE64, _BASE64):
+        text = blob.sub(_line_breaks, text)
+    return text
+
+
+def _line_breaks(found: re.Match[str]) -> str:
+    return "\n" * found[0].count("\n")
 
 
 def _page(path: str, text: str, dialect: Dialect) -> Page:
@@ -194,7 +157,7 @@ def _page(path: str, text: str, dialect: Dialect) -> Page:
     matter = read_front_matter(text, text.split("\n"))
     found = matter.properties
     if memory := MemoryPage.of(path, text, matter):
-        title = frontmatter.title_of(found) or _name(path)
+        title = frontmatter.title_of(found) or _title_from_path(path)
         pieces = tuple(entry_passages(memory, title))
     else:
         title, pieces = _title_and_passages(path, text, matter, dialect)
@@ -220,22 +183,67 @@ def _title_and_passages(
     path: str, text: str, matter: FrontMatter, dialect: Dialect
 ) -> tuple[str, tuple[Passage, ...]]:
     found = matter.properties
-    body = Body(text, "dendron" if frontmatter.is_dendron(found) else dialect)
+    body = BodyParser(text, "dendron" if frontmatter.is_dendron(found) else dialect)
     blocks = body.blocks(matter.body_line)
     # Logseq names a page by its file, so a heading under its properties is only the first section.
     heading = "" if dialect == "logseq" and found else _leading_heading(blocks)
-    title = frontmatter.title_of(found) or heading or _name(path)
+    title = frontmatter.title_of(found) or heading or _title_from_path(path)
     source = Source(text, body.starts)
-    turns = speakers(blocks, text)
+    turns = _find_speakers(blocks, text)
     pieces = passages(blocks, title, source, turns)
     if turns:
-        pieces = as_turns(pieces, turns, body.starts, said_on(path, found))
-    return title, (*passages(frontmatter.searchable(found, title, body), title, source), *pieces)
+        pieces = _with_speakers(pieces, turns, body.starts, _transcript_date(path, found))
+    return title, (
+        *passages(frontmatter.searchable_blocks(found, title, body), title, source),
+        *pieces,
+    )
 
 
 def _leading_heading(blocks: list[Block]) -> str:
     return blocks[0].span.plain if blocks and blocks[0].level == 1 and not blocks[0].depth else ""
 
 
-def _name(path: str) -> str:
+def _title_from_path(path: str) -> str:
     return compose(file_title(path))
+
+
+def _find_speakers(blocks: Sequence[Block], text: str) -> dict[int, str]:
+    """Map the offset of each turn to its speaker. Empty if the note is not a transcript."""
+    body = [block for block in blocks if block.kind != "heading"]
+    turns = [
+        (block, found[1].strip())
+        for block in body
+        if block.kind == "prose" and (found := _SPEAKER.match(text, block.start))
+    ]
+    speaker_count = len({name for _, name in turns})
+    least = max(_MIN_TURNS, _MIN_TURNS_PER_SPEAKER * speaker_count, _MIN_TURN_SHARE * len(body))
+    personal = sum(bool(_PERSONAL.search(block.span.plain)) for block, _ in turns)
+    if speaker_count < 2 or len(turns) < least or personal < _MIN_PERSONAL_SHARE * len(turns):
+        return {}
+    return {block.start: name for block, name in turns}
+
+
+def _transcript_date(path: str, properties: Iterable[Property]) -> datetime | None:
+    """Date a transcript by its `date` property, or else by its file's name."""
+    dates = (item.value for item in properties if item.key.lower() in ("date", "日期"))
+    for text in (*dates, date_in_file_name(path) or ""):
+        with suppress(WikimemError):
+            return absolute_period(text.strip("[]")).start
+    return None
+
+
+def _with_speakers(
+    passages: Iterable[Passage],
+    turns: Mapping[int, str],
+    starts: Sequence[int],
+    said: datetime | None,
+) -> Iterator[Passage]:
+    """Label each passage with its speaker. A turn lasts until the next one starts."""
+    by_line = {bisect_right(starts, start): name for start, name in turns.items()}
+    speaker = ""
+    for passage in passages:
+        lines = range(passage.lines[0], passage.lines[1] + 1)
+        speaker = next((by_line[line] for line in lines if line in by_line), speaker)
+        yield (
+            replace(passage, entry=Entry("", passage.plain, said, speaker)) if speaker else passage
+        )

@@ -1,4 +1,4 @@
-"""A page that wikimem wrote, and that a person may have edited since."""
+"""Parses a memory page: one that wikimem wrote, and that a person may have edited since."""
 
 from dataclasses import dataclass
 from typing import Literal, cast, get_args
@@ -16,7 +16,7 @@ class NewerPageError(WikimemError):
 
 @dataclass(frozen=True, slots=True)
 class MemoryPage:
-    """Its lines as they are on disk, and what they mean."""
+    """A memory page's lines as they are on disk, with its parsed front matter and entries."""
 
     path: str
     kind: Kind
@@ -52,7 +52,7 @@ class MemoryPage:
         return next((item.value for item in self.matter.properties if item.key == key), "")
 
     def prose(self) -> list[str]:
-        """Give its lines with all blanked but what a person wrote between the entries."""
+        """Give the page's lines with front matter, headings and entries blanked out."""
         lines = ["" if line.startswith("#") and " " in line[:7] else line for line in self.lines]
         for first, last in ((1, self.matter.body_line), *(entry.lines for entry in self.entries)):
             lines[first - 1 : last] = [""] * (last - first + 1)

@@ -55,7 +55,7 @@ class Page:
     passages: tuple[Passage, ...]
     warnings: tuple[str, ...] = ()
     kind: str = ""
-    """Of a memory page, and empty for the user's own."""
+    """The kind of memory page. Empty for the user's own notes."""
     archived: bool = False
 
 
@@ -69,7 +69,7 @@ class SkippedFile:
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """What a reader sees of some Markdown. Its links are in order."""
+    """The visible text of some Markdown, with its links in order and its tags."""
 
     plain: str = ""
     links: tuple[Link, ...] = ()
@@ -81,7 +81,7 @@ class Span:
         plain = part.strip()
         shift = start + len(part) - len(part.lstrip())
         links = tuple(_moved(link, -shift) for link in self.links if start <= link.offset < end)
-        # A tag that the whole does not spell out stays with its first part.
+        # A tag that does not appear in the text stays with the first part.
         tags = (tag for tag in self.tags if tag in plain or (not start and tag not in self.plain))
         return Span(plain, links, tuple(tags))
 

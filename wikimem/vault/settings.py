@@ -1,4 +1,4 @@
-"""The vault's own settings. Vaults get cloned from strangers, so none names a server or code."""
+"""Reads a vault's own settings. A vault may be untrusted, so no setting names a server or code."""
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PureWindowsPath
@@ -9,6 +9,12 @@ VERSION = 1
 
 HOME = ".wikimem"
 FILE = f"{HOME}/config.toml"
+
+_TYPE_DESCRIPTIONS = {
+    str: "a name in quotes",
+    int: "a whole number, 0 or more",
+    bool: "true or false",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,9 +28,6 @@ class Settings:
     """The unit of time of the forgetting curve. With 0, nothing fades."""
     keep_questions: bool = True
     """Whether `ask` writes to the journal."""
-
-
-_SPELLINGS = {str: "a name in quotes", int: "a whole number, 0 or more", bool: "true or false"}
 
 
 def read_settings(root: Path) -> Settings:
@@ -44,7 +47,7 @@ def read_settings(root: Path) -> Settings:
     for name, value in known.items():
         kind = type(defaults[name])
         if type(value) is not kind or (kind is int and value < 0):
-            raise WikimemError(f"In {file}, `{name}` must be {_SPELLINGS[kind]}.")
+            raise WikimemError(f"In {file}, `{name}` must be {_TYPE_DESCRIPTIONS[kind]}.")
     folder = PureWindowsPath(known["memory_folder"])  # It takes both kinds of slash.
     if folder.anchor or not folder.parts or any(part[0] == "." for part in folder.parts):
         raise WikimemError(f"In {file}, `memory_folder` must be a visible folder in the vault.")
