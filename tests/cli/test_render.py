@@ -214,7 +214,7 @@ def test_a_terminal_gets_colours_at_its_width_and_no_color_takes_them_away(examp
 
 @pytest.mark.parametrize("no_color", [None, "1"])
 def test_long_work_shows_a_bar_on_a_terminal_unless_no_color_is_set(tmp_path, no_color):
-    patch = "import wikimem.cli.progress as bars; bars._QUICK = -1"  # All work counts as long.
+    patch = "from wikimem.cli import console; console._BAR_DELAY = -1"  # All work counts as long.
     write_vault(tmp_path, {"sitecustomize.py": patch} | {f"{n}.md": "Text.\n" for n in "abc"})
     shown = on_terminal("index", tmp_path, env={"NO_COLOR": no_color, "PYTHONPATH": tmp_path})
     assert ("Indexing" in shown) == ("\x1b" in shown) == (no_color is None)

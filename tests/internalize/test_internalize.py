@@ -86,12 +86,12 @@ def kept_files(root):
 @torch.no_grad()
 def everyday_drift(adapter):
     """Give the KL divergence per token from the base model, on the everyday text of training."""
-    student, pack = LoraModel(REAL), Pack()
+    lora, pack = LoraModel(REAL), Pack()
     for pair in finetune.ANCHORS:
-        pack.add(student.chat(*pair))
-    base = pack.logits(student.model).log_softmax(-1)
-    assert student.resume(adapter / WEIGHTS)
-    adapted = pack.logits(student.model).log_softmax(-1)
+        pack.add(lora.chat(*pair))
+    base = pack.logits(lora.model).log_softmax(-1)
+    assert lora.resume(adapter / WEIGHTS)
+    adapted = pack.logits(lora.model).log_softmax(-1)
     return (base.exp() * (base - adapted)).sum(-1).mean().item()
 
 
@@ -212,8 +212,8 @@ def test_training_goes_on_when_the_llm_refuses(wiki, tiny, llm):
 KILLED_AT_THE_LAST_MOMENT = """
 import os, pathlib, signal, sys
 from wikimem import Wiki
-from wikimem.adapter import probing
-probing.CHECKS = probing.CHECKS[:1]
+from wikimem.internalize import finetune
+finetune.CHECKS = finetune.CHECKS[:1]
 rename = pathlib.Path.replace
 def replace(draft, path):
     if path.suffix == ".safetensors":

@@ -1,4 +1,4 @@
-"""The program's entry: it runs a command, and decides what a failure looks like."""
+"""The program's entry point: runs a command, and turns a failure into a short message."""
 
 import gc
 import os
@@ -8,7 +8,7 @@ from wikimem.cli.console import discard, prepare_streams, say
 from wikimem.errors import WikimemError
 
 _INTERRUPTED = 130
-"""What a shell expects after Ctrl-C."""
+"""The exit status that a shell expects after Ctrl-C."""
 
 
 def main() -> None:
@@ -31,13 +31,13 @@ def main() -> None:
         if os.environ.get("WIKIMEM_DEBUG") and not isinstance(error, WikimemError | OSError):
             raise
         discard(sys.stdout)
-        say(f"error: {_explained(error)}")
+        say(f"error: {_error_message(error)}")
         code = 1
     gc.freeze()  # Or Python would search every object for cycles on its way out.
     sys.exit(code)
 
 
-def _explained(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if isinstance(error, WikimemError):
         return str(error)
     if isinstance(error, OSError):

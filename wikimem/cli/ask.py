@@ -116,8 +116,8 @@ def ask(
         options |= {"own_knowledge": own_knowledge, "remember": remember, "on_round": show_round}
         options |= {"rounds": rounds} if rounds else {}
     with opened(written_vault(vault) if remember else vault, checkpoint) as wiki:
-        asker: Callable[..., Answer] = wiki.answer if answer else wiki.ask
-        reply = partial(asker, **options)
+        ask_or_answer: Callable[..., Answer] = wiki.answer if answer else wiki.ask
+        reply = partial(ask_or_answer, **options)
         if batch is None:
             _print(reply(text, refresh=not no_refresh), wiki, json, remember)
             return
@@ -125,7 +125,7 @@ def ask(
         from wikimem.vault.line_reader import read_lines
 
         refreshes = repeat(False) if no_refresh else looks(lambda: wiki.status().pages)
-        _answer_each(read_lines(batch), reply, refreshes)
+        _answer_batch(read_lines(batch), reply, refreshes)
 
 
 def _print(answer: "Answer", wiki: "Wiki", json: bool, remember: bool) -> None:
@@ -150,8 +150,8 @@ def _print(answer: "Answer", wiki: "Wiki", json: bool, remember: bool) -> None:
         say(f"Remembered as {answer.remembered}." if answer.remembered else "Nothing was kept.")
 
 
-def _answer_each(
-    questions: Iterable[str], reply: Callable[..., "Answer"], looks: Iterator[bool]
+def _answer_batch(
+    questions: Iterable[str], reply: Callable[..., "Answer"], refreshes: Iterator[bool]
 ) -> None:
     """Print one line for every line read, a blank or overlong one included."""
     from wikimem.retrieve.question import check_length
@@ -164,7 +164,7 @@ def _answer_each(
         except WikimemError as error:
             fields = {"id": None, "question": question, "results": (), "error": str(error)}
         else:
-            fields = answer_fields(reply(question, refresh=next(looks)))
+            fields = answer_fields(reply(question, refresh=next(refreshes)))
         if fields.get("error"):
             say(f"error: line {number}: {fields['error']}")
             failed = True

@@ -1,4 +1,4 @@
-"""Files of JSON lines, for the commands that write. A bad line is named, and the rest go on."""
+"""Reads JSON lines for the commands that write. A bad line is reported, and the rest still run."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -11,27 +11,27 @@ from wikimem.cli.console import as_json, say, show
 from wikimem.errors import WikimemError
 
 _T = TypeVar("_T")
-_KINDS = {str: "text in quotes", bool: "true or false", list: "a list in brackets"}
+_TYPE_NAMES = {str: "text in quotes", bool: "true or false", list: "a list in brackets"}
 
 
 @dataclass(frozen=True, slots=True)
 class BatchLine:
-    """One JSON object. Keys that the command does not ask for are passed over."""
+    """One JSON object. Keys that the command does not ask for are ignored."""
 
     values: Mapping[str, Any]
 
-    def need(self, key: str, kind: type[_T]) -> _T:
+    def required(self, key: str, kind: type[_T]) -> _T:
         """Give a value that must be there."""
-        if (value := self.take(key, kind)) is None:
+        if (value := self.optional(key, kind)) is None:
             raise WikimemError(f'"{key}" is missing or empty.')
         return value
 
-    def take(self, key: str, kind: type[_T]) -> _T | None:
+    def optional(self, key: str, kind: type[_T]) -> _T | None:
         """Give a value, or None if it is left out, null or an empty text."""
         if (value := self.values.get(key)) is None or value == "":
             return None
         if not isinstance(value, kind):
-            raise WikimemError(f'"{key}" must be {_KINDS[cast(Any, kind)]}.')
+            raise WikimemError(f'"{key}" must be {_TYPE_NAMES[cast(Any, kind)]}.')
         return value
 
 
@@ -43,7 +43,7 @@ def each_line(file: str, handle: Callable[[BatchLine], Mapping[str, object]]) ->
     for number, text in enumerate(read_lines(file), 1):
         try:
             if text.strip():
-                show(as_json(handle(_parsed(text))))
+                show(as_json(handle(_parse(text))))
         except WikimemError as error:
             say(f"error: line {number}: {error}")
             show(as_json({"line": number, "error": str(error)}))
@@ -52,7 +52,7 @@ def each_line(file: str, handle: Callable[[BatchLine], Mapping[str, object]]) ->
         raise typer.Exit(1)
 
 
-def _parsed(text: str) -> BatchLine:
+def _parse(text: str) -> BatchLine:
     try:
         values = json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""The list of commands."""
+"""The table of commands, and the Typer program that is built from it and run."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from wikimem.cli.console import say, show
-from wikimem.cli.options import Command, TextCommand, complaint
+from wikimem.cli.options import Command, TextCommand, usage_message
 
 if TYPE_CHECKING:
     from typer._click import Context, HelpFormatter
@@ -51,30 +51,39 @@ SECTIONS = {
         "internalize": "train.internalize",
     },
 }
-COMMANDS = {name: home for section in SECTIONS.values() for name, home in section.items()}
+COMMANDS = {name: location for section in SECTIONS.values() for name, location in section.items()}
 _TAKING_TEXT = {"ask", "read", "links", "remember", "log", "context", "experience recall"}
 _GROUPS = {"experience": "Share what agents learned from their tasks."}
 
 
-class _Sections(TyperGroup):
-    """The program, whose help lists the commands by job."""
+def run() -> int:
+    """Run the command that the arguments name, and give its exit code."""
+    try:
+        # Unlike calling the app, this leaves Ctrl-C and a closed pipe to the caller.
+        command = typer.main.get_command(program(next(iter(sys.argv[1:]), None)))
+        if "_WIKIMEM_COMPLETE" in os.environ:
+            from wikimem.cli.completion import complete
 
-    def format_commands(self, ctx: "Context", formatter: "HelpFormatter") -> None:
-        """Write one table for each section, all with columns of the same width."""
-        width = max(map(len, self.commands))
-        for title, commands in SECTIONS.items():
-            names = dict.fromkeys(name.split()[0] for name in commands)
-            room = formatter.width - width - 6
-            rows = [(n.ljust(width), self.commands[n].get_short_help_str(room)) for n in names]
-            with formatter.section(title):
-                formatter.write_dl(rows)
+            complete(command)
+            return 0
+        with command.make_context("wikimem", sys.argv[1:]) as context:
+            if not sys.argv[1:]:
+                say(context.get_help())
+                return 2
+            command.invoke(context)
+    except typer.Exit as early:
+        return early.exit_code
+    except typer.TyperException as error:
+        say(f"error: {usage_message(error)}")
+        return 2
+    return 0
 
 
 def program(first_word: str | None = None) -> typer.Typer:
-    """Build the program: whole, or only as far as a command that starts with this word needs."""
+    """Build the program: only the commands that start with `first_word`, or else all of them."""
     # Rich's help pages take longer to import than a question takes to answer.
     app = typer.Typer(
-        cls=_Sections,
+        cls=_SectionedGroup,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         add_completion=False,
@@ -91,6 +100,20 @@ def program(first_word: str | None = None) -> typer.Typer:
         command = getattr(import_module(f"wikimem.cli.{module}"), function)
         groups[group].command(last, cls=TextCommand if name in _TAKING_TEXT else Command)(command)
     return app
+
+
+class _SectionedGroup(TyperGroup):
+    """The top-level group, whose help lists the commands in sections."""
+
+    def format_commands(self, ctx: "Context", formatter: "HelpFormatter") -> None:
+        """Write one table for each section, all with columns of the same width."""
+        width = max(map(len, self.commands))
+        for title, commands in SECTIONS.items():
+            names = dict.fromkeys(name.split()[0] for name in commands)
+            room = formatter.width - width - 6
+            rows = [(n.ljust(width), self.commands[n].get_short_help_str(room)) for n in names]
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
 
 def _show_version(wanted: bool) -> None:
@@ -129,26 +152,3 @@ def _wikimem(
     wikimem index ./notes
     wikimem ask "Where was the designer of the Heron pump born?"
     """
-
-
-def run() -> int:
-    """Run the command that the arguments name, and give its exit code."""
-    try:
-        # Unlike calling the app, this leaves Ctrl-C and a closed pipe to the caller.
-        command = typer.main.get_command(program(next(iter(sys.argv[1:]), None)))
-        if "_WIKIMEM_COMPLETE" in os.environ:
-            from wikimem.cli.completion import complete
-
-            complete(command)
-            return 0
-        with command.make_context("wikimem", sys.argv[1:]) as context:
-            if not sys.argv[1:]:
-                say(context.get_help())
-                return 2
-            command.invoke(context)
-    except typer.Exit as early:
-        return early.exit_code
-    except typer.TyperException as error:
-        say(f"error: {complaint(error)}")
-        return 2
-    return 0

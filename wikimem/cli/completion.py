@@ -64,7 +64,7 @@ complete -c wikimem -f -a '(__wikimem)'
 
 
 def complete(program: "Command") -> None:
-    """Print what may stand in place of the last argument. The shell has not unquoted them."""
+    """Print the completions of the last argument. The arguments arrive still quoted."""
     from typer._click.shell_completion import split_arg_string
     from typer._completion_classes import BashComplete
 
@@ -75,10 +75,10 @@ def complete(program: "Command") -> None:
     before = [word for word in before if word != "="]
     for item in BashComplete(program, {}, "wikimem", "").get_completions(before, last):
         if (choice := str(item.value)) and choice == one_line(choice):
-            print(_for_bash(choice, sys.argv[-1]) if is_bash else choice)
+            print(_quote_for_bash(choice, sys.argv[-1]) if is_bash else choice)
 
 
-def _for_bash(choice: str, typed: str) -> str:
+def _quote_for_bash(choice: str, typed: str) -> str:
     """Quote a choice as the word was begun. Bash's own quoting of file names lets `$(` through."""
     if typed.startswith("'"):
         return choice.replace("'", "'\\''")
@@ -88,9 +88,9 @@ def _for_bash(choice: str, typed: str) -> str:
 
 
 def page_names(ctx: typer.Context, incomplete: str) -> list[str]:
-    """Give the paths that start so, a folder at a time, or else such names of files.
+    """Complete a page: paths with this prefix, a folder at a time, and file names with it.
 
-    They come from the disk: opening the index would take longer than the rest of a Tab.
+    They come from the disk, as opening the index would take longer than the rest of a completion.
     """
     from wikimem.cli.options import chosen_vault
     from wikimem.vault.discovery import scan
@@ -123,6 +123,7 @@ def install_script() -> None:
 
 
 def _add_line(startup: Path, line: str) -> None:
+    """Append a line to a shell's start-up file, unless it is there already."""
     with startup.open("a+b") as file:
         file.seek(0)
         if os.fsencode(line) not in file.read():

@@ -16,9 +16,54 @@ from wikimem.progress import Progress, log, silent
 if TYPE_CHECKING:
     import rich.progress
 
-
 # Control characters, and the marks that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+_BAR_DELAY = 0.4
+"""Seconds. Work that ends sooner shows no bar."""
+
+_TRAINING_STAGES = {
+    "align": "Aligning entities",
+    "propagate": "Fitting the wiki encoder",
+    "tune": "Tuning the ranker",
+    "judge": "Judging the model",
+}
+
+
+def prepare_streams() -> None:
+    """Write UTF-8 whatever the locale, and send the library's notices to stderr."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Closed by the caller. No file may take its descriptor.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    log.addHandler(_NoticeHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+class _NoticeHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def say(text: str) -> None:
+    """Print a notice on stderr."""
+    try:
+        print(printable(text), file=sys.stderr, flush=True)
+    except OSError:
+        discard(sys.stderr)  # A notice that nobody reads must not stop the work.
+
+
+def show(text: str) -> None:
+    """Print a result on stdout."""
+    print(printable(text), flush=True)
+
+
+def discard(stream: TextIO) -> None:
+    """Point a failed stream at /dev/null, or Python would try to flush it again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def printable(text: str) -> str:
@@ -36,62 +81,15 @@ def is_fancy(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR")
 
 
-def say(text: str) -> None:
-    """Tell the user something that is not a result."""
-    try:
-        print(printable(text), file=sys.stderr, flush=True)
-    except OSError:
-        discard(sys.stderr)  # A notice that nobody reads must not stop the work.
-
-
-def show(text: str) -> None:
-    """Print a result."""
-    print(printable(text), flush=True)
-
-
 def as_json(value: object) -> str:
-    """Spell a value on one line, with CJK as it is and nothing that a terminal would obey."""
+    """Give one line of JSON, with CJK as it is and control characters escaped."""
     text = json.dumps(value, ensure_ascii=False)
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def count(number: int, noun: str) -> str:
-    """Spell "1 page" or "1,200 pages"."""
+    """Give "1 page" or "1,200 pages"."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def prepare_streams() -> None:
-    """Write UTF-8 whatever the locale, and send the library's notices to stderr."""
-    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:  # Closed by the caller. The index must not take its number.
-            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    log.addHandler(_Notices())
-    log.setLevel(logging.INFO)
-    log.propagate = False
-
-
-def discard(stream: TextIO) -> None:
-    """Drop what a stream could not take, or Python would try it again on its way out."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-class _Notices(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
-
-
-_QUICK = 0.4
-"""Seconds. Work that ends sooner shows no bar."""
-
-_TRAINING_STAGES = {
-    "align": "Aligning entities",
-    "propagate": "Fitting the wiki encoder",
-    "tune": "Tuning the ranker",
-    "judge": "Judging the model",
-}
 
 
 @contextmanager
@@ -105,7 +103,7 @@ def progress_bar() -> Iterator[Progress]:
 
 
 class _Bar:
-    """Shows the stage at hand, and goes away when that is done."""
+    """A progress bar for the current stage, which disappears when that is done."""
 
     def __init__(self) -> None:
         self._stage, self._began = "", 0.0
@@ -117,7 +115,7 @@ class _Bar:
             self._stage, self._began = "" if done >= total else stage, time.monotonic()
         elif self._live is not None:
             self._live.update(self._live.task_ids[0], completed=done, total=total)
-        elif time.monotonic() > self._began + _QUICK:
+        elif time.monotonic() > self._began + _BAR_DELAY:
             self._start(done, total)
 
     def stop(self) -> None:

@@ -1,4 +1,4 @@
-"""The commands of memory's slow pass, and of the portrait that it keeps."""
+"""The `consolidate` and `profile` commands."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -33,7 +33,7 @@ def consolidate(
     """
     with opened(written_vault(vault)) as wiki:
         report = wiki.memory.consolidate(dry_run=dry_run, now=now)
-    show(as_json(asdict(report)) if json else _report(report))
+    show(as_json(asdict(report)) if json else _format_consolidation(report))
 
 
 def profile(vault: Vault = None, json: Json = False) -> None:
@@ -43,21 +43,21 @@ def profile(vault: Vault = None, json: Json = False) -> None:
     wikimem profile
     """
     with opened(vault) as wiki:
-        known = wiki.memory.profile()
+        found = wiki.memory.profile()
     if json:
-        show(as_json(asdict(known)))
-    elif text := _portrait(known):
+        show(as_json(asdict(found)))
+    elif text := _format_profile(found):
         show(text)
     else:
         say("Nothing is known of the user yet. `wikimem log` and `wikimem remember` add to it.")
 
 
-def _report(report: "Consolidation") -> str:
+def _format_consolidation(report: "Consolidation") -> str:
     if not report.actions:
         return "Nothing to do."
     pages: dict[str, list[str]] = {}
     for each in report.actions:
-        # That a line of a summary was written needs no reason, and nobody types its id.
+        # A written line of a summary needs no reason, and nobody types its id.
         named = f"{each.id}: " if each.id else ""
         why = "" if each.action == "write" else f" ({named}{each.reason})"
         pages.setdefault(each.path, []).append(f"  {each.action:<9}{one_line(each.text + why)}")
@@ -69,18 +69,22 @@ def _report(report: "Consolidation") -> str:
     )
 
 
-def _portrait(known: "Profile") -> str:
+def _format_profile(user_profile: "Profile") -> str:
     from wikimem.memory.profile import HEADINGS
 
-    in_chinese = known.language == "zh"
+    in_chinese = user_profile.language == "zh"
     parts = {
-        names[in_chinese]: [line for line in getattr(known, section) if line.window == window]
+        names[in_chinese]: [
+            line for line in getattr(user_profile, section) if line.window == window
+        ]
         for (section, window), names in HEADINGS.items()
-    } | {"备注" if in_chinese else "Notes": list(known.notes)}
+    } | {"备注" if in_chinese else "Notes": list(user_profile.notes)}
     blocks = [
         "\n".join([heading, *(f"  {line.date or '':<12}{one_line(line.text)}" for line in lines)])
         for heading, lines in parts.items()
         if lines
     ]
-    named = [known.user] if blocks and known.user and known.user != "user" else []
+    named = (
+        [user_profile.user] if blocks and user_profile.user and user_profile.user != "user" else []
+    )
     return "\n\n".join([*named, *blocks])

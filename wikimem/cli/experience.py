@@ -28,15 +28,15 @@ def add(
     """
     with opened(written_vault(vault)) as wiki, wiki.memory.batch():
 
-        def keep(line: BatchLine) -> dict[str, object]:
-            task, success = line.need("task", str), line.need("success", bool)
-            steps, insights = line.need("steps", list), line.take("insights", list) or ()
+        def add_line(line: BatchLine) -> dict[str, object]:
+            task, success = line.required("task", str), line.required("success", bool)
+            steps, insights = line.required("steps", list), line.optional("insights", list) or ()
             added = wiki.memory.add_experience(
                 task, success=success, steps=steps, insights=insights
             )
             return asdict(added)
 
-        each_line(file, keep)
+        each_line(file, add_line)
 
 
 def recall(

@@ -1,4 +1,4 @@
-"""The commands that show a vault: a page, its links, its faults and its graph."""
+"""The commands that show a vault: `read`, `links`, `doctor` and `graph`."""
 
 import re
 import sys
@@ -22,7 +22,9 @@ Page = Annotated[
     ),
 ]
 
-_PLACE = re.compile(r"(.*\.(?:md|markdown)):([0-9]+(?:-[0-9]+)?)", re.IGNORECASE | re.DOTALL)
+_PATH_WITH_LINES = re.compile(
+    r"(.*\.(?:md|markdown)):([0-9]+(?:-[0-9]+)?)", re.IGNORECASE | re.DOTALL
+)
 """A path with its lines, as `ask` prints it."""
 
 
@@ -52,9 +54,9 @@ def read(
     wikimem read "Mira Holt" --lines 11:13
     """
     name = joined(page)
-    if place := _PLACE.fullmatch(name):
+    if place := _PATH_WITH_LINES.fullmatch(name):
         name, lines = place[1], place[2] if lines is None else lines
-    span = None if lines is None else _span(lines)
+    span = None if lines is None else _parse_lines(lines)
     with opened(vault) as wiki:
         found = wiki.read(name, lines=span)
     if json:
@@ -149,7 +151,7 @@ def graph(
         say(f"Open {output.absolute().as_uri()} in a browser.")
 
 
-def _span(text: str) -> tuple[int, int]:
+def _parse_lines(text: str) -> tuple[int, int]:
     from wikimem.explore.read import span
 
     try:

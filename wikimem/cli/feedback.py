@@ -63,37 +63,39 @@ def feedback(
         memory = wiki.memory
         if batch is not None:
             with memory.batch():
-                each_line(batch, lambda line: _judge(memory, line))
+                each_line(batch, lambda line: _record_line(memory, line))
             return
         if reset:
-            taken = memory.reset_feedback()
+            report = memory.reset_feedback()
         elif episode is not None and reward is not None:
-            taken = memory.reward(episode, reward)
+            report = memory.reward(episode, reward)
         else:
-            taken = memory.feedback(ask_id, question=question, good=good or (), bad=bad or ())
-    show(as_json(asdict(taken)) if json else _in_words(taken))
+            report = memory.feedback(ask_id, question=question, good=good or (), bad=bad or ())
+    show(as_json(asdict(report)) if json else _format_feedback(report))
 
 
-def _judge(memory: "Memory", line: BatchLine) -> Mapping[str, object]:
-    ask_id = line.take("id", str) if line.values.get("question") is None else None
-    question = line.need("question", str) if ask_id is None else None
+def _record_line(memory: "Memory", line: BatchLine) -> Mapping[str, object]:
+    ask_id = line.optional("id", str) if line.values.get("question") is None else None
+    question = line.required("question", str) if ask_id is None else None
     good, bad = _paths(line, "good"), _paths(line, "bad")
     return asdict(memory.feedback(ask_id, question=question, good=good, bad=bad))
 
 
 def _paths(line: BatchLine, key: str) -> list[str]:
-    paths = [one] if isinstance(one := line.values.get(key), str) else line.take(key, list) or []
+    paths = (
+        [one] if isinstance(one := line.values.get(key), str) else line.optional(key, list) or []
+    )
     if not all(isinstance(path, str) for path in paths):
         raise WikimemError(f'"{key}" must be a list of paths, each in quotes.')
     return paths
 
 
-def _in_words(taken: "Feedback") -> str:
-    if taken.action == "reset":
-        return f"Dropped what was learned from {count(taken.questions, 'question')}."
-    sides = ("Good", taken.good), ("Bad", taken.bad)
+def _format_feedback(report: "Feedback") -> str:
+    if report.action == "reset":
+        return f"Dropped what was learned from {count(report.questions, 'question')}."
+    sides = ("Good", report.good), ("Bad", report.bad)
     lines = [f"{side}: {one_line(path)}" for side, paths in sides for path in paths]
-    if taken.action == "rewarded":
+    if report.action == "rewarded":
         pages = count(len(lines), "page")
-        return f"Rewarded {count(taken.questions, 'question')}, and the routes to {pages}."
+        return f"Rewarded {count(report.questions, 'question')}, and the routes to {pages}."
     return "\n".join(lines)

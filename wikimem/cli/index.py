@@ -14,14 +14,13 @@ from wikimem.cli.options import (
     WrittenVault,
     current_vault,
     opened,
-    remember_vault,
+    save_last_vault,
     written_vault,
 )
 
 if TYPE_CHECKING:
     from wikimem.reports import ExtractReport, IndexReport
     from wikimem.vault.page import SkippedFile
-
 
 Folder = Annotated[
     str | None,
@@ -63,13 +62,13 @@ def index(
     began = time.monotonic()
     with opened(_folder(folder or vault)) as wiki:
         report = wiki.index(encoder=encoder, rebuild=rebuild)
-        remember_vault(wiki.root)
-    _warn(report.skipped)
+        save_last_vault(wiki.root)
+    _warn_skipped(report.skipped)
     if not report.pages:
         say(f"warning: {wiki.root} holds no Markdown notes (.md or .markdown) to index.")
     if not json:
         took = f"{time.monotonic() - began:.1f} s"
-        show(f"{count(report.pages, 'page')} in the index: {_changes(report)} ({took}).")
+        show(f"{count(report.pages, 'page')} in the index: {_format_changes(report)} ({took}).")
     more = {"extraction": asdict(_extract(str(wiki.root), json))} if extract else {}
     if json:
         show(as_json(asdict(report) | more))
@@ -104,15 +103,19 @@ def watch(
     def updated(report: "IndexReport") -> None:
         nonlocal warned
         if warned is None:
-            remember_vault(wiki.root)
+            save_last_vault(wiki.root)
             say(f"Watching {count(report.pages, 'page')} in {wiki.root}. Ctrl-C stops.")
         if report.added or report.changed or report.moved or report.removed or report.embedded:
-            show(as_json(asdict(report)) if json else f"{time.strftime('%X')} {_changes(report)}")
+            show(
+                as_json(asdict(report))
+                if json
+                else f"{time.strftime('%X')} {_format_changes(report)}"
+            )
         warned = warned or set()
-        _warn(tuple(file for file in report.skipped if file not in warned))
+        _warn_skipped(tuple(file for file in report.skipped if file not in warned))
         warned.update(report.skipped)
 
-    # An update that is cut short is undone whole, so there is no need to let it finish.
+    # An update that is cut short is rolled back, so there is no need to let it finish.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with opened(_folder(folder or vault)) as wiki:
@@ -139,25 +142,6 @@ def status(vault: Vault = None, json: Json = False) -> None:
         show(f"{name:<12}" + (f"{value:,}" if isinstance(value, int) else one_line(value)))
 
 
-def _folder(named: str | None) -> str:
-    if (folder := named or current_vault()) is None:
-        raise typer.BadParameter("Name the folder of notes, as in `wikimem index ./notes`.")
-    return folder
-
-
-def _changes(report: "IndexReport") -> str:
-    kinds = ("added", "changed", "moved", "removed")
-    parts = [f"{number:,} {kind}" for kind in kinds if (number := getattr(report, kind))]
-    if report.embedded:
-        parts.append(f"{count(report.embedded, 'passage')} embedded")
-    return ", ".join(parts) or "nothing changed"
-
-
-def _warn(skipped: tuple["SkippedFile", ...]) -> None:
-    for file in skipped:
-        say(f"warning: skipped {one_line(file.path)}: {file.reason}")
-
-
 def mcp(
     read_only: Annotated[
         bool, typer.Option("--read-only", help="Offer no tool that writes memory.")
@@ -175,3 +159,22 @@ def mcp(
     from wikimem.server.mcp_server import serve
 
     serve(folder, read_only=read_only)
+
+
+def _folder(named: str | None) -> str:
+    if (folder := named or current_vault()) is None:
+        raise typer.BadParameter("Name the folder of notes, as in `wikimem index ./notes`.")
+    return folder
+
+
+def _format_changes(report: "IndexReport") -> str:
+    kinds = ("added", "changed", "moved", "removed")
+    parts = [f"{number:,} {kind}" for kind in kinds if (number := getattr(report, kind))]
+    if report.embedded:
+        parts.append(f"{count(report.embedded, 'passage')} embedded")
+    return ", ".join(parts) or "nothing changed"
+
+
+def _warn_skipped(skipped: tuple["SkippedFile", ...]) -> None:
+    for file in skipped:
+        say(f"warning: skipped {one_line(file.path)}: {file.reason}")

@@ -39,13 +39,13 @@ def log(
         raise typer.BadParameter("Say who spoke, with --speaker NAME.")
     with opened(written_vault(vault)) as wiki, wiki.memory.batch():
 
-        def from_line(line: BatchLine) -> dict[str, object]:
-            who = line.take("speaker", str) or speaker or line.need("speaker", str)
-            when = line.take("date", str) or date
-            return asdict(wiki.memory.log(line.need("text", str), speaker=who, date=when))
+        def log_line(line: BatchLine) -> dict[str, object]:
+            who = line.optional("speaker", str) or speaker or line.required("speaker", str)
+            when = line.optional("date", str) or date
+            return asdict(wiki.memory.log(line.required("text", str), speaker=who, date=when))
 
         if batch is not None:
-            each_line(batch, from_line)
+            each_line(batch, log_line)
             return
         logged = wiki.memory.log(said, speaker=speaker or "", date=date)
         show(as_json(asdict(logged)) if json else f"Logged {logged.id} in {one_line(logged.path)}")

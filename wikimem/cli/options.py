@@ -1,4 +1,4 @@
-"""How commands read their arguments and show their help, and the options that they share."""
+"""What the commands share: common options, the choice of vault, argument parsing and help."""
 
 import os
 import re
@@ -21,85 +21,18 @@ if TYPE_CHECKING:
 
     from wikimem.wiki import Wiki
 
-
 _OPTION = re.compile(r"--|--?[A-Za-z][A-Za-z0-9_-]*(=.*)?", re.DOTALL)
 
-_SHIELD = "\0"
-"""Hides a leading dash from the parser. No real argument can hold it."""
+_DASH_GUARD = "\0"
+"""A prefix that hides a leading dash from the parser. No real argument can hold it."""
 
 # Some of Typer's phrases are written for programmers.
-_PHRASES = (
+_REWORDINGS = (
     (r"'[^']*' is not a valid int.*", "give a whole number"),
     (r"\S+ is not in the range x>=(\d+)", r"give \1 or more"),
     (r" \(Possible options: (.*)\)", r". Did you mean \1?"),
     (r"^Invalid value: ", ""),
 )
-
-
-class Command(TyperCommand):
-    """A command whose help shows no Python types."""
-
-    def collect_usage_pieces(self, ctx: "Context") -> list[str]:
-        """Spell the arguments for the first line."""
-        arguments = (p for p in self.params if isinstance(p, TyperArgument))
-        return [
-            *(f"{p.metavar}" if p.required else f"[{p.metavar}]" for p in arguments),
-            "[OPTIONS]",
-        ]
-
-    def format_options(self, ctx: "Context", formatter: "HelpFormatter") -> None:
-        """List the arguments and the options in one table."""
-        rows = []
-        for param in self.get_params(ctx):
-            if isinstance(param, TyperArgument | TyperOption) and not param.hidden:
-                flags = sorted(param.opts, key=len) if isinstance(param, TyperOption) else []
-                rows.append((f"{', '.join(flags)} {param.metavar or ''}".strip(), param.help or ""))
-        with formatter.section("Options"):
-            formatter.write_dl(rows)
-
-
-class TextCommand(Command):
-    """A command whose arguments are the user's words, which may start with a dash."""
-
-    def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
-        """Take whatever cannot be an option, such as "-h flag" or "-20°C", as text."""
-        shielded = [
-            _SHIELD + a if a.startswith("-") and not _OPTION.fullmatch(a) else a for a in args
-        ]
-        valued = {
-            flag
-            for param in self.params
-            if isinstance(param, TyperOption) and not param.is_flag
-            for flag in param.opts
-        }
-        for at, arg in enumerate(args[:-1]):
-            if arg in valued:
-                shielded[at + 1] = args[at + 1]
-        return super().parse_args(ctx, shielded)
-
-
-def joined(words: list[str] | None) -> str:
-    """Give the arguments of a `TextCommand` as one text."""
-    return " ".join(word.removeprefix(_SHIELD) for word in words or ())
-
-
-def complaint(error: typer.TyperException) -> str:
-    """Give the cause of wrong usage and, on a second line, the next step."""
-    cause = error.format_message()
-    for phrase, plainer in _PHRASES:
-        cause = re.sub(phrase, plainer, cause)
-    cause += "" if cause.endswith((".", "?")) else "."
-    context: Context | None = getattr(error, "ctx", None)
-    advice = f"See `{context.command_path if context else 'wikimem COMMAND'} --help`."
-    if context and cause.startswith("No such option"):
-        if context.parent is None:
-            advice += " Options go after the command."
-        elif isinstance(context.command, TextCommand):
-            advice += " To search for such a word, put -- before it."
-    elif "extra argument" in cause:
-        advice += " A name with spaces needs quotes."
-    return f"{cause}\n{advice}"
-
 
 Vault = Annotated[
     str | None,
@@ -133,7 +66,7 @@ class MethodName(StrEnum):
 
 @contextmanager
 def opened(vault: str | None, checkpoint: str | None = None) -> Iterator["Wiki"]:
-    """Open the vault that is named, or else the one that the user means."""
+    """Open the named vault, or else the default one, with a progress bar."""
     folder = chosen_vault(vault)
     from wikimem.wiki import Wiki
 
@@ -142,12 +75,12 @@ def opened(vault: str | None, checkpoint: str | None = None) -> Iterator["Wiki"]
 
 
 def chosen_vault(vault: str | None) -> str:
-    """Give the vault to read."""
+    """Give the vault to read: the named one, the current one, or the one indexed last."""
     return vault or current_vault() or _last_vault()
 
 
 def written_vault(vault: str | None) -> str:
-    """Give the vault to write to. The one indexed last may not be the one that is meant."""
+    """Give the vault to write to: never the one indexed last, which may be the wrong one."""
     if (folder := vault or current_vault()) is None:
         raise WikimemError(
             "No vault is named, and this folder is in none.\n"
@@ -167,16 +100,16 @@ def current_vault() -> str | None:
     return next((str(up) for up in (here, *here.parents) if (up / HOME).is_dir()), None)
 
 
-def remember_vault(root: Path) -> None:
-    """Make this the vault indexed last. It is only a convenience, so a read-only home is fine."""
+def save_last_vault(root: Path) -> None:
+    """Record the vault indexed last. It is only a convenience, so a read-only home is fine."""
     with suppress(OSError):
-        _last_file().parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(_last_file(), os.fsencode(root))
+        _last_vault_file().parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(_last_vault_file(), os.fsencode(root))
 
 
 def _last_vault() -> str:
     try:
-        folder = os.fsdecode(_last_file().read_bytes())
+        folder = os.fsdecode(_last_vault_file().read_bytes())
     except OSError:
         raise WikimemError(
             "No vault is indexed yet.\nRun `wikimem index ./notes`, or name one with --vault."
@@ -190,7 +123,72 @@ def _last_vault() -> str:
     return folder
 
 
-def _last_file() -> Path:
+def _last_vault_file() -> Path:
     from platformdirs import user_state_path
 
     return user_state_path("wikimem", appauthor=False) / "last-vault"
+
+
+class Command(TyperCommand):
+    """A command whose help shows no Python types."""
+
+    def collect_usage_pieces(self, ctx: "Context") -> list[str]:
+        """List the arguments for the usage line."""
+        arguments = (p for p in self.params if isinstance(p, TyperArgument))
+        return [
+            *(f"{p.metavar}" if p.required else f"[{p.metavar}]" for p in arguments),
+            "[OPTIONS]",
+        ]
+
+    def format_options(self, ctx: "Context", formatter: "HelpFormatter") -> None:
+        """List the arguments and the options in one table."""
+        rows = []
+        for param in self.get_params(ctx):
+            if isinstance(param, TyperArgument | TyperOption) and not param.hidden:
+                flags = sorted(param.opts, key=len) if isinstance(param, TyperOption) else []
+                rows.append((f"{', '.join(flags)} {param.metavar or ''}".strip(), param.help or ""))
+        with formatter.section("Options"):
+            formatter.write_dl(rows)
+
+
+class TextCommand(Command):
+    """A command whose arguments are the user's words, which may start with a dash."""
+
+    def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
+        """Take whatever cannot be an option, such as "-h flag" or "-20°C", as text."""
+        guarded = [
+            _DASH_GUARD + a if a.startswith("-") and not _OPTION.fullmatch(a) else a for a in args
+        ]
+        takes_value = {
+            flag
+            for param in self.params
+            if isinstance(param, TyperOption) and not param.is_flag
+            for flag in param.opts
+        }
+        for at, arg in enumerate(args[:-1]):
+            if arg in takes_value:
+                guarded[at + 1] = args[at + 1]
+        return super().parse_args(ctx, guarded)
+
+
+def joined(words: list[str] | None) -> str:
+    """Give the arguments of a `TextCommand` as one text."""
+    return " ".join(word.removeprefix(_DASH_GUARD) for word in words or ())
+
+
+def usage_message(error: typer.TyperException) -> str:
+    """Explain a usage error: its cause and, on a second line, the next step."""
+    cause = error.format_message()
+    for phrase, plainer in _REWORDINGS:
+        cause = re.sub(phrase, plainer, cause)
+    cause += "" if cause.endswith((".", "?")) else "."
+    context: Context | None = getattr(error, "ctx", None)
+    advice = f"See `{context.command_path if context else 'wikimem COMMAND'} --help`."
+    if context and cause.startswith("No such option"):
+        if context.parent is None:
+            advice += " Options go after the command."
+        elif isinstance(context.command, TextCommand):
+            advice += " To search for such a word, put -- before it."
+    elif "extra argument" in cause:
+        advice += " A name with spaces needs quotes."
+    return f"{cause}\n{advice}"

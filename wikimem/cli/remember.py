@@ -54,11 +54,11 @@ def remember(
 
         def store(line: BatchLine) -> dict[str, object]:
             result = wiki.memory.remember(
-                line.need("text", str),
-                about=line.take("about", str) or about,
-                date=line.take("date", str) or date,
+                line.required("text", str),
+                about=line.optional("about", str) or about,
+                date=line.optional("date", str) or date,
                 force=force,
-                pin=line.take("pin", bool) or pin,
+                pin=line.optional("pin", bool) or pin,
             )
             return asdict(result)
 
@@ -66,7 +66,7 @@ def remember(
             each_line(batch, store)
         else:
             done = wiki.memory.remember(joined(text), about=about, date=date, force=force, pin=pin)
-            show(as_json(asdict(done)) if json else _told(done))
+            show(as_json(asdict(done)) if json else _format_remembered(done))
 
 
 def memories(
@@ -93,7 +93,7 @@ def memories(
     for before, fact in zip((None, *facts), facts, strict=False):
         if not json and (before is None or before.about != fact.about):
             show("\n" * (before is not None) + one_line(fact.about))
-        show(as_json(asdict(fact)) if json else f"  {_row(fact)}")
+        show(as_json(asdict(fact)) if json else f"  {_format_fact(fact)}")
 
 
 def forget(
@@ -130,16 +130,16 @@ def restore(memory_id: MemoryId, vault: WrittenVault = None, json: Json = False)
     """
     with opened(written_vault(vault)) as wiki:
         fact = wiki.memory.restore(memory_id)
-    show(as_json(asdict(fact)) if json else f"In {one_line(fact.path)}:\n  {_row(fact)}")
+    show(as_json(asdict(fact)) if json else f"In {one_line(fact.path)}:\n  {_format_fact(fact)}")
 
 
-def _told(done: "Remembered") -> str:
+def _format_remembered(done: "Remembered") -> str:
     verb = {"new": "Stored as", "update": "Updated, as", "skip": "Already known as"}[done.action]
     replaced = f" It replaces {', '.join(done.replaces)}." * bool(done.replaces)
     return one_line(f"{verb} {done.id} in {done.path} ({done.reason}).{replaced}")
 
 
-def _row(fact: "Fact") -> str:
+def _format_fact(fact: "Fact") -> str:
     notes = (
         fact.state * (fact.state != "current"),
         f"until {fact.until}" * bool(fact.until),

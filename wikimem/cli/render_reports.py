@@ -9,12 +9,27 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from wikimem.cli.console import count, one_line, say, show
-from wikimem.cli.render import FAULT, ROUTE, place, terminal, words, write
+from wikimem.cli.render import FAULT, ROUTE, file_link, print_answer, safe_text, terminal, write
 from wikimem.reports import Checkup, Finding, FindingKind, PageLinks
 from wikimem.vault.links import file_title
 
 if TYPE_CHECKING:
     from wikimem.results import WrittenAnswer
+
+_FAULTS_SHOWN = 6
+"""Without --all, `doctor` shows this many faults of a kind."""
+_PLACES_SHOWN = 3
+"""The places shown of each fault."""
+_PLACES_SHOWN_ALONE = 10
+"""The places shown of a fault that is the only one of its kind."""
+
+_NOUNS: dict[FindingKind, str] = {
+    "skipped_file": "skipped file",
+    "misread_note": "note with a warning",
+    "broken_link": "broken link",
+    "duplicate_name": "page with a duplicate name",
+    "orphan": "orphan",
+}
 
 
 def show_round(number: int, query: str) -> None:
@@ -24,8 +39,6 @@ def show_round(number: int, query: str) -> None:
 
 def print_written(written: "WrittenAnswer", root: Path) -> None:
     """Print the answer and its sources, then the ranked pages. The caller reports `error`."""
-    from wikimem.cli.render import print_answer
-
     if written.answer is not None:
         show(f"{written.answer}\n")
         _print_sources(written, root)
@@ -38,54 +51,42 @@ def print_written(written: "WrittenAnswer", root: Path) -> None:
 
 def _print_sources(written: "WrittenAnswer", root: Path) -> None:
     """Give each cited page a line, with the span of its cited passages."""
-    from rich.text import Text
-
-    from wikimem.cli.render import place, terminal, write
-
     sources = Text()
     for number, path in enumerate(written.citations, 1):
         lines = [n for each in written.evidence if each.path == path for n in each.passage.lines]
-        sources.append(f"[{number}] ").append(place(root, path, (min(lines), max(lines))))
+        sources.append(f"[{number}] ").append(file_link(root, path, (min(lines), max(lines))))
         sources.append("\n")
     write(terminal(), sources.append("\n"))
-
-
-_FAULTS, _PLACES, _PLACES_OF_ONE = 6, 3, 10
-"""A summary shows so many faults of a kind, and so many places of each or of the only one."""
-
-_NOUNS: dict[FindingKind, str] = {
-    "skipped_file": "skipped file",
-    "misread_note": "note with a warning",
-    "broken_link": "broken link",
-    "duplicate_name": "page with a duplicate name",
-    "orphan": "orphan",
-}
 
 
 def print_links(page: PageLinks, root: Path) -> None:
     """Print a page, then its links, its backlinks and its broken links."""
 
     def row(arrow: str, path: Text, title: str, relation: str, note: str = "") -> Text:
-        parts = [path, words(title), words(relation * (relation != "link"), ROUTE)]
+        parts = [path, safe_text(title), safe_text(relation * (relation != "link"), ROUTE)]
         shown = (part for part in (*parts, Text(note, "dim")) if part)
         return Text.assemble((f"  {arrow} ", "dim"), Text("  ").join(shown))
 
     def title(path: str, title: str) -> str:
         return "" if title == file_title(path) else title
 
-    lines = [Text.assemble(words(page.title, "bold"), "  ", place(root, page.path))]
+    lines = [Text.assemble(safe_text(page.title, "bold"), "  ", file_link(root, page.path))]
     lines += _heading(count(len(page.links), "link"))
-    for k in page.links:
-        at = f"line {k.line}"
-        lines.append(row("→", place(root, k.path), title(k.path, k.title), k.relation, at))
+    for link in page.links:
+        at = f"line {link.line}"
+        lines.append(
+            row("→", file_link(root, link.path), title(link.path, link.title), link.relation, at)
+        )
     lines += _heading(count(len(page.backlinks), "backlink"))
-    for k in page.backlinks:
-        source = place(root, k.path, (k.line, k.line))
-        lines.append(row("←", source, title(k.path, k.title), k.relation))
+    for link in page.backlinks:
+        source = file_link(root, link.path, (link.line, link.line))
+        lines.append(row("←", source, title(link.path, link.title), link.relation))
     if page.unresolved:
         lines += _heading(count(len(page.unresolved), "broken link"))
-    for b in page.unresolved:
-        lines.append(row("×", words(b.name, FAULT), "", b.relation, f"line {b.line}"))
+    for broken in page.unresolved:
+        lines.append(
+            row("×", safe_text(broken.name, FAULT), "", broken.relation, f"line {broken.line}")
+        )
     _print(lines)
 
 
@@ -109,19 +110,19 @@ def print_checkup(checkup: Checkup, root: Path, *, whole: bool) -> None:
 
 
 def _faults(findings: Sequence[Finding], root: Path, whole: bool) -> Iterator[Text]:
-    """Say each fault once, over its places. Advice that most faults share comes once, last."""
+    """List each fault once, above its places. The advice that most faults share comes last."""
     [(usual, _)] = Counter(finding.advice for finding in findings).most_common(1)
     faults: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in findings:
         faults[finding.message, finding.advice].append(finding)
     # A fault with advice of its own, such as the page that was meant, is the quickest to mend.
     ranked = sorted(faults.values(), key=lambda same: (same[0].advice == usual, -len(same)))
-    limit, left = _PLACES if len(ranked) > 1 else _PLACES_OF_ONE, len(findings)
-    for same in ranked[: None if whole else _FAULTS]:
-        yield Text.assemble("  ", words(same[0].message))
+    limit, left = _PLACES_SHOWN if len(ranked) > 1 else _PLACES_SHOWN_ALONE, len(findings)
+    for same in ranked[: None if whole else _FAULTS_SHOWN]:
+        yield Text.assemble("  ", safe_text(same[0].message))
         for finding in same[: None if whole else limit]:
             lines = (finding.line, finding.line) if finding.line else None
-            yield Text.assemble("    ", place(root, finding.path or "", lines))
+            yield Text.assemble("    ", file_link(root, finding.path or "", lines))
             left -= 1
         if same[0].advice != usual:
             yield _advice(same[0].advice, 4)
@@ -131,11 +132,11 @@ def _faults(findings: Sequence[Finding], root: Path, whole: bool) -> Iterator[Te
 
 
 def _advice(advice: str, indent: int) -> Text:
-    return Text.assemble(" " * indent, words(f"→ {advice}", ROUTE))
+    return Text.assemble(" " * indent, safe_text(f"→ {advice}", ROUTE))
 
 
 def _heading(text: str) -> list[Text]:
-    return [Text(), words(text, "bold")]
+    return [Text(), safe_text(text, "bold")]
 
 
 def _print(lines: Iterable[Text]) -> None:

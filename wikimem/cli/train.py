@@ -19,13 +19,17 @@ from wikimem.cli.options import (
 if TYPE_CHECKING:
     from wikimem.results import Method
 
-
-_LINES = 'Lines of {"question": ..., "gold": [path, ...]}'
+_QUESTIONS_HELP = 'Lines of {"question": ..., "gold": [path, ...]}'
 _MAX_SEED = 2**32 - 1
+
+_IDS_SHOWN = 8
+"""`internalize` prints this many ids of each list, and counts the rest."""
 
 
 def evaluate(
-    questions: Annotated[str, typer.Argument(metavar="QUESTIONS", help=f"{_LINES}; - is stdin.")],
+    questions: Annotated[
+        str, typer.Argument(metavar="QUESTIONS", help=f"{_QUESTIONS_HELP}; - is stdin.")
+    ],
     method: Annotated[
         list[MethodName] | None,
         typer.Option(
@@ -58,7 +62,7 @@ def evaluate(
 
 def train(
     questions: Annotated[
-        str | None, typer.Option(metavar="FILE", help=f"Your own questions too. {_LINES}.")
+        str | None, typer.Option(metavar="FILE", help=f"Your own questions too. {_QUESTIONS_HELP}.")
     ] = None,
     steps: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="At most this many steps a phase.")
@@ -104,13 +108,10 @@ def train(
     if json:
         show(as_json(asdict(report)))
         return
-    held = report.validation
-    change = f"{held.before:.1f} before, {held.after:.1f} after"
-    show(f"nDCG@10 on {count(held.questions, 'question')} set aside: {change}.")
+    validation = report.validation
+    change = f"{validation.before:.1f} before, {validation.after:.1f} after"
+    show(f"nDCG@10 on {count(validation.questions, 'question')} set aside: {change}.")
     show("The new model is in use." if report.kept else "That is no gain: the current model stays.")
-
-
-_IDS_SHOWN = 8
 
 
 def internalize(

@@ -20,55 +20,20 @@ from wikimem.vault.links import PageNames, file_title
 from wikimem.vault.markdown import read_note
 from wikimem.vault.page import SkippedFile
 
-_COMPARISONS = 100_000_000
-"""Of names, in the search for likely pages: a few seconds. The most linked names go first."""
+_MAX_COMPARISONS = 100_000_000
+"""Limits the search for a broken link's page to a few seconds. The most linked names go first."""
 
-_ONE_A_FOLDER = ("index", "_index", "readme")
+_FOLDER_INDEX_NAMES = ("index", "_index", "readme")
 """Links reach these files by their folder, so it does no harm that many are called so."""
 
-_UNWRITTEN = "Write that page, or change the link."
-_DUPLICATE = "Merge the pages or rename one. Until then, link to them with their folders."
-_ORPHAN = "Link to it from a related page, so that a question can reach it by a route."
+_MISSING_PAGE_ADVICE = "Write that page, or change the link."
+_DUPLICATE_ADVICE = "Merge the pages or rename one. Until then, link to them with their folders."
+_ORPHAN_ADVICE = "Link to it from a related page, so that a question can reach it by a route."
 
-
-def link_faults(index: Snapshot) -> Iterator[Finding]:
-    """Find what is wrong between the pages. wikimem's own are no duplicates and no orphans."""
-    pages = page_queries.every_page(index)
-    yield from _broken(page_queries.broken_links(index), Spellings(pages))
-    yield from _duplicates([page for page in pages if not page.kind])
-    for path in page_queries.unlinked_pages(index) if len(pages) > 1 else ():
-        yield Finding("orphan", path, "No page links to it, and it links to none.", _ORPHAN)
-
-
-def _broken(links: Sequence[page_queries.PlacedLink], spellings: Spellings) -> Iterator[Finding]:
-    wanted = Counter(link.name for link in links)
-    compared = wanted.most_common(_COMPARISONS // max(len(spellings), 1))
-    likely = {name: spellings.likely(name) for name, _ in compared}
-    for link in links:
-        page = likely.get(link.name)
-        advice = f"Change it to “{page}”, if that is meant." if page else _UNWRITTEN
-        message = f"The link to “{link.name}” leads to no page."
-        yield Finding("broken_link", link.source, message, advice, link.line)
-
-
-def _duplicates(pages: Sequence[PageNames]) -> Iterator[Finding]:
-    """Report each set of pages once, even if they share a file name and a title too."""
-    called: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for page in pages:
-        for name in (file_title(page.path), page.title, *page.aliases):
-            if (key := fold_link(name)) not in _ONE_A_FOLDER:
-                called[key].setdefault(page.path, name)
-    shared: dict[tuple[str, ...], str] = {}
-    for names in called.values():
-        if len(names) > 1:
-            shared.setdefault(tuple(names), next(iter(names.values())))
-    for paths, name in shared.items():
-        message = f"{len(paths):,} pages are called “{name}”."
-        yield from (Finding("duplicate_name", path, message, _DUPLICATE) for path in paths)
-
-
-_SKIPPED = "Mend the file, or name it in .wikimemignore if it is no note."
-_YAML = "Mend the YAML. Most often a value holds `: ` or starts with a sign, and needs quotes."
+_SKIPPED_ADVICE = "Mend the file, or name it in .wikimemignore if it is no note."
+_YAML_ADVICE = (
+    "Mend the YAML. Most often a value holds `: ` or starts with a sign, and needs quotes."
+)
 
 
 def doctor(engine: Engine) -> Checkup:
@@ -76,59 +41,16 @@ def doctor(engine: Engine) -> Checkup:
     on_disk = scan(engine.root)
     found = [*map(_skipped, on_disk.skipped), *_file_faults(engine, on_disk.stamps)]
     try:
-        stale = engine.read(lambda index: _stale_if_sound(engine, index), refresh=False)
+        stale = engine.read(lambda index: _verify_and_count_stale(engine, index), refresh=False)
         found += engine.read(lambda index: [*_index_faults(engine, index, stale)], refresh=True)
     except WikimemError as error:
-        found.append(_unusable(engine, error))
+        found.append(_unusable_index(engine, error))
     order = get_args(FindingKind)
     return Checkup(tuple(sorted(dict.fromkeys(found), key=lambda each: order.index(each.kind))))
 
 
-def _stale_if_sound(engine: Engine, index: Snapshot) -> int:
-    if not index.is_sound():
-        raise NoIndexError(DAMAGED)
-    return _stale(engine, index)
-
-
-def _stale(engine: Engine, index: Snapshot) -> int:
-    return len(compare(index, engine.root, None, embed=False)[1])
-
-
-def _unusable(engine: Engine, error: WikimemError) -> Finding:
-    if not isinstance(cause := error.__cause__, NoIndexError):
-        raise error
-    if not engine.layout.current.exists():
-        advice = f"Run {_index(engine)}. Links can be checked only after that."
-        return Finding("missing_index", None, str(cause), advice)
-    advice = f"Run {_index(engine, ' --rebuild')}, which loses nothing. Then check again."
-    return Finding("damaged_index", None, str(cause), advice)
-
-
-def _index_faults(engine: Engine, index: Snapshot, stale: int) -> Iterator[Finding]:
-    if left := _stale(engine, index):
-        message = f"The index is stale: it lacks the changes to {_files(left)}."
-        yield Finding("stale_index", None, message, f"Run {_index(engine)}, and check again.")
-    elif stale:
-        message = f"The index was stale. The changes to {_files(stale)} are in it now."
-        yield Finding("stale_index", None, message, "Nothing. `wikimem watch` keeps it current.")
-    if lack := _lack_of_vectors(engine, index):
-        advice = f"Run {_index(engine)} with a network, or add --encoder FOLDER for a local copy."
-        yield Finding("no_encoder", None, f"{lack} Only keywords and links find them.", advice)
-    yield from map(_skipped, index.skipped())
-    yield from link_faults(index)
-
-
-def _lack_of_vectors(engine: Engine, index: Snapshot) -> str | None:
-    header = index.header
-    if bare := index.unembedded():
-        return f"The index holds {_files(len(bare))} without vectors from {header.encoder}."
-    if index.page_count and engine.encoders.of_index(header) is None:
-        return f"The pages were embedded by {header.encoder}, which is out of reach or has changed."
-    return None
-
-
 def _file_faults(engine: Engine, paths: Collection[str]) -> Iterator[Finding]:
-    """Read every note again: the index keeps no warnings, and may be of no use."""
+    """Read every note again, since the index keeps no warnings and may itself be unusable."""
     for done, path in enumerate(sorted(paths), 1):
         engine.progress("Checking", done, len(paths))
         note = read_note(engine.root, path)
@@ -139,11 +61,96 @@ def _file_faults(engine: Engine, paths: Collection[str]) -> Iterator[Finding]:
             message = f"It is not UTF-8, so it was read as {note.encoding}."
             yield Finding("misread_note", path, message, "Save it as UTF-8.")
         if problem := read_front_matter(note.text, []).problem:
-            yield Finding("misread_note", path, _sentence(problem), _YAML)
+            yield Finding("misread_note", path, _sentence(problem), _YAML_ADVICE)
+
+
+def _verify_and_count_stale(engine: Engine, index: Snapshot) -> int:
+    if not index.is_sound():
+        raise NoIndexError(DAMAGED)
+    return _count_stale(engine, index)
+
+
+def _count_stale(engine: Engine, index: Snapshot) -> int:
+    return len(compare(index, engine.root, None, embed=False)[1])
+
+
+def _unusable_index(engine: Engine, error: WikimemError) -> Finding:
+    """Turn the error of a missing or damaged index into a finding, and raise any other."""
+    if not isinstance(cause := error.__cause__, NoIndexError):
+        raise error
+    if not engine.layout.current.exists():
+        advice = f"Run {_index_command(engine)}. Links can be checked only after that."
+        return Finding("missing_index", None, str(cause), advice)
+    advice = f"Run {_index_command(engine, ' --rebuild')}, which loses nothing. Then check again."
+    return Finding("damaged_index", None, str(cause), advice)
+
+
+def _index_faults(engine: Engine, index: Snapshot, stale: int) -> Iterator[Finding]:
+    if left := _count_stale(engine, index):
+        message = f"The index is stale: it lacks the changes to {_files(left)}."
+        yield Finding(
+            "stale_index", None, message, f"Run {_index_command(engine)}, and check again."
+        )
+    elif stale:
+        message = f"The index was stale. The changes to {_files(stale)} are in it now."
+        yield Finding("stale_index", None, message, "Nothing. `wikimem watch` keeps it current.")
+    if missing := _missing_vectors(engine, index):
+        command = _index_command(engine)
+        advice = f"Run {command} with a network, or add --encoder FOLDER for a local copy."
+        yield Finding("no_encoder", None, f"{missing} Only keywords and links find them.", advice)
+    yield from map(_skipped, index.skipped())
+    yield from _link_faults(index)
+
+
+def _missing_vectors(engine: Engine, index: Snapshot) -> str | None:
+    header = index.header
+    if unembedded := index.unembedded():
+        return f"The index holds {_files(len(unembedded))} without vectors from {header.encoder}."
+    if index.page_count and engine.encoders.of_index(header) is None:
+        return f"The pages were embedded by {header.encoder}, which is out of reach or has changed."
+    return None
+
+
+def _link_faults(index: Snapshot) -> Iterator[Finding]:
+    """Find broken links, and duplicate names and orphans among the user's own pages."""
+    pages = page_queries.every_page(index)
+    yield from _broken_links(page_queries.broken_links(index), Spellings(pages))
+    yield from _duplicate_names([page for page in pages if not page.kind])
+    for path in page_queries.unlinked_pages(index) if len(pages) > 1 else ():
+        yield Finding("orphan", path, "No page links to it, and it links to none.", _ORPHAN_ADVICE)
+
+
+def _broken_links(
+    links: Sequence[page_queries.PlacedLink], spellings: Spellings
+) -> Iterator[Finding]:
+    link_counts = Counter(link.name for link in links)
+    compared = link_counts.most_common(_MAX_COMPARISONS // max(len(spellings), 1))
+    likely = {name: spellings.likely(name) for name, _ in compared}
+    for link in links:
+        page = likely.get(link.name)
+        advice = f"Change it to “{page}”, if that is meant." if page else _MISSING_PAGE_ADVICE
+        message = f"The link to “{link.name}” leads to no page."
+        yield Finding("broken_link", link.source, message, advice, link.line)
+
+
+def _duplicate_names(pages: Sequence[PageNames]) -> Iterator[Finding]:
+    """Report each set of pages once, even if they share a file name and a title too."""
+    pages_by_name: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for page in pages:
+        for name in (file_title(page.path), page.title, *page.aliases):
+            if (key := fold_link(name)) not in _FOLDER_INDEX_NAMES:
+                pages_by_name[key].setdefault(page.path, name)
+    shared: dict[tuple[str, ...], str] = {}
+    for names in pages_by_name.values():
+        if len(names) > 1:
+            shared.setdefault(tuple(names), next(iter(names.values())))
+    for paths, name in shared.items():
+        message = f"{len(paths):,} pages are called “{name}”."
+        yield from (Finding("duplicate_name", path, message, _DUPLICATE_ADVICE) for path in paths)
 
 
 def _skipped(file: SkippedFile) -> Finding:
-    return Finding("skipped_file", file.path, _sentence(file.reason), _SKIPPED)
+    return Finding("skipped_file", file.path, _sentence(file.reason), _SKIPPED_ADVICE)
 
 
 def _sentence(clause: str) -> str:
@@ -154,5 +161,5 @@ def _files(number: int) -> str:
     return f"{number:,} file{'s' * (number != 1)}"
 
 
-def _index(engine: Engine, options: str = "") -> str:
+def _index_command(engine: Engine, options: str = "") -> str:
     return f"`wikimem index {shlex.quote(str(engine.root))}{options}`"

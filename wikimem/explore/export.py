@@ -19,12 +19,12 @@ from wikimem.retrieve.routes import HopLabel
 from wikimem.store.snapshot import Snapshot
 
 MAX_PAGES = 3000
-"""More are dust on any screen, and slow to lay out."""
+"""The most pages in a picture. More are too small to see, and slow to lay out."""
 
-_EXCERPT = 240
+_EXCERPT_CHARACTERS = 240
 """Characters of a result's best passage. The panel shows two lines of it."""
 
-_PARTS = {
+_ASSETS = {
     "style": "page.css",
     "licence": "force-graph.LICENSE.txt",
     "library": "force-graph.min.js",
@@ -33,11 +33,23 @@ _PARTS = {
     "drawing": "drawing.js",
     "panel": "panel.js",
 }
+"""The file for each placeholder in page.html."""
+
+Format = Literal["json", "graphml", "html"]
+
+# XML cannot encode most of these, and a terminal would obey the rest.
+_NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_GRAPHML_KEYS = (
+    ("title", "node", "string"),
+    ("label", "node", "string"),  # Gephi and yEd show this one.
+    ("rank", "node", "int"),
+    ("relation", "edge", "string"),
+)
 
 
 @dataclass(frozen=True, slots=True)
 class _Route:
-    """A result. Pages go by their place in the list of pages."""
+    """A result and its route. Pages are indices into `_Scene.pages`."""
 
     pages: list[int]
     hops: list[HopLabel]
@@ -47,7 +59,7 @@ class _Route:
 
 @dataclass(frozen=True, slots=True)
 class _Scene:
-    """All that the page's scripts are told."""
+    """The data that the picture's scripts read."""
 
     vault: str
     total: int
@@ -58,78 +70,23 @@ class _Scene:
     routes: list[_Route]
 
 
-def picture(vault: str, graph: Graph, answer: Answer | None) -> str:
-    """Draw a vault's graph, with the routes of an answer lit up."""
-    results = answer.results if answer else ()
-    pages = _drawn(graph, {step.path for result in results for step in result.route})
-    place = {page.path: at for at, page in enumerate(pages)}
-    links = [
-        (place[link.source], place[link.target], link.relation)
-        for link in graph.links
-        if link.source in place and link.target in place
-    ]
-    # A page may have been deleted between the answer and the reading of the graph.
-    routes = [_route(r, place) for r in results if all(step.path in place for step in r.route)]
-    question = answer.question if answer else None
-    scene = _Scene(vault, len(graph.pages), pages, links, question, routes)
-    # With no "<" left in it, no title can end the script element that holds the data.
-    data = json.dumps(asdict(scene), separators=(",", ":")).replace("<", "\\u003c")
-    parts = {name: _asset(file) for name, file in _PARTS.items()}
-    return Template(_asset("page.html")).substitute(parts, data=data)
-
-
-def _drawn(graph: Graph, on_routes: set[str]) -> list[GraphPage]:
-    """Keep the pages on routes, then their neighbours, then the best linked."""
-    if len(graph.pages) <= MAX_PAGES:
-        return list(graph.pages)
-    log.info(
-        "Drawing the %s best-linked of %s pages. --format graphml holds them all.",
-        f"{MAX_PAGES:,}",
-        f"{len(graph.pages):,}",
-    )
-    pairs = [(link.source, link.target) for link in graph.links]
-    degree = Counter(path for pair in pairs for path in pair)
-    near = {path for pair in pairs if not on_routes.isdisjoint(pair) for path in pair}
-
-    def worth(page: GraphPage) -> tuple[bool, bool, int]:
-        return page.path in on_routes, page.path in near, degree[page.path]
-
-    return sorted(graph.pages, key=worth, reverse=True)[:MAX_PAGES]
-
-
-def _route(result: Result, place: dict[str, int]) -> _Route:
-    return _Route(
-        [place[step.path] for step in result.route],
-        [HopLabel.between(*pair) for pair in pairwise(result.route)],
-        result.score,
-        result.passages[0].plain[:_EXCERPT].replace("\n", " · "),
-    )
-
-
-def _asset(name: str) -> str:
-    return (files("wikimem") / "shipped" / "picture" / name).read_text(encoding="utf-8")
-
-
-Format = Literal["json", "graphml", "html"]
-
-# XML has no way to spell most of these, and a terminal would obey the rest.
-_NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_KEYS = (
-    ("title", "node", "string"),
-    ("label", "node", "string"),  # Gephi and yEd show this one.
-    ("rank", "node", "int"),
-    ("relation", "edge", "string"),
-)
-
-
 def export(engine: Engine, form: Format, answer: Answer | None = None) -> str:
-    """Spell the graph in a format, with the results of an answer marked in it."""
+    """Serialise the graph in a format, with the results of an answer marked in it."""
     if form not in get_args(Format):
         raise WikimemError(f"Give a format out of {', '.join(get_args(Format))}.")
     graph = engine.read(link_graph, refresh=answer is None)
     if form == "html":
         return picture(engine.root.name, graph, answer)
     return _json(graph, answer) if form == "json" else _graphml(graph, answer)
+
+
+def link_graph(index: Snapshot) -> Graph:
+    """List each link once, however often and under whatever name a page repeats it."""
+    written = index.links()
+    links = (GraphLink(k.source, k.target, k.relation) for k in written if k.target is not None)
+    unresolved = (Unresolved(k.source, k.name) for k in written if k.target is None)
+    pages = tuple(GraphPage(path, title) for _, path, title in index.titles())
+    return Graph(pages, tuple(dict.fromkeys(links)), tuple(dict.fromkeys(unresolved)))
 
 
 def _json(graph: Graph, answer: Answer | None) -> str:
@@ -141,7 +98,7 @@ def _json(graph: Graph, answer: Answer | None) -> str:
 
 def _graphml(graph: Graph, answer: Answer | None) -> str:
     root = Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
-    for name, owner, kind in _KEYS:
+    for name, owner, kind in _GRAPHML_KEYS:
         SubElement(root, "key", {"id": name, "for": owner, "attr.name": name, "attr.type": kind})
     body = SubElement(root, "graph", edgedefault="directed")
     ranks = {result.path: at for at, result in enumerate(answer.results if answer else (), 1)}
@@ -159,10 +116,55 @@ def _graphml(graph: Graph, answer: Answer | None) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
-def link_graph(index: Snapshot) -> Graph:
-    """List each link once, however often and under whatever name a page repeats it."""
-    written = index.links()
-    links = (GraphLink(k.source, k.target, k.relation) for k in written if k.target is not None)
-    unresolved = (Unresolved(k.source, k.name) for k in written if k.target is None)
-    pages = tuple(GraphPage(path, title) for _, path, title in index.titles())
-    return Graph(pages, tuple(dict.fromkeys(links)), tuple(dict.fromkeys(unresolved)))
+def picture(vault: str, graph: Graph, answer: Answer | None) -> str:
+    """Give an HTML page that draws the graph, with the routes of an answer highlighted."""
+    results = answer.results if answer else ()
+    pages = _pages_to_draw(graph, {step.path for result in results for step in result.route})
+    position = {page.path: at for at, page in enumerate(pages)}
+    links = [
+        (position[link.source], position[link.target], link.relation)
+        for link in graph.links
+        if link.source in position and link.target in position
+    ]
+    # A page may have been deleted between the answer and the reading of the graph.
+    routes = [
+        _route(r, position) for r in results if all(step.path in position for step in r.route)
+    ]
+    question = answer.question if answer else None
+    scene = _Scene(vault, len(graph.pages), pages, links, question, routes)
+    # With no "<" left in it, no title can end the script element that holds the data.
+    data = json.dumps(asdict(scene), separators=(",", ":")).replace("<", "\\u003c")
+    parts = {name: _asset(file) for name, file in _ASSETS.items()}
+    return Template(_asset("page.html")).substitute(parts, data=data)
+
+
+def _pages_to_draw(graph: Graph, on_routes: set[str]) -> list[GraphPage]:
+    """Keep the pages on routes, then their neighbours, then the best linked."""
+    if len(graph.pages) <= MAX_PAGES:
+        return list(graph.pages)
+    log.info(
+        "Drawing the %s best-linked of %s pages. --format graphml holds them all.",
+        f"{MAX_PAGES:,}",
+        f"{len(graph.pages):,}",
+    )
+    pairs = [(link.source, link.target) for link in graph.links]
+    degree = Counter(path for pair in pairs for path in pair)
+    near = {path for pair in pairs if not on_routes.isdisjoint(pair) for path in pair}
+
+    def priority(page: GraphPage) -> tuple[bool, bool, int]:
+        return page.path in on_routes, page.path in near, degree[page.path]
+
+    return sorted(graph.pages, key=priority, reverse=True)[:MAX_PAGES]
+
+
+def _route(result: Result, position: dict[str, int]) -> _Route:
+    return _Route(
+        [position[step.path] for step in result.route],
+        [HopLabel.between(*pair) for pair in pairwise(result.route)],
+        result.score,
+        result.passages[0].plain[:_EXCERPT_CHARACTERS].replace("\n", " · "),
+    )
+
+
+def _asset(name: str) -> str:
+    return (files("wikimem") / "shipped" / "picture" / name).read_text(encoding="utf-8")

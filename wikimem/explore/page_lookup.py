@@ -1,4 +1,4 @@
-"""Finds a page by what a user calls it. Only the index is asked, so no other file is named."""
+"""Finds a page by what a user calls it. Only the index is read, so no other file is revealed."""
 
 import os
 import posixpath
@@ -20,64 +20,33 @@ from wikimem.vault.page import Link
 _SEPARATORS = re.compile(r"[\W_]+")
 _NUMBER = re.compile(r"\d+")
 
-_WORTH_SHOWING, _WORTH_SHOWING_UNSPACED = 70, 50
-"""Of 100. One wrong character is half of many a Chinese name."""
+_MIN_SIMILARITY = 70
+"""How similar, out of 100, a name must be to be suggested."""
+_MIN_SIMILARITY_UNSPACED = 50
+"""Lower for Chinese, where one wrong character is often half of a name."""
 
-_LETTERS_A_SLIP, _CHARACTERS_A_SLIP, _MAX_SLIPS = 5, 3, 2
-"""A name may hold one slip for so many letters, or Chinese characters, and still be a typo."""
+_LETTERS_PER_EDIT = 5
+"""A name still counts as a typo with one edit for so many letters."""
+_CHARACTERS_PER_EDIT = 3
+"""The same for Chinese characters."""
+_MAX_EDITS = 2
+"""The most edits in a typo, however long the name."""
 
-
-class Spellings:
-    """The file names, titles and aliases of pages, whatever their case and punctuation."""
-
-    def __init__(self, pages: Iterable[PageNames]) -> None:
-        self._paths: dict[str, str] = {}
-        for page in sorted(pages, key=lambda page: bool(page.kind)):
-            for name in (file_title(page.path), page.title, *page.aliases):
-                self._paths.setdefault(_plain(name), page.path)
-        self._paths.pop("", None)
-        self._names = list(self._paths)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def near(self, name: str, limit: int) -> list[str]:
-        """Give pages to choose from: those with a like name, and those whose name holds this."""
-        if not (wanted := _plain(file_title(name))):
-            return []
-        bar = _WORTH_SHOWING_UNSPACED if is_unspaced(wanted[-1]) else _WORTH_SHOWING
-        alike = process.extract(wanted, self._names, scorer=fuzz.ratio, score_cutoff=bar)
-        holding = sorted((each for each in self._names if wanted in each), key=len)
-        names = [*self._typos(wanted), *holding[:limit], *(each for each, _, _ in alike)]
-        return list(dict.fromkeys(self._paths[each] for each in names))[:limit]
-
-    def likely(self, name: str) -> str | None:
-        """Give the page of which this name is a typo, or that has moved from this path."""
-        return next((self._paths[each] for each in self._typos(_plain(file_title(name)))), None)
-
-    def _typos(self, wanted: str) -> list[str]:
-        characters = sum(map(is_unspaced, wanted))
-        room = characters / _CHARACTERS_A_SLIP + (len(wanted) - characters) / _LETTERS_A_SLIP
-        slips = min(int(room), _MAX_SLIPS)
-        close = process.extract(wanted, self._names, scorer=OSA.distance, score_cutoff=slips)
-        # Another number makes another page: "2024-03-02" is no typo of "2024-03-01".
-        return [name for name, _, _ in close if _NUMBER.findall(name) == _NUMBER.findall(wanted)]
-
-
-def _plain(name: str) -> str:
-    return _SEPARATORS.sub(" ", fold(name)).strip()
-
-
-MAX_LENGTH = 4096
+_MAX_NAME_LENGTH = 4096
 """Characters in a name. No system has longer paths."""
 
-_SUGGESTED, _LISTED = 3, 8
+_SUGGESTED = 3
+"""Pages to suggest for a name that matches none."""
+_LISTED = 8
+"""Pages to list for a name that matches several."""
 
 
 def find_page(index: Snapshot, name: str) -> str:
     """Give the path of the page with this path, title, alias or [[link]], or say why none is."""
-    if not name.strip() or len(name) > MAX_LENGTH:
-        raise WikimemError(f"Name a page by its path or title, in 1 to {MAX_LENGTH:,} characters.")
+    if not name.strip() or len(name) > _MAX_NAME_LENGTH:
+        raise WikimemError(
+            f"Name a page by its path or title, in 1 to {_MAX_NAME_LENGTH:,} characters."
+        )
     name = name.encode(errors="replace").decode()  # An argument need not be valid Unicode.
     path = _from_root(index, name)
     for exact in (path, f"{path}.md") if path else ():
@@ -87,14 +56,14 @@ def find_page(index: Snapshot, name: str) -> str:
     for target in _targets(name, path):
         link = Link(target, "wiki", "link", "", 0)
         if found := matching(link, "", page_queries.pages_under(index, link_keys(link, ""))):
-            return _only(name, sorted(found))
+            return _single_match(name, sorted(found))
     if path is None:
         raise WikimemError(f"“{name}” is outside the vault. Give a page's path or its title.")
-    raise WikimemError(_why_not(index, name, path))
+    raise WikimemError(_not_found_message(index, name, path))
 
 
 def _from_root(index: Snapshot, name: str) -> str | None:
-    """Spell a name as a path from the vault's root, or give None if it leads out of the vault."""
+    """Turn a name into a path from the vault's root, or None if it leads out of the vault."""
     if Path(name).is_absolute() and "\0" not in name:
         root = index.folder.parents[2]  # The index lies in ROOT/.wikimem/cache/.
         file = Path(os.path.realpath(Path(name).parent), Path(name).name)
@@ -113,7 +82,7 @@ def _targets(name: str, path: str | None) -> list[str]:
     return [target for target in (name, written, inside, linked) if target and target.strip()]
 
 
-def _only(name: str, paths: list[str]) -> str:
+def _single_match(name: str, paths: list[str]) -> str:
     if len(paths) == 1:
         return paths[0]
     more = f" and {len(paths) - _LISTED:,} more" * (len(paths) > _LISTED)
@@ -121,8 +90,7 @@ def _only(name: str, paths: list[str]) -> str:
     raise WikimemError(f"{len(paths):,} pages are called “{name}”. Give one path: {listed}{more}.")
 
 
-def _why_not(index: Snapshot, name: str, path: str) -> str:
-
+def _not_found_message(index: Snapshot, name: str, path: str) -> str:
     for file in index.skipped():
         if file.path in (path, f"{path}.md"):
             return f"“{file.path}” is not indexed: {file.reason}."
@@ -130,3 +98,44 @@ def _why_not(index: Snapshot, name: str, path: str) -> str:
     choices = " or ".join(f"“{each}”" for each in near)
     advice = f"Did you mean {choices}?" if near else "`wikimem ask` finds a page by its words."
     return f"No indexed page is called “{name}”. {advice}"
+
+
+class Spellings:
+    """Fuzzy look-up of pages by file name, title or alias, ignoring case and punctuation."""
+
+    def __init__(self, pages: Iterable[PageNames]) -> None:
+        self._paths: dict[str, str] = {}
+        for page in sorted(pages, key=lambda page: bool(page.kind)):
+            for name in (file_title(page.path), page.title, *page.aliases):
+                self._paths.setdefault(_normalise(name), page.path)
+        self._paths.pop("", None)
+        self._names = list(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def near(self, name: str, limit: int) -> list[str]:
+        """Suggest pages whose name is similar to this one, or contains it."""
+        if not (wanted := _normalise(file_title(name))):
+            return []
+        cutoff = _MIN_SIMILARITY_UNSPACED if is_unspaced(wanted[-1]) else _MIN_SIMILARITY
+        similar = process.extract(wanted, self._names, scorer=fuzz.ratio, score_cutoff=cutoff)
+        containing = sorted((each for each in self._names if wanted in each), key=len)
+        names = [*self._typos(wanted), *containing[:limit], *(each for each, _, _ in similar)]
+        return list(dict.fromkeys(self._paths[each] for each in names))[:limit]
+
+    def likely(self, name: str) -> str | None:
+        """Give the page of which this name is a typo, or that has moved from this path."""
+        return next((self._paths[each] for each in self._typos(_normalise(file_title(name)))), None)
+
+    def _typos(self, wanted: str) -> list[str]:
+        characters = sum(map(is_unspaced, wanted))
+        room = characters / _CHARACTERS_PER_EDIT + (len(wanted) - characters) / _LETTERS_PER_EDIT
+        edits = min(int(room), _MAX_EDITS)
+        close = process.extract(wanted, self._names, scorer=OSA.distance, score_cutoff=edits)
+        # Another number makes another page: "2024-03-02" is no typo of "2024-03-01".
+        return [name for name, _, _ in close if _NUMBER.findall(name) == _NUMBER.findall(wanted)]
+
+
+def _normalise(name: str) -> str:
+    return _SEPARATORS.sub(" ", fold(name)).strip()

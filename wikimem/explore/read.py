@@ -26,27 +26,17 @@ def read(engine: Engine, page: str, lines: tuple[int, int] | None = None) -> Pag
         return path, page_queries.title(index, path)
 
     path, title = engine.read(find, refresh=True)
-    text = _text(engine, path)
-    written = text.removesuffix("\n").split("\n") if text else []
-    first, last = lines or (1, len(written))
-    if first > max(len(written), 1):
-        raise WikimemError(f"“{path}” ends at line {len(written):,}. Ask for earlier lines.")
-    ending = "\n" if last < len(written) or text.endswith("\n") else ""
-    shown = "\n".join(written[first - 1 : last]) + ending
-    return PageText(path, title, shown, (first, min(last, len(written))), len(written))
+    text = _read_text(engine, path)
+    all_lines = text.removesuffix("\n").split("\n") if text else []
+    first, last = lines or (1, len(all_lines))
+    if first > max(len(all_lines), 1):
+        raise WikimemError(f"“{path}” ends at line {len(all_lines):,}. Ask for earlier lines.")
+    ending = "\n" if last < len(all_lines) or text.endswith("\n") else ""
+    shown = "\n".join(all_lines[first - 1 : last]) + ending
+    return PageText(path, title, shown, (first, min(last, len(all_lines))), len(all_lines))
 
 
-def span(text: str) -> tuple[int, int]:
-    """Read 8:20, 8:, :20 or 8 as a first and a last line."""
-    if (found := _SPAN.fullmatch(text.strip())) and found[0]:
-        first = int(found[1] or 1)
-        last = int(found[3] or sys.maxsize) if found[2] else first
-        if 1 <= first <= last:
-            return first, last
-    raise WikimemError("Give the lines as FIRST:LAST, counted from 1, such as 8:20.")
-
-
-def _text(engine: Engine, path: str) -> str:
+def _read_text(engine: Engine, path: str) -> str:
     # The index may be behind the disk, or a stranger's. So the file must pass for a note now, by
     # the rules that found it: not hidden, not ignored, and not reached by a link out of the vault.
     if path not in scan_paths(engine.root, [path]).stamps:
@@ -55,6 +45,16 @@ def _text(engine: Engine, path: str) -> str:
     if isinstance(note, SkippedFile):
         raise WikimemError(f"Cannot show “{path}”: {note.reason}.")
     return note.text
+
+
+def span(text: str) -> tuple[int, int]:
+    """Parse 8:20, 8:, :20 or 8 into a first and a last line."""
+    if (found := _SPAN.fullmatch(text.strip())) and found[0]:
+        first = int(found[1] or 1)
+        last = int(found[3] or sys.maxsize) if found[2] else first
+        if 1 <= first <= last:
+            return first, last
+    raise WikimemError("Give the lines as FIRST:LAST, counted from 1, such as 8:20.")
 
 
 def links(engine: Engine, page: str) -> PageLinks:
@@ -67,7 +67,13 @@ def _links(index: Snapshot, path: str) -> PageLinks:
     return PageLinks(
         path,
         page_queries.title(index, path),
-        tuple(LinkedPage(k.target, k.target_title, k.relation, k.line) for k in out if k.target),
-        tuple(LinkedPage(k.source, k.source_title, k.relation, k.line) for k in back),
-        tuple(BrokenLink(k.name, k.relation, k.line) for k in out if not k.target),
+        tuple(
+            LinkedPage(link.target, link.target_title, link.relation, link.line)
+            for link in out
+            if link.target
+        ),
+        tuple(
+            LinkedPage(link.source, link.source_title, link.relation, link.line) for link in back
+        ),
+        tuple(BrokenLink(link.name, link.relation, link.line) for link in out if not link.target),
     )

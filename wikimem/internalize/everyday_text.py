@@ -1,11 +1,12 @@
-"""Everyday text, to hold a model to what it knew and to measure what it forgets.
+"""Everyday text, to keep a model from forgetting and to measure how much it still does.
 
 All of it is model-written. The anchors are trained on, with the base model's own predictions as
-targets. The checks never are.
+targets. The checks are held out.
 """
 
 
 def _pairs(table: str) -> tuple[tuple[str, str], ...]:
+    """Parse lines of `question|answer`."""
     return tuple((a, b) for a, _, b in (row.partition("|") for row in table.strip().splitlines()))
 
 

@@ -1,7 +1,7 @@
 """A causal language model with a LoRA adapter, and the packing of its examples.
 
-A chat template's system prompt is longer than most questions, so padded batches would spend over
-half of their work on it and on padding.
+Examples are packed into prefix trees. A chat template's system prompt is longer than most
+questions, so padded batches would spend over half of their work on it and on padding.
 """
 
 import json
@@ -17,11 +17,21 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
-from wikimem.errors import WikimemError, brief_reason
+from wikimem.errors import WikimemError
+from wikimem.text.sentences import brief_reason
 from wikimem.text.words import STOP_WORDS
 
-_TOKENS = 256
-"""In a pack, which is one step of training. Attention costs the square of this."""
+_PACK_TOKENS = 256
+"""Tokens in a pack, which is one step of training. Attention costs the square of this."""
+
+_RANK = 32
+_FEED_FORWARD = ("up_proj", "down_proj")
+"""The layers that hold facts. In a model with other names, all linear layers are adapted."""
+_WORD = re.compile("[Ġ▁][a-z]{3,}")
+"""A token that is a whole word. Ġ and ▁ are how tokenizers mark the space before it."""
+_GENERATION_BATCH = 32
+_SPARE_TOKENS = 12
+"""Tokens to generate beyond the expected reply, for a model that answers in its own words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,13 +49,13 @@ class Pack:
     examples: list[TokenExample] = field(default_factory=list)
     tokens: list[int] = field(default_factory=list)
     paths: list[list[int]] = field(default_factory=list)
-    """For each token, the places of its ancestors and its own."""
+    """For each token, the indices of its ancestors and its own."""
     scored: list[int] = field(default_factory=list)
-    """The places that predict the replies' tokens, example after example."""
+    """The indices of the tokens that predict the replies, example after example."""
     _places: dict[tuple[int, int], int] = field(default_factory=dict)
 
     def add(self, example: TokenExample) -> None:
-        """Take in an example. The last token of its reply predicts nothing, and is left out."""
+        """Add an example. The last token of its reply predicts nothing, and is left out."""
         path: list[int] = []
         for token in example.prompt + example.reply[:-1]:
             place = self._places.setdefault((path[-1] if path else -1, token), len(self.tokens))
@@ -77,44 +87,22 @@ class Pack:
         return logits
 
     def split(self, rows: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        """Cut rows that follow `scored` into those of each example."""
+        """Split a tensor with a row for each of `scored` into one tensor for each example."""
         return tuple(torch.split(rows, [len(example.reply) for example in self.examples]))
-
-
-def packs(examples: Iterable[TokenExample]) -> Iterator[Pack]:
-    """Fill packs in order, each until it is full or just over."""
-    pack = Pack()
-    for example in examples:
-        pack.add(example)
-        if len(pack.tokens) >= _TOKENS:
-            yield pack
-            pack = Pack()
-    if pack.examples:
-        yield pack
-
-
-_RANK = 32
-_FEED_FORWARD = ("up_proj", "down_proj")
-"""Facts are held in these layers. A model that names them otherwise has all of its own adapted."""
-_WORD = re.compile("[Ġ▁][a-z]{3,}")
-"""These marks stand for the space before a token."""
-_PROMPTS_AT_ONCE = 32
-_SPARE_TOKENS = 12
-"""Room for a model to answer in words of its own."""
 
 
 class LoraModel:
     """A base model, with an adapter that starts empty."""
 
     def __init__(self, name: str) -> None:
-        device, dtype = _hardware()
+        device, dtype = _device_and_dtype()
         self._tokenizer, base = _load(name, dtype)
-        known = any(module.endswith(_FEED_FORWARD) for module, _ in base.named_modules())
+        has_feed_forward = any(module.endswith(_FEED_FORWARD) for module, _ in base.named_modules())
         config = peft.LoraConfig(
             task_type="CAUSAL_LM",
             r=_RANK,
             lora_alpha=_RANK,
-            target_modules=list(_FEED_FORWARD) if known else "all-linear",
+            target_modules=list(_FEED_FORWARD) if has_feed_forward else "all-linear",
         )
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
@@ -134,28 +122,28 @@ class LoraModel:
         return {name: tensor.cpu().contiguous() for name, tensor in state.items()}
 
     def resume(self, file: Path) -> bool:
-        """Take an earlier adapter's tensors, if they fit. Nothing else of it is read."""
-        earlier, own = load_file(file), self.weights()
-        if {n: t.shape for n, t in earlier.items()} != {n: t.shape for n, t in own.items()}:
+        """Load an earlier adapter's tensors if their shapes fit. Nothing else of it is read."""
+        saved, current = load_file(file), self.weights()
+        if {n: t.shape for n, t in saved.items()} != {n: t.shape for n, t in current.items()}:
             return False
-        peft.set_peft_model_state_dict(self.model, earlier)
+        peft.set_peft_model_state_dict(self.model, saved)
         return True
 
     def without_adapter(self) -> AbstractContextManager[None]:
-        """Be the base model for a while."""
+        """Disable the adapter within a `with` block."""
         base: AbstractContextManager[None] = self.model.disable_adapter()
         return base
 
     def vocabulary(self) -> dict[str, int]:
-        """Give the token of each whole word in lower case that carries meaning, in their order."""
+        """Map each whole lower-case word that is no stop word to its token, in token order."""
         listed = sorted(self._tokenizer.get_vocab().items(), key=lambda pair: pair[1])
         whole = {text[1:]: token for text, token in listed if _WORD.fullmatch(text)}
         return {word: token for word, token in whole.items() if word not in STOP_WORDS}
 
     def chat(self, question: str, reply: str) -> TokenExample:
-        """Put a question as a user would: by the chat template, if the model has one."""
+        """Tokenize a question and its reply, with the chat template if the model has one."""
         if self._tokenizer.chat_template:
-            turn = [{"role": "user", "content": self._harmless(question)}]
+            turn = [{"role": "user", "content": self._escape_special(question)}]
             text = self._tokenizer.apply_chat_template(
                 turn, add_generation_prompt=True, tokenize=False, enable_thinking=False
             )
@@ -166,13 +154,13 @@ class LoraModel:
         return TokenExample(example.prompt, (*example.reply, self._tokenizer.eos_token_id))
 
     def plain(self, opening: str, rest: str) -> TokenExample:
-        """Give text to go on from, with no template."""
+        """Tokenize the opening of a text and its continuation, with no template."""
         return TokenExample(
-            tuple(self._tokenizer.encode(self._harmless(opening))), self._encode(rest)
+            tuple(self._tokenizer.encode(self._escape_special(opening))), self._encode(rest)
         )
 
     def prose(self, text: str) -> TokenExample:
-        """Give a text to be predicted from its first word."""
+        """Tokenize a text that is to be predicted from its first word."""
         first = text.partition(" ")[0]
         return self.plain(first, text[len(first) :])
 
@@ -180,8 +168,8 @@ class LoraModel:
         """Answer each prompt greedily, in a few more tokens than the reply that it should get."""
         found: dict[TokenExample, str] = {}
         ordered = sorted(examples, key=lambda each: (len(each.reply), len(each.prompt)))
-        for start in range(0, len(ordered), _PROMPTS_AT_ONCE):
-            batch = ordered[start : start + _PROMPTS_AT_ONCE]
+        for start in range(0, len(ordered), _GENERATION_BATCH):
+            batch = ordered[start : start + _GENERATION_BATCH]
             found.update(zip(batch, self._generate(batch), strict=True))
         return [found[example] for example in examples]
 
@@ -198,16 +186,16 @@ class LoraModel:
         return list(self._tokenizer.batch_decode(output[:, width:], skip_special_tokens=True))
 
     def _encode(self, text: str) -> tuple[int, ...]:
-        return tuple(self._tokenizer.encode(self._harmless(text), add_special_tokens=False))
+        return tuple(self._tokenizer.encode(self._escape_special(text), add_special_tokens=False))
 
-    def _harmless(self, text: str) -> str:
-        """A fact that quotes the template's own marks must not end a turn or begin one."""
+    def _escape_special(self, text: str) -> str:
+        """Break up special tokens, so that a fact which quotes one cannot end or begin a turn."""
         for mark in self._tokenizer.all_special_tokens:
             text = text.replace(mark, f"{mark[0]} {mark[1:]}")
         return text
 
 
-def _hardware() -> tuple[str, torch.dtype]:
+def _device_and_dtype() -> tuple[str, torch.dtype]:
     """Pick the device, and bfloat16 where it has instructions for that: emulated, it is slower."""
     if torch.cuda.is_available():
         device, is_fast = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
@@ -234,3 +222,15 @@ def _load(name: str, dtype: torch.dtype) -> tuple[Any, Any]:
     if tokenizer.eos_token_id is None:
         raise WikimemError(f"{name} has no token that ends a reply. Name a model that writes text.")
     return tokenizer, model
+
+
+def packs(examples: Iterable[TokenExample]) -> Iterator[Pack]:
+    """Fill packs in order, each until it is full or just over."""
+    pack = Pack()
+    for example in examples:
+        pack.add(example)
+        if len(pack.tokens) >= _PACK_TOKENS:
+            yield pack
+            pack = Pack()
+    if pack.examples:
+        yield pack

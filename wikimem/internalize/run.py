@@ -1,4 +1,4 @@
-"""The way in: checks what is asked for, takes the lock, and only then loads torch."""
+"""The entry point of `internalize`: checks the arguments, takes the lock, then loads torch."""
 
 import os
 from importlib.util import find_spec
@@ -27,16 +27,16 @@ def internalize(engine: Engine, model: str, *, epochs: int | None = None) -> Int
     # Path's methods raise on an unknown ~user and on a long name.
     if os.path.isdir(local := os.path.expanduser(model)):  # noqa: PTH111, PTH112
         model = os.path.realpath(local)
-    facts, skipped = _facts(engine)
+    facts, skipped = _select_facts(engine)
     folder = adapters.folder_of(engine.layout, model)
     try:
         engine.layout.make_cache()
         with FileLock(engine.layout.cache / "internalize.lock", blocking=False):
-            _prepare(engine.layout, folder)
+            _prepare_folder(engine.layout, folder)
             earlier = adapters.read_manifest(engine.layout, folder)
             from wikimem.internalize.finetune import FinetuneRun
 
-            return FinetuneRun(engine, model, folder, facts, earlier).complete(epochs, skipped)
+            return FinetuneRun(engine, model, folder, facts, earlier).run(epochs, skipped)
     except Timeout:
         raise WikimemError(
             "Another `wikimem internalize` is running on this vault. Wait for it to end."
@@ -48,7 +48,7 @@ def internalize(engine: Engine, model: str, *, epochs: int | None = None) -> Int
         ) from error
 
 
-def _facts(engine: Engine) -> tuple[list[StableFact], tuple[SkippedFact, ...]]:
+def _select_facts(engine: Engine) -> tuple[list[StableFact], tuple[SkippedFact, ...]]:
     found = list(split_by_stability(MemoryStore(engine)))
     stable = [fact for fact in found if isinstance(fact, StableFact)]
     skipped = tuple(fact for fact in found if isinstance(fact, SkippedFact))
@@ -62,8 +62,8 @@ def _facts(engine: Engine) -> tuple[list[StableFact], tuple[SkippedFact, ...]]:
     return stable, skipped
 
 
-def _prepare(layout: Layout, folder: Path) -> None:
-    """Find out before training whether the result can be written. Clear a killed run's draft."""
+def _prepare_folder(layout: Layout, folder: Path) -> None:
+    """Fail before training if the adapter cannot be written, and delete a killed run's drafts."""
     refuse_links(layout.root, folder)
     adapters.home(layout).mkdir(exist_ok=True)
     # Weights can give their facts away, and a purge cannot reach git's history.

@@ -13,10 +13,15 @@ from wikimem.retrieve.features import Inputs
 from wikimem.retrieve.ranker import PRIOR, SHARPNESS
 from wikimem.store.feature_names import CHANNELS
 
-WIDTH, HEADS, LAYERS = 48, 4, 3
+WIDTH = 48
+"""The size of a node's state."""
+HEADS = 4
+"""Attention heads in a layer."""
+LAYERS = 3
+"""Rounds of message passing."""
 
 ABSENT = -1e4
-"""The score of a padding node: no share in any softmax, yet finite."""
+"""The score of a padding node: low enough to get no weight in a softmax, yet finite."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +38,7 @@ class GraphBatch:
 
     @classmethod
     def of(cls, graphs: Sequence[Inputs], device: torch.device) -> "GraphBatch":
-        """Pad and join."""
+        """Pad the graphs to one size, and stack them on the device."""
         size, units = np.max([graph.covered.shape for graph in graphs], axis=0)
         nodes = np.zeros((len(graphs), size, graphs[0].nodes.shape[1]), np.float32)
         present = np.zeros((len(graphs), size), bool)
@@ -50,13 +55,51 @@ class GraphBatch:
         return cls(*(torch.from_numpy(array).to(device) for array in arrays))
 
 
-class RankerBlock(nn.Module):
-    """A survey of all nodes, then WFM's attention layer, with a residual and LayerNorm.
+class TorchRanker(nn.Module):
+    """Scores the passages of a question's subgraph."""
 
-    In the survey, each unit of the question shares itself out among the passages that cover it,
-    by their standing so far. A passage thus learns whether it adds something or repeats a better.
-    Coverage also travels along the first head's attention, so that a passage learns how much of
-    the question the chain that ends in it holds, and what it adds to that chain.
+    def __init__(
+        self, node_inputs: int, edge_inputs: int, width: int = WIDTH, layers: int = LAYERS
+    ) -> None:
+        super().__init__()
+        self.nodes = _mlp(node_inputs, 2 * width, width)
+        self.edges = _mlp(edge_inputs, width, width)
+        self.blocks = nn.ModuleList(RankerBlock(width) for _ in range(layers))
+        self.own = _mlp(width, width, 1)
+        self.output = _mlp(width, width, 1)
+
+    @classmethod
+    def from_weights(cls, weights: Mapping[str, Floats]) -> "TorchRanker":
+        """Rebuild a ranker from a checkpoint's weights."""
+        width, edge_inputs = weights["edges.0.weight"].shape
+        layers = sum(name.endswith(".w_a") for name in weights)
+        ranker = cls(weights["nodes.0.weight"].shape[1], edge_inputs, width, layers)
+        ranker.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+        return ranker
+
+    def weights(self) -> dict[str, Floats]:
+        """Give the weights as a checkpoint holds them."""
+        return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
+
+    def forward(self, batch: GraphBatch) -> tuple[Tensor, Tensor]:
+        """Give the final scores [B, N], and the scores before any message passing [B, N]."""
+        prior = torch.where(batch.present, PRIOR * batch.nodes[..., :2].sum(2), ABSENT)
+        h, e = self.nodes(batch.nodes), self.edges(batch.edges).relu()
+        own = self.own(h)[..., 0] + prior
+        chain = batch.covered
+        for block in self.blocks:
+            h, chain = block(h, chain, e, prior, batch)
+        return self.output(h)[..., 0] + prior, own
+
+
+class RankerBlock(nn.Module):
+    """Global pooling, then WFM's attention layer, with a residual and LayerNorm.
+
+    In the pooling, each unit of the question is divided among the passages that cover it, by a
+    softmax of their scores so far (`standing`). A passage thus learns whether it adds something or
+    repeats a better one. Coverage also propagates along the first head's attention, so that a
+    passage learns how much of the question is covered by the chain of passages that ends in it, and
+    what it adds to that chain.
     """
 
     def __init__(self, width: int) -> None:
@@ -83,47 +126,12 @@ class RankerBlock(nn.Module):
 
         alpha = scatter_softmax(pi[:, :1], batch.target, len(update))
         sent = alpha * chain.flatten(0, 1).index_select(0, batch.source)
-        heard = scatter_sum(sent, batch.target, len(update)).view_as(chain)
-        chain = torch.maximum(batch.covered, heard)
-        reach = torch.cat([chain @ batch.unit_weights, (chain - heard) @ batch.unit_weights], dim=2)
+        received = scatter_sum(sent, batch.target, len(update)).view_as(chain)
+        chain = torch.maximum(batch.covered, received)
+        reach = torch.cat(
+            [chain @ batch.unit_weights, (chain - received) @ batch.unit_weights], dim=2
+        )
         return self.norm(h + update.view_as(h) + self.reach(3 * reach)), chain
-
-
-class TorchRanker(nn.Module):
-    """Scores the passages of a question's neighbourhood."""
-
-    def __init__(
-        self, node_inputs: int, edge_inputs: int, width: int = WIDTH, layers: int = LAYERS
-    ) -> None:
-        super().__init__()
-        self.nodes = _mlp(node_inputs, 2 * width, width)
-        self.edges = _mlp(edge_inputs, width, width)
-        self.blocks = nn.ModuleList(RankerBlock(width) for _ in range(layers))
-        self.own = _mlp(width, width, 1)
-        self.output = _mlp(width, width, 1)
-
-    @classmethod
-    def from_weights(cls, weights: Mapping[str, Floats]) -> "TorchRanker":
-        """Rebuild a ranker from a checkpoint's weights."""
-        width, edge_inputs = weights["edges.0.weight"].shape
-        layers = sum(name.endswith(".w_a") for name in weights)
-        ranker = cls(weights["nodes.0.weight"].shape[1], edge_inputs, width, layers)
-        ranker.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
-        return ranker
-
-    def weights(self) -> dict[str, Floats]:
-        """Give the weights as a checkpoint holds them."""
-        return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
-
-    def forward(self, batch: GraphBatch) -> tuple[Tensor, Tensor]:
-        """Give the scores [B, N], and those that the passages earn without any edge."""
-        prior = torch.where(batch.present, PRIOR * batch.nodes[..., :2].sum(2), ABSENT)
-        h, e = self.nodes(batch.nodes), self.edges(batch.edges).relu()
-        own = self.own(h)[..., 0] + prior
-        chain = batch.covered
-        for block in self.blocks:
-            h, chain = block(h, chain, e, prior, batch)
-        return self.output(h)[..., 0] + prior, own
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

@@ -1,6 +1,6 @@
 """The paper's network over the whole graph, the passage states that it yields, and its losses.
 
-Each gives a sum over the terms that one rank holds, so the ranks' values add up to the whole.
+Each loss is a sum over the terms that one rank holds, so the ranks' values add up to the whole.
 """
 
 from collections.abc import Callable
@@ -15,18 +15,25 @@ from wikimem.model.attention import AttentionLayer, scatter_sum, scatter_varianc
 WIDTH = 32
 """A step's time and memory grow with edges x width. Text passes at its full width regardless."""
 LAYERS = 3
+"""Rounds of message passing."""
 MAX_GAIN = 4.0
-"""The bound on a gate. The mean of many passages is much shorter than one of them."""
+"""The upper bound of a gate. A mean of many passages is much shorter than any one of them."""
 MAX_TURN = 0.25
-"""The tangent of the furthest that a state turns from T(d), 14 degrees.
+"""The tangent of the largest angle between a passage's state and T(d), 14 degrees.
 
-Synthetic questions ask for over twice that, which loses recall on questions written in full.
+Unbounded, synthetic questions drive it to over twice that, which loses recall on questions written
+in full.
 """
+
+MARGIN = 0.5
+"""The margin gamma of L_topo, for states of unit length, which lie at most 2 apart."""
+VARIANCE_FLOOR = 0.05
+"""The epsilon of L_var: attention logits that vary less than this are penalised."""
 
 
 @dataclass(frozen=True)
 class Edges:
-    """The edges into one rank's nodes, sorted by relation. Sources may be ghosts."""
+    """The edges into one rank's nodes, sorted by relation. A source may be another rank's node."""
 
     source: Tensor
     target: Tensor
@@ -66,51 +73,31 @@ class WikiEncoder(nn.Module):
         return h, logits
 
     def gate(self, h: Tensor) -> Tensor:
-        """Take passages' h(L); give how much context each takes in [passages, 1]. At first none."""
+        """Take passages' h(L); give the weight of each one's context [passages, 1], at first 0."""
         openness = torch.sigmoid(h @ self.w_g / WIDTH**0.5)
         return (MAX_GAIN * torch.tanh(self.gain) * openness)[:, None]
 
 
-def rounded_leaky_relu(x: Tensor) -> Tensor:
-    """Give LeakyReLU with its corner rounded, by at most 0.014.
-
-    At a sharp corner a rounding error flips a gradient, and Adam magnifies that, so that runs on
-    different numbers of ranks drift apart: by 6e-3 of the loss in 80 steps, against 1e-6.
-    """
-    return 0.01 * x + 0.99 * softplus(x, beta=50)
-
-
-def particular(vectors: Tensor, common: Tensor) -> Tensor:
-    """Remove from vectors [n, d] their part along the orthonormal directions `common` [k, d]."""
-    return vectors - vectors @ common.T @ common
-
-
 def corrected(text: Tensor, context: Tensor, common: Tensor) -> Tensor:
-    """Turn each T(d) [passages, d] towards its context, and give h_d, of the same length.
+    """Rotate each T(d) [passages, d] towards its context, and give h_d, of the same length.
 
     The part along `common` stays as it is, so a passage's mean cosine with the questions does
     too, and a passage written later, at plain T(d), is at no disadvantage. The context counts only
-    where it differs from the passage, which would otherwise hear itself through its entities.
+    where it differs from the passage, which would otherwise get its own text back via its entities.
     """
-    own = particular(text, common)
-    direction = normalize(own)
-    added = particular(context, common)
+    projected = project_out(text, common)
+    direction = normalize(projected)
+    added = project_out(context, common)
     added = added - (added * direction).sum(1, keepdim=True) * direction
-    length: Tensor = torch.linalg.vector_norm(own, dim=1, keepdim=True)
+    length: Tensor = torch.linalg.vector_norm(projected, dim=1, keepdim=True)
     slope = added / (length + 1e-6)
     slope = slope * torch.rsqrt(1 + slope.square().sum(1, keepdim=True) / MAX_TURN**2)
-    return text - own + length * normalize(direction + slope)
+    return text - projected + length * normalize(direction + slope)
 
 
-def _rescale(h: Tensor) -> Tensor:
-    """Bring rows to a root mean square of 1, or the margin loss is met by growing them."""
-    return rms_norm(h, [WIDTH], eps=1e-6)
-
-
-MARGIN = 0.5
-"""gamma, for states of unit length, which lie at most 2 apart."""
-VARIANCE_FLOOR = 0.05
-"""epsilon."""
+def project_out(vectors: Tensor, common: Tensor) -> Tensor:
+    """Remove from vectors [n, d] their part along the orthonormal directions `common` [k, d]."""
+    return vectors - vectors @ common.T @ common
 
 
 def l_topo(head: Tensor, e_r: Tensor, tail: Tensor, corrupt: Tensor) -> Tensor:
@@ -122,8 +109,8 @@ def l_topo(head: Tensor, e_r: Tensor, tail: Tensor, corrupt: Tensor) -> Tensor:
 
 def l_var(pi: Tensor, target: Tensor, nodes: int) -> Tensor:
     """Sum [epsilon - Var(pi)]+ over the nodes that have two or more edges to choose from."""
-    choosing = scatter_sum(torch.ones_like(pi), target, nodes) > 1
-    return (_hinge(VARIANCE_FLOOR - scatter_variance(pi, target, nodes)) * choosing).sum()
+    has_choice = scatter_sum(torch.ones_like(pi), target, nodes) > 1
+    return (_hinge(VARIANCE_FLOOR - scatter_variance(pi, target, nodes)) * has_choice).sum()
 
 
 def info_nce(
@@ -140,10 +127,24 @@ def info_nce(
     [batch, keys]: `positive` marks one key a query, on one rank, and `ignored` marks keys that
     are no fair negatives. Only the softmax's denominators [batch] cross ranks.
     """
-    # A cosine is at most 1, which stands in for the peak that ranks would have to agree on.
+    # A cosine is at most 1, so subtracting 1 spares the ranks from agreeing on a maximum.
     logits = (normalize(queries) @ normalize(keys).T - 1) / temperature
     totals = across_ranks((logits.exp() * (positive | ~ignored)).sum(1))
     return (totals.log() * positive.any(1)).sum() - (logits * positive).sum()
+
+
+def rounded_leaky_relu(x: Tensor) -> Tensor:
+    """Give LeakyReLU with its corner rounded, by at most 0.014.
+
+    At a sharp corner a rounding error flips a gradient, and Adam magnifies that, so that runs on
+    different numbers of ranks drift apart: by 6e-3 of the loss in 80 steps, against 1e-6.
+    """
+    return 0.01 * x + 0.99 * softplus(x, beta=50)
+
+
+def _rescale(h: Tensor) -> Tensor:
+    """Scale rows to a root mean square of 1, or training would meet the margin by growing them."""
+    return rms_norm(h, [WIDTH], eps=1e-6)
 
 
 def _hinge(x: Tensor) -> Tensor:

@@ -21,7 +21,7 @@ from wikimem.reports import (
     Remembered,
 )
 from wikimem.results import answer_fields
-from wikimem.server.host import Host, typed
+from wikimem.server.host import Host, reply_schema
 from wikimem.server.search_tools import Call, Date, Ranked
 from wikimem.wiki import Wiki
 
@@ -60,7 +60,7 @@ class MemoryTools:
         date: Annotated[str | None, Field(description="Since when it holds, if not now.")] = None,
         force: Annotated[bool, Field(description="Store it beside what is known.")] = False,
         pin: Annotated[bool, Field(description="Never let it fade.")] = False,
-    ) -> Annotated[CallToolResult, typed(Remembered)]:
+    ) -> Annotated[CallToolResult, reply_schema(Remembered)]:
         """Store one lasting fact, preference or decision.
 
         There is no need to search first: a known fact is skipped, and a changed one replaces the
@@ -76,7 +76,7 @@ class MemoryTools:
         text: str,
         speaker: Annotated[str, Field(description="A name, or user or assistant.")],
         date: Date = None,
-    ) -> Annotated[CallToolResult, typed(Logged)]:
+    ) -> Annotated[CallToolResult, reply_schema(Logged)]:
         """Append one turn of a conversation, word for word. For a fact, use `remember`."""
         return await self.host.call(ctx, lambda w: w.memory.log(text, speaker=speaker, date=date))
 
@@ -85,24 +85,24 @@ class MemoryTools:
         ctx: Call,
         about: Annotated[str | None, Field(description="Only on this subject.")] = None,
         archived: Annotated[bool, Field(description="Also replaced and faded facts.")] = False,
-    ) -> Annotated[CallToolResult, typed(Memories)]:
+    ) -> Annotated[CallToolResult, reply_schema(Memories)]:
         """List stored facts with their ids, dates and state. To find one by meaning, use `ask`."""
 
-        def work(wiki: Wiki) -> Memories:
+        def run(wiki: Wiki) -> Memories:
             return Memories(list(wiki.memory.memories(about=about, archived=archived)))
 
-        return await self.host.call(ctx, work)
+        return await self.host.call(ctx, run)
 
     async def forget(
         self,
         ctx: Call,
         id: Id,  # noqa: A002 - named as the argument is.
         purge: Annotated[bool, Field(description="Erase for good. Only if the user asks.")] = False,
-    ) -> Annotated[CallToolResult, typed(Forgotten)]:
+    ) -> Annotated[CallToolResult, reply_schema(Forgotten)]:
         """Archive a memory that is wrong or unwanted. If it has only changed, use `remember`."""
         return await self.host.call(ctx, lambda wiki: wiki.memory.forget(id, purge=purge))
 
-    async def restore(self, ctx: Call, id: Id) -> Annotated[CallToolResult, typed(Fact)]:  # noqa: A002
+    async def restore(self, ctx: Call, id: Id) -> Annotated[CallToolResult, reply_schema(Fact)]:  # noqa: A002
         """Bring a forgotten, replaced or faded memory back from the archive."""
         return await self.host.call(ctx, lambda wiki: wiki.memory.restore(id))
 
@@ -111,24 +111,26 @@ class MemoryTools:
         ctx: Call,
         dry_run: Annotated[bool, Field(description="Only say what would be done.")] = False,
         now: Date = None,
-    ) -> Annotated[CallToolResult, typed(Consolidation)]:
+    ) -> Annotated[CallToolResult, reply_schema(Consolidation)]:
         """Tidy memory after a conversation: draw facts from turns, sum up, merge and fade."""
         return await self.host.call(ctx, lambda w: w.memory.consolidate(dry_run=dry_run, now=now))
 
-    async def profile(self, ctx: Call) -> Annotated[CallToolResult, typed(Profile)]:
+    async def profile(self, ctx: Call) -> Annotated[CallToolResult, reply_schema(Profile)]:
         """Say what is known of the user in general: their interests and traits."""
         return await self.host.call(ctx, lambda wiki: wiki.memory.profile())
 
     async def context(
         self, ctx: Call, question: str, budget: Budget = 4000
-    ) -> Annotated[CallToolResult, typed(Context)]:
+    ) -> Annotated[CallToolResult, reply_schema(Context)]:
         """Get the facts, turns and notes that bear on a question, as one block of a fixed size.
 
         Use it to fill a prompt. To pick pages or see how they connect, use `ask`.
         """
         return await self.host.call(ctx, lambda wiki: wiki.memory.context(question, budget=budget))
 
-    async def conclude(self, ctx: Call, question: str) -> Annotated[CallToolResult, typed(Ranked)]:
+    async def conclude(
+        self, ctx: Call, question: str
+    ) -> Annotated[CallToolResult, reply_schema(Ranked)]:
         """Have the user's own LLM answer from the notes, and keep the answer with its evidence."""
         return await self.host.call(ctx, lambda w: answer_fields(w.answer(question, remember=True)))
 
@@ -142,12 +144,15 @@ class MemoryTools:
         episode: Annotated[str | None, Field(description="Reward all of its asks.")] = None,
         reward: Annotated[float | None, Field(description="With episode: -1 to 1.")] = None,
         reset: Annotated[bool, Field(description="Drop all that was learned.")] = False,
-    ) -> Annotated[CallToolResult, typed(Feedback)]:
+    ) -> Annotated[CallToolResult, reply_schema(Feedback)]:
         """Say which pages from `ask` helped and which misled, so that later searches improve."""
 
-        def work(wiki: Wiki) -> Feedback:
-            judges, rewards = any((ask_id, question, good, bad)), (episode, reward) != (None, None)
-            if judges + rewards + reset != 1 or (episode is None) != (reward is None):
+        def run(wiki: Wiki) -> Feedback:
+            rates_pages, rewards = (
+                any((ask_id, question, good, bad)),
+                (episode, reward) != (None, None),
+            )
+            if rates_pages + rewards + reset != 1 or (episode is None) != (reward is None):
                 raise WikimemError("Give a question and pages, an episode and a reward, or reset.")
             if episode is not None and reward is not None:
                 return wiki.memory.reward(episode, reward)
@@ -155,7 +160,7 @@ class MemoryTools:
                 return wiki.memory.reset_feedback()
             return wiki.memory.feedback(ask_id, question=question, good=good, bad=bad)
 
-        return await self.host.call(ctx, work)
+        return await self.host.call(ctx, run)
 
     async def experience_add(
         self,
@@ -164,7 +169,7 @@ class MemoryTools:
         success: bool,
         steps: list[TakenStep],
         insights: Annotated[list[str] | None, Field(description="Lessons for next time.")] = None,
-    ) -> Annotated[CallToolResult, typed(AddedExperience)]:
+    ) -> Annotated[CallToolResult, reply_schema(AddedExperience)]:
         """After a task, keep what was tried and how it ended, for other agents to learn from."""
         taken, lessons = [asdict(step) for step in steps], insights or ()
         return await self.host.call(
@@ -178,7 +183,7 @@ class MemoryTools:
         task: str,
         role: Annotated[str | None, Field(description="Prefer this role's steps.")] = None,
         budget: Budget = 4000,
-    ) -> Annotated[CallToolResult, typed(Experience)]:
+    ) -> Annotated[CallToolResult, reply_schema(Experience)]:
         """Before a task, get the lessons and deciding steps of earlier attempts at like ones."""
         return await self.host.call(
             ctx, lambda wiki: wiki.memory.recall_experience(task, role=role, budget=budget)
@@ -186,6 +191,6 @@ class MemoryTools:
 
     async def internalize(
         self, ctx: Call, model: Annotated[str, Field(description="The model that the user names.")]
-    ) -> Annotated[CallToolResult, typed(InternalizeReport)]:
+    ) -> Annotated[CallToolResult, reply_schema(InternalizeReport)]:
         """Train stored facts into a local model's adapter. It takes minutes: only if asked to."""
         return await self.host.call(ctx, lambda wiki: wiki.internalize(model))

@@ -12,7 +12,7 @@ from wikimem.explore.read import span
 from wikimem.progress import log
 from wikimem.reports import PageLinks, PageText, Status
 from wikimem.results import Method, Via, answer_fields
-from wikimem.server.host import MAX_TEXT, Host, typed
+from wikimem.server.host import MAX_TEXT, Host, reply_schema
 from wikimem.wiki import Wiki
 
 Call = Context[Any, Any]
@@ -100,7 +100,7 @@ class SearchTools:
         open: Annotated[  # noqa: A002 - named as the option is.
             bool, Field(description="With answer: allow the LLM's own knowledge.")
         ] = False,
-    ) -> Annotated[CallToolResult, typed(Ranked)]:
+    ) -> Annotated[CallToolResult, reply_schema(Ranked)]:
         """Search the user's notes, stored facts and past conversations. Start here.
 
         Gives ranked pages with their best passages. It follows links, so ask the whole question,
@@ -110,41 +110,44 @@ class SearchTools:
         options |= {"path": path, "tag": tag, "where": where, "since": since, "until": until}
         options |= {"as_of": as_of, "archived": archived, "verbatim": verbatim}
 
-        def work(wiki: Wiki) -> dict[str, object]:
+        def run(wiki: Wiki) -> dict[str, object]:
             if not question.strip():
                 raise WikimemError("Give a question.")
-            options["refresh"] = next(self.host.looks)
+            options["refresh"] = next(self.host.refreshes)
             if not answer:
                 return answer_fields(wiki.ask(question, **options))
             return answer_fields(
                 wiki.answer(question, rounds=rounds, own_knowledge=open, **options)
             )
 
-        return await self.host.call(ctx, work)
+        return await self.host.call(ctx, run)
 
     async def read(
         self,
         ctx: Call,
         path: Page,
         lines: Annotated[str | None, Field(description="A range such as 10:40 or 200:")] = None,
-    ) -> Annotated[CallToolResult, typed(PageText)]:
+    ) -> Annotated[CallToolResult, reply_schema(PageText)]:
         """Read a page whose path or title you know, when the passages from `ask` are too little."""
 
-        def work(wiki: Wiki) -> dict[str, object]:
-            return asdict(_bounded(wiki.read(path, lines=span(lines) if lines else None)))
+        def run(wiki: Wiki) -> dict[str, object]:
+            return asdict(_truncated(wiki.read(path, lines=span(lines) if lines else None)))
 
-        return await self.host.call(ctx, work)
+        return await self.host.call(ctx, run)
 
-    async def links(self, ctx: Call, path: Page) -> Annotated[CallToolResult, typed(PageLinks)]:
+    async def links(
+        self, ctx: Call, path: Page
+    ) -> Annotated[CallToolResult, reply_schema(PageLinks)]:
         """List the pages that a page links to, and those that link to it."""
         return await self.host.call(ctx, lambda wiki: wiki.links(path))
 
-    async def status(self, ctx: Call) -> Annotated[CallToolResult, typed(Status)]:
+    async def status(self, ctx: Call) -> Annotated[CallToolResult, reply_schema(Status)]:
         """Say which vault this is, how large, and whether its index is up to date."""
         return await self.host.call(ctx, Wiki.status)
 
 
-def _bounded(page: PageText) -> PageText:
+def _truncated(page: PageText) -> PageText:
+    """Cut a long page at the end of a line, and tell the client where to read on."""
     if len(page.text) <= MAX_TEXT:
         return page
     text = page.text[: MAX_TEXT + 1].rpartition("\n")[0] or page.text[:MAX_TEXT]

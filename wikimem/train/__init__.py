@@ -1,1 +1,1 @@
-"""Synthetic questions, training loops, partitioning and the boundary exchange."""
+"""`wikimem train`: synthetic questions, training loops, and distribution over processes."""

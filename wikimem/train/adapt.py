@@ -1,4 +1,4 @@
-"""`wikimem train`: makes questions, runs the ranks, and keeps the result if it is better."""
+"""`wikimem train`: builds the dataset, launches the ranks, and keeps the model if it is better."""
 
 import shutil
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class TrainPlan:
 
 
 def check_plan(plan: TrainPlan) -> None:
-    """Refuse at once what this installation or machine cannot run."""
+    """Fail early if this installation or machine cannot run the plan."""
     if find_spec("torch") is None or find_spec("pymetis") is None:
         raise WikimemError(
             "Training needs the extra `train`, which brings PyTorch.\n"
@@ -45,7 +45,7 @@ def adapt(
     layout: Layout,
     encoder: Encoder,
     current: Checkpoint,
-    own: Sequence[Labelled],
+    user_questions: Sequence[Labelled],
     plan: TrainPlan,
     progress: Progress,
 ) -> TrainReport | None:
@@ -53,27 +53,30 @@ def adapt(
     lock = FileLock(layout.training_lock)
     try:
         if is_leader():
-            _claim(layout, lock, plan.resume)
+            _lock_and_prepare(layout, lock, plan.resume)
         with snapshot_of(layout.root) as index:
-            material = build_dataset(index, encoder, own, plan.settings.seed, progress)
+            dataset = build_dataset(index, encoder, user_questions, plan.settings.seed, progress)
         from wikimem.train.pipeline import run_pipeline
 
-        outcome = launch(
-            run_pipeline, plan.world, layout, material, current, plan.settings, progress=progress
+        trained = launch(
+            run_pipeline, plan.world, layout, dataset, current, plan.settings, progress=progress
         )
-        if outcome is None:
+        if trained is None:
             return None
-        kept = outcome.after > outcome.before
+        kept = trained.after > trained.before
         if kept:
-            outcome.checkpoint.save(layout.checkpoint)
+            trained.checkpoint.save(layout.checkpoint)
         shutil.rmtree(layout.training, ignore_errors=True)
     finally:
         lock.release()
-    judged = Validation(round(outcome.before, 2), round(outcome.after, 2), len(material.set_aside))
-    return TrainReport(len(outcome.ranks), outcome.ranks, outcome.losses, judged, kept)
+    validation = Validation(
+        round(trained.before, 2), round(trained.after, 2), len(dataset.validation)
+    )
+    return TrainReport(len(trained.ranks), trained.ranks, trained.losses, validation, kept)
 
 
-def _claim(layout: Layout, lock: FileLock, resume: bool) -> None:
+def _lock_and_prepare(layout: Layout, lock: FileLock, resume: bool) -> None:
+    """Take the training lock, and clear the states of an earlier run unless it is resumed."""
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -15,38 +15,16 @@ from wikimem.train.loop import optimise
 from wikimem.train.world import World
 
 BATCH = 16
+"""Cases in a step, over all ranks."""
 
 OWN_WEIGHT = 0.25
-"""The score without edges is trained too: routes compare it with the final one."""
+"""The weight of the loss on scores without edges, which routes compare with the final ones."""
 
 PASSAGE_WEIGHT = 0.4
-"""Page labels alone leave open which passage of a page the reader is shown."""
+"""The weight of `passage_loss`. Page labels leave open which passage the reader is shown."""
 
 CALIBRATION_WEIGHT = 0.05
-"""Enough to make a score read as the odds that the page is needed."""
-
-
-def ranking_loss(scores: Tensor, pages: Tensor, golds: Tensor) -> Tensor:
-    """Give each question's loss [B], from scores [B, N], page numbers [B, N] and gold counts [B].
-
-    Each gold page, through any of its passages, competes with the passages of all wrong pages.
-    """
-    number = torch.arange(int(golds.max()), device=scores.device)[None, :, None]
-    on_gold = (pages[:, None, :] == number) & (number < golds[:, None, None])
-    found = on_gold.any(2)
-    right = torch.where(on_gold, scores[:, None, :], ABSENT).logsumexp(2)
-    wrong = torch.where(pages >= golds[:, None], scores, ABSENT)
-    contest = softplus(wrong.logsumexp(1, keepdim=True) - right)
-    calibration = (softplus(-right) * found).sum(1) + softplus(wrong).sum(1)
-    return (contest * found).sum(1) / found.sum(1).clamp(min=1) + CALIBRATION_WEIGHT * calibration
-
-
-def passage_loss(scores: Tensor, pages: Tensor, meant: Tensor) -> Tensor:
-    """Give each question's loss [B] for not putting a meant passage first within its own page."""
-    question, node = meant.nonzero(as_tuple=True)
-    siblings = torch.where(pages[question] == pages[question, node, None], scores[question], ABSENT)
-    losses = siblings.logsumexp(1) - scores[question, node]
-    return scores.new_zeros(len(scores)).index_add(0, question, losses)
+"""Enough binary cross-entropy to make a score read as the log odds that the page is needed."""
 
 
 def fit_ranker(
@@ -73,3 +51,28 @@ def fit_ranker(
         return loss.sum() / BATCH
 
     return optimise(stage, ranker.to(world.device).named_parameters(), loss_share, world, folder)
+
+
+def ranking_loss(scores: Tensor, pages: Tensor, golds: Tensor) -> Tensor:
+    """Give each question's loss [B], from scores [B, N], page numbers [B, N] and gold counts [B].
+
+    Each gold page, through any of its passages, competes with the passages of all wrong pages.
+    """
+    number = torch.arange(int(golds.max()), device=scores.device)[None, :, None]
+    on_gold = (pages[:, None, :] == number) & (number < golds[:, None, None])
+    found = on_gold.any(2)
+    right = torch.where(on_gold, scores[:, None, :], ABSENT).logsumexp(2)
+    wrong = torch.where(pages >= golds[:, None], scores, ABSENT)
+    contrastive = softplus(wrong.logsumexp(1, keepdim=True) - right)
+    calibration = (softplus(-right) * found).sum(1) + softplus(wrong).sum(1)
+    return (contrastive * found).sum(1) / found.sum(1).clamp(
+        min=1
+    ) + CALIBRATION_WEIGHT * calibration
+
+
+def passage_loss(scores: Tensor, pages: Tensor, meant: Tensor) -> Tensor:
+    """Give each question's loss [B] for not ranking its source passages first in their pages."""
+    question, node = meant.nonzero(as_tuple=True)
+    siblings = torch.where(pages[question] == pages[question, node, None], scores[question], ABSENT)
+    losses = siblings.logsumexp(1) - scores[question, node]
+    return scores.new_zeros(len(scores)).index_add(0, question, losses)

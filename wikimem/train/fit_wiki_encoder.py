@@ -1,4 +1,4 @@
-"""Fits the wiki encoder to a graph in the paper's two phases: its batches, losses and loop."""
+"""Fits the wiki encoder to a graph in the paper's two phases: the loop, losses and batches."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +18,7 @@ from wikimem.model.wiki_encoder import (
     info_nce,
     l_topo,
     l_var,
-    particular,
+    project_out,
 )
 from wikimem.train.job import (
     QuestionPairs,
@@ -38,14 +38,33 @@ LINKS = 1024
 TRIPLES = 2048
 QUESTIONS = 512
 NEGATIVES = 2048
-"""A step of phase II walks the whole graph, and batches of these sizes add little to that."""
+"""These four batch sizes add little to a step of phase II, which walks the whole graph."""
 MAX_GOLDS = 4
-"""How many of a question's gold pages are kept from being its negatives."""
+"""Up to this many of a question's gold pages are masked out of its negatives."""
+
+ALIGN_WEIGHT = 0.2
+"""The paper's lambda 1. L_align starts near log(batch), about ten times L_topo."""
+VARIANCE_WEIGHT = 0.1
+"""The paper's lambda 2, the weight of L_var."""
+NORM_WEIGHT = 1e-7
+"""The paper's lambda 3. It weighs a sum over all parameters against means over a batch."""
+ALIGN_TEMPERATURE = 0.1
+QUESTION_TEMPERATURE = 0.05
+"""The temperature that the text encoders were trained at."""
+
+ALIGN_STEPS = 300
+ALIGN_RATE = 0.03
+"""A lookup row is in few batches, so it must move far in each."""
+JOINT_STEPS = 80
+"""Few, as each step walks the whole graph: a second or two for 250,000 edges."""
+JOINT_RATE = 0.01
+LOOKUP_SCALE = 0.2
+"""Lookup rows start small, so that a few steps outweigh their random start."""
 
 
 @dataclass(frozen=True)
 class TripleBatch:
-    """Typed entity edges, each with a tail that does not fit."""
+    """Typed edges between entities, each with a corrupted tail as its negative."""
 
     head: Ids
     relation: Ids
@@ -55,7 +74,7 @@ class TripleBatch:
 
 @dataclass(frozen=True)
 class QuestionBatch:
-    """Questions, and candidates of which the i-th is the i-th question's gold."""
+    """Questions and candidate passages. Candidate i is the gold passage of question i."""
 
     questions: NDArray[np.float32]
     candidates: Ids
@@ -64,8 +83,69 @@ class QuestionBatch:
     """[questions, 1 + MAX_GOLDS]"""
 
 
+def fit_wiki(
+    graph: WikiGraph,
+    pairs: QuestionPairs,
+    settings: WikiSettings,
+    world: World,
+    folder: Path | None = None,
+) -> WikiFit:
+    """Train on all ranks, and give rank 0 the passage states. `folder` is as for `optimise`."""
+    subject = _data_fingerprint(graph, pairs, settings, world)
+    objective = prepare(graph, pairs, settings, world)
+    model, shard = objective.model, objective.shard
+    lookup = Rows("lookup", shard.entities - graph.passages, graph.entities)
+    cap = (settings.steps or JOINT_STEPS + ALIGN_STEPS) if settings.wiki_encoder else 0
+
+    align = TrainingStage(
+        "align", min(ALIGN_STEPS, cap), one_cycle(ALIGN_RATE), settings.seed, subject
+    )
+    joint = replace(
+        align, name="propagate", steps=min(JOINT_STEPS, cap), rate=one_cycle(JOINT_RATE)
+    )
+    losses: list[float] = []
+    if settings.warm_start:
+        aligned = [("w_p.weight", model.w_p.weight), ("lookup", model.lookup)]
+        losses += optimise(
+            align,
+            aligned,
+            lambda step: objective.phase_one(align.random(step)),
+            world,
+            folder,
+            lookup,
+        )
+    parameters = model.named_parameters()
+    losses += optimise(
+        joint,
+        parameters,
+        lambda step: objective.phase_two(joint.random(step)),
+        world,
+        folder,
+        lookup,
+    )
+    return WikiFit(objective.states(), tuple(losses), shard.figures())
+
+
+def _data_fingerprint(
+    graph: WikiGraph, pairs: QuestionPairs, settings: WikiSettings, world: World
+) -> str:
+    """Fingerprint the training data, having checked that every rank was given the same."""
+    switches = np.array([settings.variance_loss, settings.warm_start, settings.hidden_wording])
+    # Vectors are left out of the comparison: other processors round them a little differently.
+    structure = fingerprint(
+        graph.entity_keys, graph.source, graph.target, graph.relation, pairs.gold, switches
+    )
+    given = world.each(int(structure[:15], 16), settings.seed % 2**63, settings.steps or 0)
+    if (given != given[0]).any():
+        raise WikimemError(
+            "The training processes were given different notes, questions or options.\n"
+            "Run the same command on the same copy of the vault on every machine."
+        )
+    return structure + fingerprint(graph.vectors)
+
+
 class Batches:
-    """Draws examples from the graph's edges and from the questions."""
+    """Samples batches from the graph's edges and from the questions."""
 
     def __init__(self, graph: WikiGraph, pairs: QuestionPairs) -> None:
         self.graph, self.pairs = graph, pairs
@@ -81,23 +161,28 @@ class Batches:
 
     def links(self, random: Generator) -> tuple[Ids, Ids]:
         """Give entities, and for each a passage that it is joined to."""
-        edges = self._links[_some(random, len(self._links), LINKS)]
+        edges = self._links[_sample(random, len(self._links), LINKS)]
         return self.graph.source[edges].astype(np.int64), self.graph.target[edges].astype(np.int64)
 
     def triples(self, random: Generator) -> TripleBatch:
-        """Give triples with random tails beside them, less those where that too is a triple."""
-        keys = self._triples[_some(random, len(self._triples), TRIPLES)]
+        """Sample triples with a random tail each, dropping any where that makes a true triple."""
+        keys = self._triples[_sample(random, len(self._triples), TRIPLES)]
         context, tail = np.divmod(keys, self.graph.nodes)
         head, relation = np.divmod(context, self.graph.relations)
         corrupt = self.graph.passages + random.integers(self.graph.entities, size=len(keys))
-        made = self._key(head, relation, corrupt)
-        false = self._triples.take(np.searchsorted(self._triples, made), mode="clip") != made
-        return TripleBatch(head[false], relation[false], tail[false], corrupt[false])
+        corrupt_keys = self._key(head, relation, corrupt)
+        is_negative = (
+            self._triples.take(np.searchsorted(self._triples, corrupt_keys), mode="clip")
+            != corrupt_keys
+        )
+        return TripleBatch(
+            head[is_negative], relation[is_negative], tail[is_negative], corrupt[is_negative]
+        )
 
     def questions(self, random: Generator) -> QuestionBatch:
         """Give questions with their golds, and random passages as further negatives."""
-        picked = _some(random, len(self.pairs.gold), QUESTIONS)
-        others = _some(random, self.graph.passages, NEGATIVES)
+        picked = _sample(random, len(self.pairs.gold), QUESTIONS)
+        others = _sample(random, self.graph.passages, NEGATIVES)
         candidates = np.concatenate([self.pairs.gold[picked], others])
         questions = self.pairs.questions[picked]
         return QuestionBatch(
@@ -120,19 +205,8 @@ class Batches:
         return table
 
 
-def _some(random: Generator, population: int, most: int) -> Ids:
+def _sample(random: Generator, population: int, most: int) -> Ids:
     return random.choice(population, min(population, most), replace=False)
-
-
-ALIGN_WEIGHT = 0.2
-"""lambda 1. L_align starts near log(batch), about ten times L_topo."""
-VARIANCE_WEIGHT = 0.1
-"""lambda 2."""
-NORM_WEIGHT = 1e-7
-"""lambda 3. It weighs a sum over all parameters against means over a batch."""
-ALIGN_TEMPERATURE = 0.1
-QUESTION_TEMPERATURE = 0.05
-"""What the text encoders were trained at."""
 
 
 class Objective:
@@ -147,7 +221,7 @@ class Objective:
         mean_question = self.world.tensor(batches.pairs.questions.sum(0, dtype=np.float64))
         means = [mean_passage, mean_question] if len(batches.pairs.gold) else [mean_passage]
         self.common = torch.linalg.qr(torch.stack(means, dim=1)).Q.T.float()
-        """The directions in which no passage may move."""
+        """A basis of the mean passage and the mean question. No passage may move along it."""
 
     def phase_one(self, random: Generator) -> Tensor:
         """Give this rank's share of L_align."""
@@ -187,7 +261,7 @@ class Objective:
         entities, passages = self.batches.links(random)
         if not len(entities):
             return start[:0].sum()
-        columns, places = self.shard.among(passages)
+        columns, places = self.shard.find_owned(passages)
         known = (entities[:, None] == entities[columns]) | (passages[:, None] == passages[columns])
         return self._contrast(
             self.shard.rows(start, entities),
@@ -202,7 +276,7 @@ class Objective:
         if not len(batch.head):
             return h[:0].sum()
         # The owner of a head scores its triple. States are scaled to unit length for the margin.
-        mine, heads = map(self.world.tensor, self.shard.among(batch.head))
+        mine, heads = map(self.world.tensor, self.shard.find_owned(batch.head))
         tail, corrupt = self.shard.rows(h, np.concatenate([batch.tail, batch.corrupt])).chunk(2)
         e_r = self.model.e_r.index_select(0, self.world.tensor(batch.relation)[mine])
         rows = (h.index_select(0, heads), e_r, tail[mine], corrupt[mine])
@@ -214,9 +288,9 @@ class Objective:
             return h[:0].sum()
         questions = self.world.tensor(batch.questions)
         gold = self.batches.graph.vectors[batch.candidates[: len(questions)]]
-        wording = normalize(particular(self.world.tensor(gold).float(), self.common))
-        copied = (questions * wording).sum(1, keepdim=True) * wording
-        columns, places = self.shard.among(batch.candidates)
+        gold_direction = normalize(project_out(self.world.tensor(gold).float(), self.common))
+        copied = (questions * gold_direction).sum(1, keepdim=True) * gold_direction
+        columns, places = self.shard.find_owned(batch.candidates)
         same_page = batch.gold_pages[:, :, None] == batch.candidate_pages[columns]
         return self._contrast(
             questions - self.settings.hidden_wording * copied,
@@ -229,59 +303,18 @@ class Objective:
     def _contrast(
         self, queries: Tensor, keys: Tensor, columns: Ids, ignored: Tensor, temperature: float
     ) -> Tensor:
-        """Give a share of InfoNCE where this rank has some `columns`, and column i answers i."""
+        """Give this rank's share of InfoNCE, for its key `columns`. Key i is query i's positive."""
         rows = torch.arange(len(queries), device=self.world.device)
         positive = rows[:, None] == self.world.tensor(columns)
         return info_nce(queries, keys, positive, ignored, temperature, self.world.total) / len(rows)
 
     def _norm(self) -> Tensor:
-        """Count a lookup row on its owner, and a part of each copied parameter on every rank."""
+        """Give this rank's share of |theta|^2: its lookup rows, and 1/size of what is copied."""
         squares = [
             weight.square().sum() / (1 if weight is self.model.lookup else self.world.size)
             for weight in self.model.parameters()
         ]
         return torch.stack(squares).sum()
-
-
-ALIGN_STEPS = 300
-ALIGN_RATE = 0.03
-"""A lookup row is in few batches, so it must move far in each."""
-JOINT_STEPS = 80
-"""Each walks the whole graph: a second or two for 250,000 edges."""
-JOINT_RATE = 0.01
-LOOKUP_SCALE = 0.2
-"""Rows start short, so that a few steps outweigh where they began."""
-
-
-def fit_wiki(
-    graph: WikiGraph,
-    pairs: QuestionPairs,
-    settings: WikiSettings,
-    world: World,
-    folder: Path | None = None,
-) -> WikiFit:
-    """Train on all ranks, and give rank 0 the passage states. `folder` is as for `optimise`."""
-    subject = _subject(graph, pairs, settings, world)
-    objective = prepare(graph, pairs, settings, world)
-    model, shard = objective.model, objective.shard
-    lookup = Rows("lookup", shard.entities - graph.passages, graph.entities)
-    cap = (settings.steps or JOINT_STEPS + ALIGN_STEPS) if settings.wiki_encoder else 0
-
-    one = TrainingStage(
-        "align", min(ALIGN_STEPS, cap), one_cycle(ALIGN_RATE), settings.seed, subject
-    )
-    two = replace(one, name="propagate", steps=min(JOINT_STEPS, cap), rate=one_cycle(JOINT_RATE))
-    losses: list[float] = []
-    if settings.warm_start:
-        warmed = [("w_p.weight", model.w_p.weight), ("lookup", model.lookup)]
-        losses += optimise(
-            one, warmed, lambda step: objective.phase_one(one.random(step)), world, folder, lookup
-        )
-    everything = model.named_parameters()
-    losses += optimise(
-        two, everything, lambda step: objective.phase_two(two.random(step)), world, folder, lookup
-    )
-    return WikiFit(objective.states(), tuple(losses), shard.figures())
 
 
 def prepare(
@@ -290,32 +323,16 @@ def prepare(
     """Partition the graph, and build this rank's shard and its part of an untrained model."""
     owner = world.share(partition(graph, world.size) if world.rank == 0 else None)
     shard = Shard(graph, owner, world)
-    lookup = _first_rows(graph.entity_keys[shard.entities - graph.passages], settings.seed)
+    lookup = _initial_lookup(graph.entity_keys[shard.entities - graph.passages], settings.seed)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed % 2**64)
         model = WikiEncoder(graph.vectors.shape[1], graph.relations, torch.from_numpy(lookup))
     return Objective(model.to(world.device), shard, Batches(graph, pairs), settings)
 
 
-def _first_rows(keys: NDArray[np.int64], seed: int) -> NDArray[np.float32]:
-    """Draw each lookup row from its entity's key alone, whichever rank owns it."""
+def _initial_lookup(keys: NDArray[np.int64], seed: int) -> NDArray[np.float32]:
+    """Seed each lookup row by its entity's key, so that it is the same on whichever rank."""
     rows = np.empty((len(keys), WIDTH), np.float32)
     for row, key in zip(rows, keys.view(np.uint64).tolist(), strict=True):
         np.random.default_rng([key, seed % 2**64]).standard_normal(dtype=np.float32, out=row)
     return rows * np.float32(LOOKUP_SCALE)
-
-
-def _subject(graph: WikiGraph, pairs: QuestionPairs, settings: WikiSettings, world: World) -> str:
-    """Name what is trained on, having checked that every rank was given the same."""
-    switches = np.array([settings.variance_loss, settings.warm_start, settings.hidden_wording])
-    # Vectors are left out of the comparison: other processors round them a little differently.
-    structure = fingerprint(
-        graph.entity_keys, graph.source, graph.target, graph.relation, pairs.gold, switches
-    )
-    given = world.each(int(structure[:15], 16), settings.seed % 2**63, settings.steps or 0)
-    if (given != given[0]).any():
-        raise WikimemError(
-            "The training processes were given different notes, questions or options.\n"
-            "Run the same command on the same copy of the vault on every machine."
-        )
-    return structure + fingerprint(graph.vectors)

@@ -1,4 +1,7 @@
-"""A training job as plain data: its inputs, stages, saved states and output. No torch."""
+"""A training job as plain data: its inputs, stages and output, and the states to resume from.
+
+Nothing here imports torch.
+"""
 
 import math
 import os
@@ -16,6 +19,16 @@ from safetensors.numpy import save
 
 from wikimem.errors import WikimemError
 from wikimem.reports import RankFigures
+
+Schedule = Callable[[int, int], float]
+"""Gives the learning rate from the step, counted from 0, and the number of steps."""
+
+_WARM_UP = 0.1
+"""The share of a stage over which the rate climbs, while Adam's estimates are still poor."""
+
+_FORMAT = "wikimem-resume-1"
+_SUFFIX = ".resume.safetensors"
+_START_AFRESH = "Train without --resume to start afresh."
 
 
 @dataclass(frozen=True)
@@ -71,9 +84,10 @@ class WikiSettings:
     variance_loss: bool = True
     warm_start: bool = True
     hidden_wording: float = 0.5
-    """The share of a question's likeness to its gold passage that the question loss takes out.
+    """The share of a question's component along its gold passage that the loss removes.
 
-    Synthetic questions copy their passage's words. Left whole, they teach that T(d) is enough.
+    Synthetic questions copy their passage's words, so without this the model learns that T(d) is
+    enough.
     """
 
 
@@ -95,22 +109,6 @@ class WikiFit:
     ranks: tuple[RankFigures, ...]
 
 
-def fingerprint(*arrays: NDArray[Any]) -> str:
-    """Name the contents of some arrays, so that a saved state can tell what it was trained on."""
-    digest = xxhash.xxh3_64()
-    for array in arrays:
-        digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-    return digest.hexdigest()
-
-
-Schedule = Callable[[int, int], float]
-"""Gives the learning rate from the step, counted from 0, and the number of steps."""
-
-WARM_UP = 0.1
-"""The share of a stage over which the rate climbs, while Adam's estimates are still poor."""
-
-
 @dataclass(frozen=True)
 class TrainingStage:
     """A run of optimiser steps under one loss."""
@@ -124,55 +122,59 @@ class TrainingStage:
     """A fingerprint of the data. A state saved for other data is refused."""
     weight_decay: float = 0.0
     max_norm: float = math.inf
-    """A longer gradient is scaled down to this."""
+    """The norm to which gradients are clipped."""
 
     def random(self, step: int) -> np.random.Generator:
         """Give the same numbers for a step on every rank, and again after a resume."""
         return np.random.default_rng([zlib.crc32(self.name.encode()), step, self.seed % 2**64])
 
 
-def one_cycle(peak: float) -> Schedule:
-    """Climb to the peak in a straight line, then fall towards 0 along a cosine."""
-
-    def rate(step: int, steps: int) -> float:
-        climb = math.ceil(WARM_UP * steps)
-        if step < climb:
-            return peak * (step + 1) / climb
-        return peak * (1 + math.cos(math.pi * (step + 1 - climb) / (steps + 1 - climb))) / 2
-
-    return rate
-
-
-FORMAT = "wikimem-resume-1"
-SUFFIX = ".resume.safetensors"
-START_AFRESH = "Train without --resume to start afresh."
-
-
 @dataclass(frozen=True)
-class Saved:
-    """The losses of the steps taken, and by name the weights and Adam's moments after them."""
+class SavedState:
+    """The losses so far, and the weights and Adam's moments by name."""
 
     losses: NDArray[np.float32]
     tables: Mapping[str, NDArray[np.float32]]
 
 
+def one_cycle(peak: float) -> Schedule:
+    """Give a schedule with a linear warm-up to `peak`, then a cosine decay towards 0."""
+
+    def rate(step: int, steps: int) -> float:
+        warm_up = math.ceil(_WARM_UP * steps)
+        if step < warm_up:
+            return peak * (step + 1) / warm_up
+        return peak * (1 + math.cos(math.pi * (step + 1 - warm_up) / (steps + 1 - warm_up))) / 2
+
+    return rate
+
+
+def fingerprint(*arrays: NDArray[Any]) -> str:
+    """Hash some arrays, so that a saved state can tell what it was trained on."""
+    digest = xxhash.xxh3_64()
+    for array in arrays:
+        digest.update(f"{array.dtype}{array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
 def has_states(folder: Path) -> bool:
     """Tell whether there is anything to resume."""
-    return any(folder.glob(f"*{SUFFIX}"))
+    return any(folder.glob(f"*{_SUFFIX}"))
 
 
 def clear_states(folder: Path) -> None:
     """Delete the states of all stages, and any that a kill left half written."""
-    for path in folder.glob(f"*{SUFFIX}*"):
+    for path in folder.glob(f"*{_SUFFIX}*"):
         path.unlink(missing_ok=True)
 
 
-def write_state(folder: Path, stage: TrainingStage, saved: Saved) -> None:
+def write_state(folder: Path, stage: TrainingStage, saved: SavedState) -> None:
     """Replace the stage's state. A kill at any moment leaves the old one or the new one whole."""
-    path = folder / f"{stage.name}{SUFFIX}"
+    path = folder / f"{stage.name}{_SUFFIX}"
     draft = path.with_name(f"{path.name}.part")
-    about = {
-        "format": FORMAT,
+    metadata = {
+        "format": _FORMAT,
         "seed": str(stage.seed),
         "steps": str(stage.steps),
         "subject": stage.subject,
@@ -181,7 +183,7 @@ def write_state(folder: Path, stage: TrainingStage, saved: Saved) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         draft.unlink(missing_ok=True)
         with draft.open("xb") as file:
-            file.write(save({"losses": saved.losses, **saved.tables}, about))
+            file.write(save({"losses": saved.losses, **saved.tables}, metadata))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -194,9 +196,9 @@ def write_state(folder: Path, stage: TrainingStage, saved: Saved) -> None:
 
 def read_state(
     folder: Path, stage: TrainingStage, shapes: Mapping[str, tuple[int, ...]]
-) -> Saved | None:
-    """Give the stage's state if there is one. It must hold tables of just these shapes."""
-    path = folder / f"{stage.name}{SUFFIX}"
+) -> SavedState | None:
+    """Give the stage's saved state, if there is one. Its tables must have exactly these shapes."""
+    path = folder / f"{stage.name}{_SUFFIX}"
     if not path.exists():
         return None
     try:
@@ -204,25 +206,25 @@ def read_state(
             _check_run(path, file.metadata() or {}, stage)
             tables = file.get_tensors()
     except (OSError, SafetensorError) as error:
-        raise WikimemError(f"{path} is damaged. {START_AFRESH}") from error
+        raise WikimemError(f"{path} is damaged. {_START_AFRESH}") from error
     losses = tables.pop("losses", None)
     if losses is None or {name: table.shape for name, table in tables.items()} != shapes:
-        raise WikimemError(f"{path} was saved for another model. {START_AFRESH}")
-    return Saved(losses, tables)
+        raise WikimemError(f"{path} was saved for another model. {_START_AFRESH}")
+    return SavedState(losses, tables)
 
 
-def _check_run(path: Path, about: Mapping[str, str], stage: TrainingStage) -> None:
-    if about.get("format") != FORMAT:
-        raise WikimemError(f"{path} was saved by another version of wikimem. {START_AFRESH}")
-    if about.get("seed") != str(stage.seed):
+def _check_run(path: Path, metadata: Mapping[str, str], stage: TrainingStage) -> None:
+    if metadata.get("format") != _FORMAT:
+        raise WikimemError(f"{path} was saved by another version of wikimem. {_START_AFRESH}")
+    if metadata.get("seed") != str(stage.seed):
         raise WikimemError(
-            f"The saved run had --seed {about.get('seed')}, not {stage.seed}.\n"
+            f"The saved run had --seed {metadata.get('seed')}, not {stage.seed}.\n"
             "Pass that seed, or train without --resume."
         )
-    if about.get("subject") != stage.subject:
-        raise WikimemError(f"The saved run was on other notes or questions. {START_AFRESH}")
-    if about.get("steps") != str(stage.steps):
+    if metadata.get("subject") != stage.subject:
+        raise WikimemError(f"The saved run was on other notes or questions. {_START_AFRESH}")
+    if metadata.get("steps") != str(stage.steps):
         raise WikimemError(
-            f"The saved run had {about.get('steps')} steps in its phase '{stage.name}', "
+            f"The saved run had {metadata.get('steps')} steps in its phase '{stage.name}', "
             f"not {stage.steps}.\nPass the same --steps as then, or train without --resume."
         )

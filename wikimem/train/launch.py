@@ -28,18 +28,22 @@ from wikimem.train.job import WorldOptions
 if TYPE_CHECKING:
     from wikimem.train.world import World
 
-
-MAPPED_BYTES = 1 << 16
+_MAPPED_BYTES = 1 << 16
 """An array this large is written to a file that all ranks map, and not copied into each."""
-CAUSE_SECONDS = 2.0
+_CAUSE_SECONDS = 2.0
 """When a rank has lost its peers, how long to wait for the one at fault to report."""
+
+Result = TypeVar("Result")
+
+_WORKERS_ALWAYS_ALLOWED = 16
+"""Allowed however few the cores, to try a layout out. Each loads some 250 MB of torch."""
 
 
 @dataclass(frozen=True)
 class Job:
     """What every rank is to run."""
 
-    work: Callable[..., Any]
+    function: Callable[..., Any]
     arguments: tuple[object, ...]
     size: int
     on_gpus: bool
@@ -54,11 +58,112 @@ class Report:
     content: Any = None
 
 
+def launch(
+    function: Callable[..., Result],
+    options: WorldOptions,
+    *arguments: object,
+    progress: Progress = silent,
+) -> Result | None:
+    """Call `function(world, *arguments)` on every rank, and give rank 0's result.
+
+    `function` is defined at the top of an importable module. Large arrays anywhere in the
+    arguments reach local ranks as read-only memory maps. Under torchrun the caller is itself a
+    rank, and gets None unless it is rank 0.
+    """
+    check_options(options)
+    if under_torchrun():
+        return _as_torchrun_rank(function, options, arguments, progress)
+    size = options.gpus or options.workers or 1
+    if size > 1:
+        result: Result = run_processes(Job(function, arguments, size, bool(options.gpus)), progress)
+        return result
+    return function(_single_process_world(options, progress), *arguments)
+
+
+def under_torchrun() -> bool:
+    """Tell whether a launcher started this process as one rank of a job."""
+    return all(name in os.environ for name in ("RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"))
+
+
+def is_leader() -> bool:
+    """Tell whether this process is the one that prints and writes."""
+    return not under_torchrun() or int(os.environ["RANK"]) == 0
+
+
+def check_options(options: WorldOptions) -> None:
+    """Refuse what this machine cannot run. Call it before any long preparation."""
+    if options.gpus is not None and options.workers is not None:
+        raise WikimemError("Pass --gpus or --workers, not both.")
+    wanted = options.workers if options.gpus is None else options.gpus
+    if wanted is None:
+        return
+    if wanted < 1:
+        raise WikimemError(f"Cannot train in {wanted} processes. Ask for 1 or more.")
+    if under_torchrun():
+        started = os.environ.get("LOCAL_WORLD_SIZE", os.environ["WORLD_SIZE"])
+        if str(wanted) not in (started, os.environ["WORLD_SIZE"]):
+            raise WikimemError(
+                f"torchrun started {started} processes here, not {wanted}.\n"
+                "Leave out --gpus and --workers, or pass the same number."
+            )
+        wanted = int(started)
+    if options.gpus:
+        _check_gpus(wanted)
+    elif wanted > (most := max(_WORKERS_ALWAYS_ALLOWED, cores())):
+        raise WikimemError(
+            f"Cannot start {wanted} workers on {cores()} cores. Pass --workers {most} or fewer."
+        )
+
+
+def _check_gpus(wanted: int) -> None:
+    import torch
+
+    present = torch.cuda.device_count()
+    if wanted > present:
+        why = "" if torch.backends.cuda.is_built() else " (this torch was built without CUDA)"  # type: ignore[no-untyped-call]
+        fewer = f"Pass --gpus {present}, or" if present else "Pass"
+        raise WikimemError(
+            f"Asked for {wanted} GPU{'s' * (wanted != 1)}, but this machine has {present}{why}.\n"
+            f"{fewer} --workers {wanted} to train on the CPU."
+        )
+    if wanted > 1 and not torch.distributed.is_nccl_available():
+        raise WikimemError("Several GPUs need NCCL, which this torch lacks. Pass --gpus 1.")
+
+
+def _single_process_world(options: WorldOptions, progress: Progress) -> "World":
+    import torch
+
+    from wikimem.train.world import World
+
+    gpu = options.workers is None and torch.cuda.is_available()
+    return World(device="cuda:0" if gpu else "cpu", progress=progress)
+
+
+def _as_torchrun_rank(
+    function: Callable[..., Result],
+    options: WorldOptions,
+    arguments: tuple[object, ...],
+    progress: Progress,
+) -> Result | None:
+    import torch
+
+    from wikimem.train.world import joined
+
+    gpu = None
+    if options.workers is None and torch.cuda.is_available():
+        gpu = int(os.environ.get("LOCAL_RANK", 0))
+        _check_gpus(int(os.environ.get("LOCAL_WORLD_SIZE", gpu + 1)))
+    rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    with joined(rank, size, gpu, progress) as world:
+        result = function(world, *arguments)
+    return result if rank == 0 else None
+
+
 def run_processes(job: Job, progress: Progress) -> Any:
-    """Run the job, and give rank 0's result or raise the first failure."""
+    """Run the job in child processes, and give rank 0's result or raise the first failure."""
     reports: queue.SimpleQueue[Report] = queue.SimpleQueue()
     with TemporaryDirectory(prefix="wikimem-ranks-") as name, ExitStack() as running:
-        write_job(job, Path(name))
+        _write_job(job, Path(name))
         for rank in range(job.size):
             process = subprocess.Popen(
                 # -P keeps the working folder, which may be a stranger's vault, off the import path.
@@ -72,16 +177,16 @@ def run_processes(job: Job, progress: Progress) -> Any:
             listener = threading.Thread(target=_listen, args=(rank, process, reports), daemon=True)
             running.callback(_stop, process, listener)
             listener.start()
-        return _follow(reports, job.size, progress)
+        return _await_result(reports, job.size, progress)
 
 
-def write_job(job: Job, folder: Path) -> None:
+def _write_job(job: Job, folder: Path) -> None:
     """Write the job for `read_job`, each large array in a file of its own."""
     mapped: dict[int, tuple[str, object]] = {}
 
     class Writer(pickle.Pickler):
         def persistent_id(self, obj: object) -> str | None:
-            if not isinstance(obj, np.ndarray) or obj.nbytes < MAPPED_BYTES or obj.dtype.hasobject:
+            if not isinstance(obj, np.ndarray) or obj.nbytes < _MAPPED_BYTES or obj.dtype.hasobject:
                 return None
             if id(obj) not in mapped:
                 mapped[id(obj)] = f"{len(mapped)}.npy", obj  # Held, so that its id is not reused.
@@ -147,7 +252,8 @@ def _stop(process: subprocess.Popen[bytes], listener: threading.Thread) -> None:
         listener.join()
 
 
-def _follow(reports: queue.SimpleQueue[Report], size: int, progress: Progress) -> Any:
+def _await_result(reports: queue.SimpleQueue[Report], size: int, progress: Progress) -> Any:
+    """Relay the ranks' progress and logs until all have ended, and give rank 0's result."""
     ended: dict[int, Report] = {}
     deadline = None
     while len(ended) < size:
@@ -163,7 +269,7 @@ def _follow(reports: queue.SimpleQueue[Report], size: int, progress: Progress) -
         elif report.kind in ("done", "lost"):
             ended[report.rank] = report
             if report.kind == "lost":
-                deadline = deadline or time.monotonic() + CAUSE_SECONDS
+                deadline = deadline or time.monotonic() + _CAUSE_SECONDS
         elif report.rank not in ended:
             raise _failure(report)
     if lost := [report for report in ended.values() if report.kind == "lost"]:
@@ -182,110 +288,3 @@ def _failure(report: Report) -> Exception:
         f"Training process {report.rank} {how}, so all were stopped.\n"
         "If memory ran out, free some. Then train with --resume."
     )
-
-
-Result = TypeVar("Result")
-
-SPARE_WORKERS = 16
-"""Allowed on any machine, to try a layout out. Each holds a torch of some 250 MB."""
-
-
-def launch(
-    work: Callable[..., Result],
-    options: WorldOptions,
-    *arguments: object,
-    progress: Progress = silent,
-) -> Result | None:
-    """Call `work(world, *arguments)` on every rank, and give rank 0's result.
-
-    `work` is a function at the top of an importable module. Large arrays anywhere in the
-    arguments reach local ranks as read-only memory maps. Under torchrun the caller is itself a
-    rank, and gets None unless it is rank 0.
-    """
-    check_options(options)
-    if under_torchrun():
-        return _as_torchrun_rank(work, options, arguments, progress)
-    size = options.gpus or options.workers or 1
-    if size > 1:
-        result: Result = run_processes(Job(work, arguments, size, bool(options.gpus)), progress)
-        return result
-    return work(_alone(options, progress), *arguments)
-
-
-def under_torchrun() -> bool:
-    """Tell whether a launcher started this process as one rank of a job."""
-    return all(name in os.environ for name in ("RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"))
-
-
-def is_leader() -> bool:
-    """Tell whether this process is the one that prints and writes."""
-    return not under_torchrun() or int(os.environ["RANK"]) == 0
-
-
-def check_options(options: WorldOptions) -> None:
-    """Refuse what this machine cannot run. Call it before any long preparation."""
-    if options.gpus is not None and options.workers is not None:
-        raise WikimemError("Pass --gpus or --workers, not both.")
-    asked = options.workers if options.gpus is None else options.gpus
-    if asked is None:
-        return
-    if asked < 1:
-        raise WikimemError(f"Cannot train in {asked} processes. Ask for 1 or more.")
-    if under_torchrun():
-        started = os.environ.get("LOCAL_WORLD_SIZE", os.environ["WORLD_SIZE"])
-        if str(asked) not in (started, os.environ["WORLD_SIZE"]):
-            raise WikimemError(
-                f"torchrun started {started} processes here, not {asked}.\n"
-                "Leave out --gpus and --workers, or pass the same number."
-            )
-        asked = int(started)
-    if options.gpus:
-        _check_gpus(asked)
-    elif asked > (most := max(SPARE_WORKERS, cores())):
-        raise WikimemError(
-            f"Cannot start {asked} workers on {cores()} cores. Pass --workers {most} or fewer."
-        )
-
-
-def _check_gpus(asked: int) -> None:
-    import torch
-
-    present = torch.cuda.device_count()
-    if asked > present:
-        why = "" if torch.backends.cuda.is_built() else " (this torch was built without CUDA)"  # type: ignore[no-untyped-call]
-        fewer = f"Pass --gpus {present}, or" if present else "Pass"
-        raise WikimemError(
-            f"Asked for {asked} GPU{'s' * (asked != 1)}, but this machine has {present}{why}.\n"
-            f"{fewer} --workers {asked} to train on the CPU."
-        )
-    if asked > 1 and not torch.distributed.is_nccl_available():
-        raise WikimemError("Several GPUs need NCCL, which this torch lacks. Pass --gpus 1.")
-
-
-def _alone(options: WorldOptions, progress: Progress) -> "World":
-    import torch
-
-    from wikimem.train.world import World
-
-    gpu = options.workers is None and torch.cuda.is_available()
-    return World(device="cuda:0" if gpu else "cpu", progress=progress)
-
-
-def _as_torchrun_rank(
-    work: Callable[..., Result],
-    options: WorldOptions,
-    arguments: tuple[object, ...],
-    progress: Progress,
-) -> Result | None:
-    import torch
-
-    from wikimem.train.world import joined
-
-    gpu = None
-    if options.workers is None and torch.cuda.is_available():
-        gpu = int(os.environ.get("LOCAL_RANK", 0))
-        _check_gpus(int(os.environ.get("LOCAL_WORLD_SIZE", gpu + 1)))
-    rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-    with joined(rank, size, gpu, progress) as world:
-        result = work(world, *arguments)
-    return result if rank == 0 else None

@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 
 from wikimem.errors import WikimemError
-from wikimem.train.job import Saved, TrainingStage, read_state, write_state
+from wikimem.train.job import SavedState, TrainingStage, read_state, write_state
 from wikimem.train.partition import Ids
 from wikimem.train.world import World
 
 SAVE_SECONDS = 3.0
+"""The least time between two saves of the state."""
 SAVE_SHARE = 0.05
 """A large model is saved less often, so that saving takes at most this share of the time."""
 BETAS = (0.9, 0.999)
@@ -46,33 +47,35 @@ def optimise(
     nothing to do gives a plain zero. Every parameter but `split` is a copy of rank 0's.
     Rank 0 saves the state in `folder` every few seconds, and a state found there is resumed.
     """
-    state = _State(parameters, split, world)
-    losses = state.restore(folder, stage) if folder else []
+    optimiser = _AdamW(parameters, split, world)
+    losses = optimiser.restore(folder, stage) if folder else []
     world.progress(stage.name, len(losses), stage.steps)
     due = time.monotonic() + SAVE_SECONDS
     for step in range(len(losses), stage.steps):
         share = loss_share(step)
         # Rank 0's clock decides for all, since saving is itself a collective.
-        loss, norm, save = state.differentiate(share, world.rank == 0 and time.monotonic() > due)
+        loss, norm, save = optimiser.differentiate(
+            share, world.rank == 0 and time.monotonic() > due
+        )
         if not math.isfinite(loss + norm):
             raise WikimemError(
                 f"Training diverged: the loss or its gradient is not finite at step {step + 1} "
                 f"of '{stage.name}'.\nThe current model stays. Try another --seed."
             )
-        state.update(stage, step, min(1.0, stage.max_norm / (norm + EPSILON)))
+        optimiser.update(stage, step, min(1.0, stage.max_norm / (norm + EPSILON)))
         losses.append(loss)
         if folder and (save or len(losses) == stage.steps):
             began = time.monotonic()
-            state.save(folder, stage, losses)
+            optimiser.save(folder, stage, losses)
             due = began + max(SAVE_SECONDS, (time.monotonic() - began) / SAVE_SHARE)
         world.progress(stage.name, step + 1, stage.steps)
     return losses
 
 
-class _State:
-    """The weights and Adam's two moments.
+class _AdamW:
+    """The weights and Adam's two moments, with gradients summed over ranks.
 
-    AdamW is written out because torch.optim imports the compiler, which costs each rank seconds.
+    It is written out because torch.optim imports the compiler, which costs each rank seconds.
     """
 
     def __init__(
@@ -95,7 +98,7 @@ class _State:
         self.gradients = {name: w.grad for name, w in self.weights.items() if w.grad is not None}
 
     def differentiate(self, share: Tensor, save: bool) -> tuple[float, float, bool]:
-        """Fill in the whole loss's gradients. Give it, their norm and whether any would save."""
+        """Backpropagate and sum over ranks. Give the loss, gradient norm and whether to save."""
         self.bucket.zero_()
         own = self.gradients[self.split.name].zero_() if self.split else self.bucket[:0]
         if share.requires_grad:
@@ -132,7 +135,7 @@ class _State:
             if whole is not None:
                 tables[key] = whole
         if self.world.rank == 0:
-            write_state(folder, stage, Saved(np.array(losses, np.float32), tables))
+            write_state(folder, stage, SavedState(np.array(losses, np.float32), tables))
 
     def restore(self, folder: Path, stage: TrainingStage) -> list[float]:
         """Load what rank 0 finds in the folder, which other machines may not see."""

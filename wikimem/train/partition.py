@@ -14,13 +14,33 @@ MIN_NODES_PER_PART = 8
 """Asked for parts much smaller than this, METIS prints complaints and leaves some empty."""
 
 
+@dataclass(frozen=True)
+class Boundary:
+    """The nodes whose states one rank sends to or receives from each other, in ascending order."""
+
+    sent: tuple[Ids, ...]
+    """For each rank, the nodes of this one that it reads."""
+    received: tuple[Ids, ...]
+    """For each rank, the nodes of that rank that this one reads."""
+
+    @property
+    def ghosts(self) -> Ids:
+        """The other ranks' nodes that this one reads, in the order of their slots."""
+        return np.concatenate(self.received)
+
+    @property
+    def longest(self) -> int:
+        """The most rows that any one peer is sent."""
+        return max(map(len, self.sent))
+
+
 def partition(graph: WikiGraph, parts: int) -> NDArray[np.int32]:
     """Give each node's owner: parts with few edges between them and about as many edges each."""
-    work = np.bincount(graph.target, minlength=graph.nodes) + 1
+    load = np.bincount(graph.target, minlength=graph.nodes) + 1
     # METIS also fails when a part's share is less than one node, such as the hub of a star.
-    work = np.minimum(work, max(1, work.sum() // (2 * parts)))
+    load = np.minimum(load, max(1, load.sum() // (2 * parts)))
     if parts == 1 or graph.nodes < MIN_NODES_PER_PART * parts:
-        return np.asarray((np.cumsum(work) - work) * parts // work.sum(), np.int32)
+        return np.asarray((np.cumsum(load) - load) * parts // load.sum(), np.int32)
     # METIS takes an undirected graph with no loops and no parallel edges.
     source, target = graph.source.astype(np.int64), graph.target.astype(np.int64)
     both = np.concatenate([source * graph.nodes + target, target * graph.nodes + source])
@@ -29,32 +49,12 @@ def partition(graph: WikiGraph, parts: int) -> NDArray[np.int32]:
     cut = pymetis.part_graph(
         parts,
         pymetis.CSRAdjacency(starts, pairs % graph.nodes),
-        vweights=work,
+        vweights=load,
         eweights=weights if len(weights) else None,
         recursive=False,
         options=pymetis.Options(seed=0),
     )
     return np.asarray(cut.vertex_part, np.int32)
-
-
-@dataclass(frozen=True)
-class Boundary:
-    """The nodes that cross between one rank and each other, as both ends list them: ascending."""
-
-    sent: tuple[Ids, ...]
-    """For each rank, the nodes of this one that it reads."""
-    received: tuple[Ids, ...]
-    """For each rank, the nodes of its own that this one reads."""
-
-    @property
-    def ghosts(self) -> Ids:
-        """The nodes received, in the order of their slots."""
-        return np.concatenate(self.received)
-
-    @property
-    def longest(self) -> int:
-        """The most rows that any one peer is sent."""
-        return max(map(len, self.sent))
 
 
 def boundary(

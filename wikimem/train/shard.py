@@ -1,4 +1,7 @@
-"""One rank's part of the graph on its device, and the paper's boundary exchange between ranks."""
+"""One rank's part of the graph on its device, and the paper's boundary exchange between ranks.
+
+A ghost is another rank's node that has an edge into one of this rank's.
+"""
 
 from typing import Any
 
@@ -16,66 +19,8 @@ from wikimem.train.partition import Boundary, Ids, boundary, slots
 from wikimem.train.world import World
 
 
-class Exchange:
-    """Fetches the states of a rank's ghosts, and in backward returns their gradients.
-
-    Every pair of ranks trades a block of the same shape, padded to the longest that any pair needs.
-    """
-
-    def __init__(self, boundary: Boundary, own: Ids, width: int, world: World) -> None:
-        """Lay out the buffers for states [len(own), width] of the nodes `own`, which ascend."""
-        self.world = world
-        rows = int(world.each(boundary.longest).max())
-        self.sent = torch.zeros((world.size, rows, width), device=world.device)
-        self.received = torch.zeros_like(self.sent)
-        self.border = [world.tensor(np.searchsorted(own, nodes)) for nodes in boundary.sent]
-        self.ghost_counts = [len(nodes) for nodes in boundary.received]
-
-    @property
-    def bytes_sent(self) -> int:
-        """What one call and its backward pass send to other ranks, padding included."""
-        return 2 * (self.world.size - 1) * self.sent[0].nbytes
-
-    def __call__(self, h: Tensor) -> Tensor:
-        """Take this rank's states [own, width]; give its ghosts' [ghosts, width]."""
-        # All ranks agree on the buffers' shape, so either all skip the collective or none does.
-        if not self.sent.numel():
-            return h.new_empty((0, h.shape[1]))
-        ghosts: Tensor = _Crossing.apply(h, self)  # type: ignore[no-untyped-call]
-        return ghosts
-
-    def fetch(self, h: Tensor) -> Tensor:
-        """Gather the border's rows, trade them, and copy out all but the padding."""
-        for block, rows in zip(self.sent, self.border, strict=True):
-            torch.index_select(h, 0, rows, out=block[: len(rows)])
-        self.world.all_to_all(self.received, self.sent, "ghosts")
-        blocks = zip(self.received, self.ghost_counts, strict=True)
-        return torch.cat([block[:count] for block, count in blocks])
-
-    def give_back(self, gradient: Tensor, own: int) -> Tensor:
-        """Send the ghosts' gradients home, and add up those that come for this rank's nodes."""
-        for block, rows in zip(self.sent, torch.split(gradient, self.ghost_counts), strict=True):
-            block[: len(rows)] = rows
-        self.world.all_to_all(self.received, self.sent, "ghosts back")
-        total = gradient.new_zeros((own, gradient.shape[1]))
-        for block, rows in zip(self.received, self.border, strict=True):
-            total.index_add_(0, rows, block[: len(rows)])
-        return total
-
-
-class _Crossing(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, h: Tensor, exchange: Exchange) -> Tensor:
-        ctx.exchange, ctx.own = exchange, len(h)
-        return exchange.fetch(h)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return ctx.exchange.give_back(gradient, ctx.own), None
-
-
 class Shard:
-    """A rank's own nodes (passages first), the edges into them, and the way to its ghosts."""
+    """A rank's own nodes (passages first), the edges into them, and its ghosts' exchanges."""
 
     def __init__(self, graph: WikiGraph, owner: NDArray[np.int32], world: World) -> None:
         self.world = world
@@ -87,9 +32,13 @@ class Shard:
         self.ghosts = border.ghosts
         self.exchange = Exchange(border, self.nodes, WIDTH, world)
 
-        held = np.flatnonzero(owner[graph.target] == world.rank)
-        held = held[np.lexsort((graph.target[held], graph.relation[held]))]
-        source, target, relation = graph.source[held], graph.target[held], graph.relation[held]
+        incoming = np.flatnonzero(owner[graph.target] == world.rank)
+        incoming = incoming[np.lexsort((graph.target[incoming], graph.relation[incoming]))]
+        source, target, relation = (
+            graph.source[incoming],
+            graph.target[incoming],
+            graph.relation[incoming],
+        )
         self.edges = Edges(
             source=world.tensor(slots(graph.nodes, self.nodes, self.ghosts)[source]),
             target=world.tensor(self.place[target]),
@@ -115,19 +64,19 @@ class Shard:
         self._down = _Hop(writer, slots(graph.nodes, self.passages)[target], len(self.text), world)
 
     def figures(self) -> tuple[RankFigures, ...]:
-        """Give every rank's figures."""
+        """Give each rank's number of nodes, number of ghosts, and bytes sent in a step."""
         sent = LAYERS * self.exchange.bytes_sent + self.text_exchange.bytes_sent
         table = self.world.each(len(self.nodes), len(self.ghosts), sent)
         return tuple(RankFigures(*row) for row in table.tolist())
 
-    def among(self, nodes: Ids) -> tuple[Ids, Ids]:
+    def find_owned(self, nodes: Ids) -> tuple[Ids, Ids]:
         """Give the positions in `nodes` of those that this rank owns, and their places here."""
         positions = np.flatnonzero(self.place[nodes] >= 0)
         return positions, self.place[nodes[positions]]
 
     def rows(self, h: Tensor, nodes: Ids) -> Tensor:
-        """Give the states of any nodes, whoever owns them. All ranks ask for the same."""
-        positions, places = map(self.world.tensor, self.among(nodes))
+        """Gather the states of any nodes, whoever owns them. All ranks must pass the same nodes."""
+        positions, places = map(self.world.tensor, self.find_owned(nodes))
         mine = h.new_zeros((len(nodes), h.shape[1]))
         return self.world.total(mine.index_copy(0, positions, h.index_select(0, places)))
 
@@ -169,3 +118,63 @@ class _Hop:
         return embedding_bag(
             self.source[picked], table, starts, mode="sum", per_sample_weights=alpha
         )
+
+
+class Exchange:
+    """Fetches the states of a rank's ghosts, and in backward returns their gradients.
+
+    Every pair of ranks trades a block of the same shape, padded to the longest that any pair needs.
+    """
+
+    def __init__(self, boundary: Boundary, own: Ids, width: int, world: World) -> None:
+        """Lay out the buffers for states [len(own), width] of the nodes `own`, which ascend."""
+        self.world = world
+        rows = int(world.each(boundary.longest).max())
+        self.sent = torch.zeros((world.size, rows, width), device=world.device)
+        self.received = torch.zeros_like(self.sent)
+        self.border = [world.tensor(np.searchsorted(own, nodes)) for nodes in boundary.sent]
+        self.ghost_counts = [len(nodes) for nodes in boundary.received]
+
+    @property
+    def bytes_sent(self) -> int:
+        """What one call and its backward pass send to other ranks, padding included."""
+        return 2 * (self.world.size - 1) * self.sent[0].nbytes
+
+    def __call__(self, h: Tensor) -> Tensor:
+        """Take this rank's states [own, width]; give its ghosts' [ghosts, width]."""
+        # All ranks agree on the buffers' shape, so either all skip the collective or none does.
+        if not self.sent.numel():
+            return h.new_empty((0, h.shape[1]))
+        ghosts: Tensor = _ExchangeFunction.apply(h, self)  # type: ignore[no-untyped-call]
+        return ghosts
+
+    def fetch(self, h: Tensor) -> Tensor:
+        """Gather the border's rows, trade them, and copy out all but the padding."""
+        for block, rows in zip(self.sent, self.border, strict=True):
+            torch.index_select(h, 0, rows, out=block[: len(rows)])
+        self.world.all_to_all(self.received, self.sent, "ghosts")
+        blocks = zip(self.received, self.ghost_counts, strict=True)
+        return torch.cat([block[:count] for block, count in blocks])
+
+    def give_back(self, gradient: Tensor, own: int) -> Tensor:
+        """Send the ghosts' gradients to their owners, and sum those for this rank's nodes."""
+        for block, rows in zip(self.sent, torch.split(gradient, self.ghost_counts), strict=True):
+            block[: len(rows)] = rows
+        self.world.all_to_all(self.received, self.sent, "ghosts back")
+        total = gradient.new_zeros((own, gradient.shape[1]))
+        for block, rows in zip(self.received, self.border, strict=True):
+            total.index_add_(0, rows, block[: len(rows)])
+        return total
+
+
+class _ExchangeFunction(torch.autograd.Function):
+    """An exchange as an operation of autograd."""
+
+    @staticmethod
+    def forward(ctx: Any, h: Tensor, exchange: Exchange) -> Tensor:
+        ctx.exchange, ctx.own = exchange, len(h)
+        return exchange.fetch(h)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return ctx.exchange.give_back(gradient, ctx.own), None

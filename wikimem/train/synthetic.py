@@ -18,48 +18,26 @@ from wikimem.text.folding import fold
 from wikimem.text.scripts import is_unspaced
 from wikimem.text.words import STOP_WORDS, stem, word_spans, words
 
-VOCABULARY = 2500
-"""The vault's commonest words, which stand in for the everyday ones that people ask with."""
+_VOCABULARY = 2500
+"""The thesaurus holds this many of the vault's commonest words, in place of everyday ones."""
 
 _NEAREST = 4
-
-
-class Thesaurus:
-    """Finds a word's neighbours among a vault's own words, by the vault's own encoder."""
-
-    def __init__(self, encoder: Encoder, words: Iterable[str]) -> None:
-        counts = Counter(word.lower() for word in words if word.isalpha())
-        self._encoder, self._words = encoder, [word for word, _ in counts.most_common(VOCABULARY)]
-        self._vectors = np.array([e.vector for e in encoder.encode(self._words, "question")])
-        self._known = dict(zip(self._words, self._vectors, strict=True))
-
-    def swap(self, word: str, random: Random) -> str:
-        """Give a near word that does not share this one's stem, if there is any."""
-        if not self._words:
-            return word
-        if (word := word.lower()) not in self._known:
-            self._known[word] = self._encoder.encode([word], "question")[0].vector
-        order = (-(self._vectors @ self._known[word])).argsort(kind="stable")[: 4 * _NEAREST]
-        root = stem(fold(word))
-        near: list[str] = [self._words[i] for i in order]
-        others = [w for w in near if root not in fold(w) and stem(fold(w)) not in fold(word)]
-        return random.choice(others[:_NEAREST] or [word])
-
+"""A word is swapped for one of this many nearest neighbours."""
 
 MIX = {"title": 10, "keywords": 10, "anchor": 8, "passage": 32, "bridge": 40}
 """The share of each kind of question, in percent."""
 
-MIN_WORDS = 6
-"""A passage with fewer words of substance cannot be asked about."""
+_MIN_WORDS = 6
+"""No question is made from a passage with fewer content words."""
 
-REWORDED = (0.0, 0.9)
+_REWORDED = (0.0, 0.9)
 """The range of the share of a question's words that are swapped for others."""
 
 _SAMPLE = 1500
 """Passages read to find the vault's commonest words."""
 
 _ATTEMPTS = 12
-"""Draws a question asked for. In a vault without links, most draws of a bridge fail."""
+"""Tries for each question. In a vault without links, most tries at a bridge question fail."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +49,7 @@ class SyntheticQuestion:
 
     @property
     def passages(self) -> tuple[int, ...]:
-        """Their ids."""
+        """The ids of the gold passages."""
         return tuple(passage.id for passage in self.gold)
 
     @property
@@ -88,9 +66,9 @@ class Synthesiser:
         self._pages = [page for page, _, _ in index.titles()]
 
     @cached_property
-    def _thesaurus(self) -> Thesaurus:
+    def _thesaurus(self) -> "Thesaurus":
         sample = (self._any_passage(self._any_page()).plain for _ in range(_SAMPLE))
-        return Thesaurus(self._encoder, (word for text in sample for word in _content(text)))
+        return Thesaurus(self._encoder, (word for text in sample for word in _content_words(text)))
 
     def draw(self, count: int, kinds: Mapping[str, int] = MIX) -> list[SyntheticQuestion]:
         """Make up to `count` distinct questions."""
@@ -104,64 +82,72 @@ class Synthesiser:
         return list(found.values())
 
     def _title(self, passage: StoredPassage) -> SyntheticQuestion | None:
-        """The title as it stands, or half remembered."""
+        """Make a question of a page's title, whole or in part."""
         passage = self._index.passages([passage.page])[passage.page]
-        said = _content(passage.title)
-        if not said or not any(word.isalpha() for word in said):
+        tokens = _content_words(passage.title)
+        if not tokens or not any(word.isalpha() for word in tokens):
             return None
-        if len(said) < 3 or self._random.random() < 0.6:
+        if len(tokens) < 3 or self._random.random() < 0.6:
             return SyntheticQuestion(
                 self._random.choice([passage.title, passage.title.lower()]), (passage,)
             )
-        return SyntheticQuestion(_join(self._some(said, self._random.randint(2, 4))), (passage,))
+        return SyntheticQuestion(
+            _join(self._sample_words(tokens, self._random.randint(2, 4))), (passage,)
+        )
 
     def _keywords(self, passage: StoredPassage) -> SyntheticQuestion | None:
-        """A heading or a few neighbouring words, with or without a word of the title."""
-        said = _content(passage.heading.rpartition(" > ")[2])
-        if len(said) < 2 or self._random.random() < 0.6:
-            if len(said := self._window(passage, 8)) < MIN_WORDS:
+        """Make keywords of a heading or of neighbouring words, perhaps with some of the title."""
+        tokens = _content_words(passage.heading.rpartition(" > ")[2])
+        if len(tokens) < 2 or self._random.random() < 0.6:
+            if len(tokens := self._window(passage, 8)) < _MIN_WORDS:
                 return None
-            said = self._some(said, self._random.randint(2, 4))
-        title = self._some(_content(passage.title), self._random.randint(0, 2))
-        return SyntheticQuestion(_join(title + said), (passage,))
+            tokens = self._sample_words(tokens, self._random.randint(2, 4))
+        title = self._sample_words(_content_words(passage.title), self._random.randint(0, 2))
+        return SyntheticQuestion(_join(title + tokens), (passage,))
 
     def _passage(self, passage: StoredPassage) -> SyntheticQuestion | None:
-        """Some words of one passage, and some that it lacks, as a paraphrase would have."""
-        if len(said := self._window(passage, 28)) < MIN_WORDS:
+        """Imitate a paraphrase: some words of one passage, and some that it lacks."""
+        if len(tokens := self._window(passage, 28)) < _MIN_WORDS:
             return None
-        kept = self._some(said, self._random.randint(4, 10))
-        title = self._some(_content(passage.title), self._random.choice([0, 0, 1, 2]))
+        kept = self._sample_words(tokens, self._random.randint(4, 10))
+        title = self._sample_words(_content_words(passage.title), self._random.choice([0, 0, 1, 2]))
         return SyntheticQuestion(self._with_noise(title + kept), (passage,))
 
     def _anchor(self, passage: StoredPassage) -> SyntheticQuestion | None:
-        """What another page says of a page where it links to it: a ready-made paraphrase."""
+        """Use the sentence round a link, which is a ready-made paraphrase of the linked page."""
         if (edge := self._edge(passage, written=True)) is None:
             return None
         context, target = edge
         if len(context) < 5:
             return None
-        about = self._some(_content(target.title), 2)
-        return SyntheticQuestion(_join(self._some(context, 9) + about), (passage, target))
+        about = self._sample_words(_content_words(target.title), 2)
+        return SyntheticQuestion(_join(self._sample_words(context, 9) + about), (passage, target))
 
     def _bridge(self, passage: StoredPassage) -> SyntheticQuestion | None:
-        """Words that find one page, and words of a page that it leads to, which goes unnamed."""
+        """Make a two-hop question: words of a page, and of a linked page that goes unnamed."""
         if (edge := self._edge(passage, written=False)) is None:
             return None
         context, target = edge
-        hidden = set(words(target.title))
-        there = [word for word in self._window(target, 20) if fold(word) not in hidden]
-        here = [word for word in self._window(passage, 20) if fold(word) not in hidden]
-        if len(there) < MIN_WORDS or len(here) < 3:
+        title_words = set(words(target.title))
+        target_words = [word for word in self._window(target, 20) if fold(word) not in title_words]
+        source_words = [word for word in self._window(passage, 20) if fold(word) not in title_words]
+        if len(target_words) < _MIN_WORDS or len(source_words) < 3:
             return None
         pick = self._random.randint
-        start = self._some(_content(passage.title), pick(0, 4)) + self._some(here, pick(2, 5))
-        said = start + self._some(context, pick(0, 3)) + self._some(there, pick(2, 5))
-        return SyntheticQuestion(self._with_noise(said), (passage, target))
+        start = self._sample_words(_content_words(passage.title), pick(0, 4)) + self._sample_words(
+            source_words, pick(2, 5)
+        )
+        tokens = (
+            start
+            + self._sample_words(context, pick(0, 3))
+            + self._sample_words(target_words, pick(2, 5))
+        )
+        return SyntheticQuestion(self._with_noise(tokens), (passage, target))
 
     def _edge(
         self, passage: StoredPassage, written: bool
     ) -> tuple[list[str], StoredPassage] | None:
-        """Follow a link, or else a mention of a page. Give the words round it, and the far end."""
+        """Follow a link, or a mention unless `written`. Give its sentence's words and target."""
         refs = self._index.labelled_refs([passage.id])[passage.id].array
         refs = refs[(refs["flags"] & (OWN | WHOLE) == WHOLE) & (refs["mask"] >> FIRST_SENTENCE > 0)]
         if written or (refs["flags"] & PAGE).any():
@@ -169,15 +155,15 @@ class Synthesiser:
         rows = [row for row in self._index.entities(refs["group"].tolist()) if len(row[2]) == 4]
         if not rows:
             return None
-        # People ask across the links that say something, and a hub's links say little.
+        # People ask across informative links, so links to a hub are drawn less often.
         [(group, _, owner, _)] = self._random.choices(rows, [1 / math.sqrt(row[1]) for row in rows])
         target = self._any_passage(int(np.frombuffer(owner, np.uint32)[0]))
         if target.page == passage.page:
             return None
         part = int(refs["mask"][refs["group"] == group][0]).bit_length() - 1
         sentence = Parts.of(passage.title, passage.heading, passage.plain).texts()[part]
-        hidden = set(words(target.title))
-        return [word for word in _content(sentence) if fold(word) not in hidden], target
+        title_words = set(words(target.title))
+        return [word for word in _content_words(sentence) if fold(word) not in title_words], target
 
     def _any_page(self) -> int:
         return self._random.choice(self._pages)
@@ -188,28 +174,53 @@ class Synthesiser:
         return self._index.passages([row])[row]
 
     def _window(self, passage: StoredPassage, size: int) -> list[str]:
-        said = _content(passage.plain)
-        start = self._random.randint(0, max(len(said) - size, 0))
-        return said[start : start + size]
+        tokens = _content_words(passage.plain)
+        start = self._random.randint(0, max(len(tokens) - size, 0))
+        return tokens[start : start + size]
 
-    def _some(self, said: Sequence[str], count: int) -> list[str]:
+    def _sample_words(self, tokens: Sequence[str], count: int) -> list[str]:
         """Keep some words, in their order."""
         return [
-            said[i] for i in sorted(self._random.sample(range(len(said)), min(count, len(said))))
+            tokens[i]
+            for i in sorted(self._random.sample(range(len(tokens)), min(count, len(tokens))))
         ]
 
-    def _with_noise(self, said: list[str]) -> str:
+    def _with_noise(self, tokens: list[str]) -> str:
         """Reword anything from none of the words to nearly all, and add a few stray ones."""
-        share, swap = self._random.uniform(*REWORDED), self._thesaurus.swap
-        said = [swap(w, self._random) if self._random.random() < share else w for w in said]
+        share, swap = self._random.uniform(*_REWORDED), self._thesaurus.swap
+        tokens = [swap(w, self._random) if self._random.random() < share else w for w in tokens]
         for _ in range(self._random.randint(0, 3)):
-            for word in self._some(_content(self._any_passage(self._any_page()).plain), 1):
-                said.insert(self._random.randint(0, len(said)), word)
-        return _join(list(dict.fromkeys(said)))
+            for word in self._sample_words(
+                _content_words(self._any_passage(self._any_page()).plain), 1
+            ):
+                tokens.insert(self._random.randint(0, len(tokens)), word)
+        return _join(list(dict.fromkeys(tokens)))
 
 
-def _content(text: str) -> list[str]:
-    """List the words of substance, as written. Chinese is cut into words by jieba."""
+class Thesaurus:
+    """Finds a word's neighbours among a vault's own words, by the vault's own encoder."""
+
+    def __init__(self, encoder: Encoder, words: Iterable[str]) -> None:
+        counts = Counter(word.lower() for word in words if word.isalpha())
+        self._encoder, self._words = encoder, [word for word, _ in counts.most_common(_VOCABULARY)]
+        self._vectors = np.array([e.vector for e in encoder.encode(self._words, "question")])
+        self._known = dict(zip(self._words, self._vectors, strict=True))
+
+    def swap(self, word: str, random: Random) -> str:
+        """Give a near word that does not share this one's stem, if there is any."""
+        if not self._words:
+            return word
+        if (word := word.lower()) not in self._known:
+            self._known[word] = self._encoder.encode([word], "question")[0].vector
+        order = (-(self._vectors @ self._known[word])).argsort(kind="stable")[: 4 * _NEAREST]
+        root = stem(fold(word))
+        near: list[str] = [self._words[i] for i in order]
+        others = [w for w in near if root not in fold(w) and stem(fold(w)) not in fold(word)]
+        return random.choice(others[:_NEAREST] or [word])
+
+
+def _content_words(text: str) -> list[str]:
+    """List the words that are not stop words, as written. Chinese is segmented by jieba."""
     return [word for word in _segments(text) if word.lower() not in STOP_WORDS and len(word) > 1]
 
 
@@ -223,10 +234,10 @@ def _segments(text: str) -> Iterator[str]:
             yield word
 
 
-def _join(said: Sequence[str]) -> str:
+def _join(tokens: Sequence[str]) -> str:
     """Write words as their language does: with no space between two Chinese ones."""
     text = ""
-    for word in said:
+    for word in tokens:
         tight = not text or (is_unspaced(text[-1]) and is_unspaced(word))
         text += word if tight else f" {word}"
     return text

@@ -37,8 +37,20 @@ class _Reporter(logging.Handler):
         self.send("progress", (stage, done, total))
 
 
+def main(folder: Path, rank: int) -> None:
+    """Run one rank of the job in the folder, then wait to be stopped."""
+    reporter = _Reporter(rank)
+    log.addHandler(reporter)
+    log.setLevel(logging.INFO)
+    watch = threading.Thread(target=_die_with_parent, args=(folder,), daemon=True)
+    watch.start()
+    with suppress(BrokenPipeError):  # The parent has gone, and the watch will end this process.
+        _run(folder, reporter)
+    watch.join()
+
+
 def _die_with_parent(folder: Path) -> None:
-    """Wait for stdin to close, as it does however the parent ends, and tidy up in its place."""
+    """Exit when stdin closes, as it does however the parent ends, and delete the job's folder."""
     os.read(0, 1)
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
@@ -55,7 +67,7 @@ def _run(folder: Path, reporter: _Reporter) -> None:
         job = read_job(folder)
         gpu = rank if job.on_gpus else None
         with joined(rank, job.size, gpu, reporter.progress, folder / "meeting") as world:
-            result = job.work(world, *job.arguments)
+            result = job.function(world, *job.arguments)
         reporter.send("done", result if rank == 0 else None)
     except PeerLostError as error:
         reporter.send("lost", str(error))
@@ -67,18 +79,6 @@ def _run(folder: Path, reporter: _Reporter) -> None:
         )
     except Exception:
         reporter.send("crashed", traceback.format_exc())
-
-
-def main(folder: Path, rank: int) -> None:
-    """Run one rank of the job in the folder, then wait to be stopped."""
-    reporter = _Reporter(rank)
-    log.addHandler(reporter)
-    log.setLevel(logging.INFO)
-    watch = threading.Thread(target=_die_with_parent, args=(folder,), daemon=True)
-    watch.start()
-    with suppress(BrokenPipeError):  # The parent has gone, and the watch will end this process.
-        _run(folder, reporter)
-    watch.join()
 
 
 if __name__ == "__main__":

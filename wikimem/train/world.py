@@ -1,4 +1,4 @@
-"""The ranks of a job, and the only place where they speak: NCCL on GPUs, Gloo on CPUs."""
+"""The ranks of a job, and all communication between them: NCCL on GPUs, Gloo on CPUs."""
 
 import zlib
 from collections.abc import Callable, Iterator
@@ -17,12 +17,19 @@ from wikimem.errors import WikimemError
 from wikimem.progress import Progress, silent
 
 WIRE_TYPES = (torch.float32, torch.float64, torch.int64, torch.uint8)
-"""Types that NCCL and Gloo both carry and both add up alike. Not so bool or int16."""
+"""The types that NCCL and Gloo both carry and sum alike, which bool and int16 are not."""
 BLOCK_ROWS = 4096
-"""Whole tables cross in blocks, so that no device ever holds one."""
+"""Tables are sent in blocks of this many rows, so that no device ever holds a whole one."""
 TRACE_MODULUS = 4093
 """Small enough for the traces of 4,096 ranks to add up exactly in float32."""
 MAX_DIMENSIONS = 6
+"""The most dimensions of an array in `World.share`, whose header has a fixed size."""
+
+PATIENCE = timedelta(minutes=30)
+"""How long a rank waits in a collective, while rank 0 may be partitioning or validating alone.
+
+A process that dies is noticed at once. Only a machine that falls silent takes this long.
+"""
 
 
 class PeerLostError(WikimemError):
@@ -30,9 +37,10 @@ class PeerLostError(WikimemError):
 
 
 class World:
-    """This process's place in a job. All ranks must make the same calls in the same order.
+    """This process's rank and device, and the collectives. All ranks must call them in one order.
 
-    Only tensors cross, never pickles. With one rank there is no process group and nothing crosses.
+    Only tensors are sent, never pickles. With one rank there is no process group and nothing is
+    sent.
     """
 
     def __init__(
@@ -76,7 +84,7 @@ class World:
         return tensor
 
     def each(self, *numbers: int) -> NDArray[np.int64]:
-        """Give every rank's numbers [size, len(numbers)] to every rank."""
+        """All-gather: give every rank's numbers [size, len(numbers)] to every rank."""
         table = np.zeros((self.size, len(numbers)), np.int64)
         table[self.rank] = numbers
         return self.add_up(self.tensor(table)).cpu().numpy()
@@ -119,7 +127,7 @@ class World:
     def deal(
         self, table: NDArray[np.float32] | None, ids: NDArray[np.int64], count: int, into: Tensor
     ) -> None:
-        """Copy the rows `ids` of rank 0's table of `count` rows into a tensor: undo `collect`."""
+        """Scatter rank 0's table of `count` rows: copy this rank's rows `ids` into a tensor."""
         for span, mine in _blocks(ids, count):
             block = self.share(None if table is None else table[span])
             into[mine] = self.tensor(block[ids[mine] - span.start])
@@ -146,8 +154,38 @@ class World:
             ) from error
 
 
+@contextmanager
+def joined(
+    rank: int, size: int, gpu: int | None, progress: Progress, rendezvous: Path | None = None
+) -> Iterator[World]:
+    """Join the process group: by a `rendezvous` file, which takes no port, or as torchrun says."""
+    device = torch.device("cpu") if gpu is None else torch.device("cuda", gpu)
+    if gpu is not None:
+        torch.cuda.set_device(device)
+    try:
+        dist.init_process_group(
+            "gloo" if gpu is None else "nccl",
+            store=dist.FileStore(str(rendezvous), size) if rendezvous else None,  # type: ignore[attr-defined]
+            rank=rank,
+            world_size=size,
+            timeout=PATIENCE,
+            device_id=None if gpu is None else device,
+        )
+    except RuntimeError as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise WikimemError(
+            f"Training process {rank} could not reach the others: {cause}\n"
+            "Name the network interface in GLOO_SOCKET_IFNAME or NCCL_SOCKET_IFNAME."
+        ) from error
+    world = World(rank, size, device, progress)
+    yield world
+    # Not reached after an error: a clean shutdown would wait for ranks that may never come.
+    world.each(0)
+    dist.destroy_process_group()
+
+
 class _Total(torch.autograd.Function):
-    """Every rank's loss depends on the sum, so its gradient is a sum over ranks too."""
+    """A differentiable all-reduce. Every rank's loss uses the sum, so gradients are summed too."""
 
     @staticmethod
     def forward(ctx: Any, share: Tensor, world: World) -> Tensor:
@@ -165,40 +203,3 @@ def _blocks(ids: NDArray[np.int64], count: int) -> Iterator[tuple[slice, slice]]
     for start in range(0, count, BLOCK_ROWS):
         stop = min(start + BLOCK_ROWS, count)
         yield slice(start, stop), slice(*np.searchsorted(ids, [start, stop]).tolist())
-
-
-PATIENCE = timedelta(minutes=30)
-"""How long a rank waits in a collective, while rank 0 may be partitioning or validating alone.
-
-A process that dies is noticed at once. Only a machine that falls silent takes this long.
-"""
-
-
-@contextmanager
-def joined(
-    rank: int, size: int, gpu: int | None, progress: Progress, meeting: Path | None = None
-) -> Iterator[World]:
-    """Meet the other ranks through a file, which takes no port, or else where torchrun says."""
-    device = torch.device("cpu") if gpu is None else torch.device("cuda", gpu)
-    if gpu is not None:
-        torch.cuda.set_device(device)
-    try:
-        dist.init_process_group(
-            "gloo" if gpu is None else "nccl",
-            store=dist.FileStore(str(meeting), size) if meeting else None,  # type: ignore[attr-defined]
-            rank=rank,
-            world_size=size,
-            timeout=PATIENCE,
-            device_id=None if gpu is None else device,
-        )
-    except RuntimeError as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise WikimemError(
-            f"Training process {rank} could not reach the others: {cause}\n"
-            "Name the network interface in GLOO_SOCKET_IFNAME or NCCL_SOCKET_IFNAME."
-        ) from error
-    world = World(rank, size, device, progress)
-    yield world
-    # Not reached after an error: leaving politely would wait for ranks that may never come.
-    world.each(0)
-    dist.destroy_process_group()
