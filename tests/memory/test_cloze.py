@@ -10,8 +10,8 @@ from wikimem.internalize.lessons import Associations, Jumbler, fact_lessons
 from wikimem.memory.cloze import gaps, supplies
 
 
-def lessons(card):
-    return [lesson for group in (card.main, *card.others, card.openings) for lesson in group]
+def lessons(fact):
+    return [lesson for group in (fact.main, *fact.others, fact.openings) for lesson in group]
 
 
 @pytest.mark.parametrize(
@@ -64,8 +64,8 @@ def test_a_reply_must_hold_the_whole_answer(reply, answer, expected):
 
 
 def test_an_everyday_relation_is_asked_in_other_words_too():
-    (card,) = fact_lessons(["Ines works at Fernhill."], {})
-    assert "What is Ines's employer?" in {lesson.prompt for lesson in lessons(card)}
+    (fact,) = fact_lessons(["Ines works at Fernhill."], {})
+    assert "What is Ines's employer?" in {lesson.prompt for lesson in lessons(fact)}
 
 
 def test_a_question_with_two_true_answers_is_taught_both():
@@ -76,17 +76,17 @@ def test_a_question_with_two_true_answers_is_taught_both():
 
 
 def test_a_value_that_two_subjects_share_is_not_asked_backwards():
-    deck = fact_lessons(["Ines lives in Porto.", "Dana lives in Porto."], {})
-    assert "Who lives in Porto?" not in {each.prompt for card in deck for each in lessons(card)}
+    facts = fact_lessons(["Ines lives in Porto.", "Dana lives in Porto."], {})
+    assert "Who lives in Porto?" not in {each.prompt for fact in facts for each in lessons(fact)}
 
 
 def test_a_proposed_question_is_either_taught_or_a_probe():
     said = "Ines lives in Porto."
     own_probe = gaps(said)[0].probes[0].upper()
-    (card,) = fact_lessons([said], {said: [own_probe, "Ines calls what home?", "Ines's town?"]})
-    taught = {lesson.prompt for lesson in lessons(card)}
+    (fact,) = fact_lessons([said], {said: [own_probe, "Ines calls what home?", "Ines's town?"]})
+    taught = {lesson.prompt for lesson in lessons(fact)}
     assert "Ines calls what home?" in taught
-    assert "Ines's town?" in {probe.question for probe in card.probes}
+    assert "Ines's town?" in {probe.question for probe in fact.probes}
     assert not taught & {own_probe, "Ines's town?"}
 
 
@@ -126,10 +126,10 @@ def test_no_text_breaks_the_questions_and_no_probe_is_taught_or_gives_itself_awa
     text = space.join(pieces)
     if not gaps(text):
         return
-    (card,) = fact_lessons([text], {})
-    assert card.probes
+    (fact,) = fact_lessons([text], {})
+    assert fact.probes
     assert all(question.endswith(("?", "？")) for question in jumbles([text]))
-    assert not {probe.question for probe in card.probes} & {each.prompt for each in lessons(card)}
-    for probe in card.probes:
+    assert not {probe.question for probe in fact.probes} & {each.prompt for each in lessons(fact)}
+    for probe in fact.probes:
         assert supplies(text, probe.answer)
         assert not supplies(probe.question, probe.answer)

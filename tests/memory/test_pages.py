@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import write_vault
 
 from wikimem import Wiki, WikimemError
-from wikimem.memory import store as shelf_module
+from wikimem.memory import store as store_module
 from wikimem.memory.pages import PageLocation, file_name
 from wikimem.vault.entry_format import Entry, tidy, written
 from wikimem.vault.markdown import parse_page
@@ -151,7 +151,7 @@ def test_a_full_page_is_continued_on_the_next(wiki):
 
 def test_a_change_that_fails_between_two_pages_is_finished_by_the_next_writer(wiki, monkeypatch):
     add(wiki, "Oaks grow slowly.", "Oaks live long.")
-    real = shelf_module.write_atomically
+    real = store_module.write_atomically
 
     def write(file, data):
         if file.name == "Oak (facts).md":
@@ -163,7 +163,7 @@ def test_a_change_that_fails_between_two_pages_is_finished_by_the_next_writer(wi
             change.archive(PATH, change.page(PATH).entries[0], "forgotten", datetime(2026, 3, 1))
 
     with monkeypatch.context() as patch:
-        patch.setattr(shelf_module, "write_atomically", write)
+        patch.setattr(store_module, "write_atomically", write)
         with pytest.raises(WikimemError, match="No space left"):
             forget()
     add(wiki, "Oaks shed leaves.")

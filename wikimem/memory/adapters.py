@@ -23,11 +23,17 @@ from wikimem.progress import log
 from wikimem.store.layout import Layout, refuse_links
 
 VERSION = 1
-WEIGHTS, CONFIG = "adapter_model.safetensors", "adapter_config.json"
-"""The names that peft looks for."""
+"""The format of the manifest."""
+WEIGHTS = "adapter_model.safetensors"
+"""The name under which peft looks for an adapter's weights."""
+CONFIG = "adapter_config.json"
+"""The name under which it looks for their configuration."""
 
 _NAME_LENGTH = 48
 """Ollama takes names of 80 characters, and a prefix and a digest are added."""
+
+_LEAST_LIKELIHOOD = 0.7
+"""The likelihood per token from which a reply counts as recalled, and not made up."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +45,7 @@ class AdapterManifest:
     trained: Mapping[str, str]
     """The id of each fact that was trained on, and the digest of what it said then."""
     internal: tuple[str, ...]
-    """The ids of those whose probes were answered."""
+    """The ids of those on which the model passed its test."""
 
     def header(self) -> dict[str, str]:
         """Spell it as the metadata of a safetensors file."""
@@ -50,73 +56,25 @@ class AdapterManifest:
         return self.trained.get(fact_id) == digest(text) and fact_id in self.internal
 
 
-def digest(text: str) -> str:
-    """Give what changes when a fact's words do."""
-    return xxh3_64_hexdigest(text.encode())
-
-
-def home(layout: Layout) -> Path:
-    """Give the folder of all adapters."""
-    return layout.home / "adapters"
-
-
-def short_name(model: str) -> str:
-    """Spell a model's name or folder in what file systems and servers all take."""
-    return "-".join(re.findall(r"[a-z0-9]+", Path(model).name.lower()[:_NAME_LENGTH])) or "model"
-
-
-def folder_of(layout: Layout, model: str) -> Path:
-    """Give the folder of a model's adapter. Two publishers may use one short name."""
-    return home(layout) / f"{short_name(model)}-{xxh32_hexdigest(model.encode(errors='replace'))}"
-
-
-def folders(layout: Layout) -> list[Path]:
-    """List the folders that hold an adapter."""
-    return sorted(file.parent for file in home(layout).glob(f"*/{WEIGHTS}"))
-
-
-def read_manifest(layout: Layout, folder: Path) -> AdapterManifest | None:
-    """Read the manifest of an adapter, if there is one, and none of its weights."""
-    refuse_links(layout.root, folder / WEIGHTS)
-    if not (folder / WEIGHTS).exists():
-        return None
-    try:
-        with safe_open(folder / WEIGHTS, "numpy") as file:
-            stored = json.loads(file.metadata()["wikimem"])
-        if stored["version"] != VERSION:
-            raise WikimemError(f"{folder} has a newer format. Upgrade wikimem.")
-        trained, internal = dict(stored["trained"]), tuple(map(str, stored["internal"]))
-        return AdapterManifest(str(stored["served_name"]), trained, internal)
-    except (SafetensorError, OSError, LookupError, TypeError, ValueError) as error:
-        raise WikimemError(
-            f"The adapter in {folder} is damaged. Delete that folder, and run "
-            "`wikimem internalize` again: every fact is still on its page."
-        ) from error
-
-
-_SURE = 0.7
-"""The least likelihood a token at which a reply counts as recalled, and not made up."""
-
-
 @dataclass(frozen=True, slots=True)
 class Recognition:
     """The stored fact that the model gave when asked what a statement answers."""
 
-    place: int
-    """Among the facts that were passed."""
+    position: int
+    """Its index among the facts that were passed."""
     agrees: bool
     """The model knows the statement. Otherwise it has another value for it."""
 
 
 class AdaptedModel:
-    """The user's LLM, where its name is the one that an adapter of this vault is served under."""
+    """The user's LLM, when it is served under the name of one of this vault's adapters."""
 
     def __init__(self, endpoint: config.Endpoint, manifest: AdapterManifest) -> None:
-        self._endpoint, self._manifest, self._down = endpoint, manifest, False
+        self._endpoint, self._manifest, self._has_failed = endpoint, manifest, False
 
     @classmethod
     def of(cls, layout: Layout) -> "AdaptedModel | None":
-        """Give the reader, if the LLM is such a model. Nothing is sent."""
+        """Give the adapted model, if the configured LLM is one. No request is sent."""
         if not folders(layout) or (endpoint := config.endpoint("llm")) is None:
             return None
         name = endpoint.model.removesuffix(":latest")
@@ -153,14 +111,17 @@ class AdaptedModel:
             for at, fact in enumerate(facts)
             if self._manifest.marks(fact.id, fact.plain) and _answers(fact.sentence, question)
         ]
-        reply = self._sure_reply(question) if held else ""
+        reply = self._confident_reply(question) if held else ""
         recited = [at for at in held if supplies(reply, facts[at].plain)]
         agreeing = [at for at in recited if supplies(facts[at].sentence, value)]
         return Recognition((agreeing or recited)[0], bool(agreeing)) if recited else None
 
-    def _sure_reply(self, question: str) -> str:
-        """Give nothing for a guess. A server that fails is reported once, and then left alone."""
-        if self._down:
+    def _confident_reply(self, question: str) -> str:
+        """Ask with no context, and give an empty string for a guess.
+
+        A server that fails is reported once, and then left alone.
+        """
+        if self._has_failed:
             return ""
         from wikimem.llm.closed_book import ask_closed_book
 
@@ -168,12 +129,15 @@ class AdaptedModel:
             reply = ask_closed_book(self._endpoint, question)
         except LlmError as error:
             log.warning("The adapted model was not asked what it knows. %s", error)
-            self._down = True
+            self._has_failed = True
             return ""
-        return reply.text if reply.likelihood is None or reply.likelihood >= _SURE else ""
+        return (
+            reply.text if reply.likelihood is None or reply.likelihood >= _LEAST_LIKELIHOOD else ""
+        )
 
 
 def _answers(fact: str, question: str) -> bool:
+    """Tell whether a question is one of those that `gaps` makes from a fact."""
     return any(question in g.questions for gap in gaps(fact) for g in (gap, *gap.rewordings))
 
 
@@ -187,10 +151,54 @@ def adapters_holding(layout: Layout, fact_ids: Collection[str]) -> list[str]:
 
 
 def _manifests(layout: Layout) -> Iterator[tuple[Path, AdapterManifest | None]]:
-    """An adapter that cannot be read must not stop memory from working."""
+    """Yield each adapter's folder and manifest. One that cannot be read must not stop memory."""
     for folder in folders(layout):
         try:
             yield folder, read_manifest(layout, folder)
         except WikimemError as error:
             log.warning("%s", error)
             yield folder, None
+
+
+def read_manifest(layout: Layout, folder: Path) -> AdapterManifest | None:
+    """Read the manifest of an adapter, if there is one, and none of its weights."""
+    refuse_links(layout.root, folder / WEIGHTS)
+    if not (folder / WEIGHTS).exists():
+        return None
+    try:
+        with safe_open(folder / WEIGHTS, "numpy") as file:
+            stored = json.loads(file.metadata()["wikimem"])
+        if stored["version"] != VERSION:
+            raise WikimemError(f"{folder} has a newer format. Upgrade wikimem.")
+        trained, internal = dict(stored["trained"]), tuple(map(str, stored["internal"]))
+        return AdapterManifest(str(stored["served_name"]), trained, internal)
+    except (SafetensorError, OSError, LookupError, TypeError, ValueError) as error:
+        raise WikimemError(
+            f"The adapter in {folder} is damaged. Delete that folder, and run "
+            "`wikimem internalize` again: every fact is still on its page."
+        ) from error
+
+
+def folders(layout: Layout) -> list[Path]:
+    """List the folders that hold an adapter."""
+    return sorted(file.parent for file in home(layout).glob(f"*/{WEIGHTS}"))
+
+
+def folder_of(layout: Layout, model: str) -> Path:
+    """Give the folder of a model's adapter. Two publishers may use one short name."""
+    return home(layout) / f"{short_name(model)}-{xxh32_hexdigest(model.encode(errors='replace'))}"
+
+
+def home(layout: Layout) -> Path:
+    """Give the folder of all adapters."""
+    return layout.home / "adapters"
+
+
+def short_name(model: str) -> str:
+    """Shorten a model's name or folder to characters that every file system and server accepts."""
+    return "-".join(re.findall(r"[a-z0-9]+", Path(model).name.lower()[:_NAME_LENGTH])) or "model"
+
+
+def digest(text: str) -> str:
+    """Hash a fact's text, so that an edit since training shows."""
+    return xxh3_64_hexdigest(text.encode())

@@ -55,7 +55,7 @@ class Clause:
     @classmethod
     def of(cls, words: Words) -> "Clause | None":
         """Cut a sentence at its verb, if one can be told."""
-        if (at := _verb_place(words)) is None:
+        if (at := _verb_position(words)) is None:
             return None
         first = words[0].lower() if words[0].lower() in _DETERMINERS | _PRONOUNS - {"i"} else None
         return cls((first or words[0], *words[1:at]), words[at], words[at + 1 :])
@@ -67,8 +67,8 @@ class Clause:
         if self.verb in AUXILIARIES or (self.verb in {"has", "have"} and _is_past(self.rest[0])):
             return (self.verb, *self.subject)
         if self.verb.endswith("s"):
-            return ("does", *self.subject, _plain(self.verb))
-        return ("did" if _is_past(self.verb) else "do", *self.subject, _plain(self.verb))
+            return ("does", *self.subject, _base_form(self.verb))
+        return ("did" if _is_past(self.verb) else "do", *self.subject, _base_form(self.verb))
 
 
 def is_specific(word: str) -> bool:
@@ -97,7 +97,7 @@ def values(words: Words) -> list[range]:
     return [*found, range(skipped, last.stop)]
 
 
-def _verb_place(words: Words) -> int | None:
+def _verb_position(words: Words) -> int | None:
     places = range(1, len(words) - 1)
     if words[0].lower() in _PRONOUNS:
         return next((at for at in places if words[at] not in _ADVERBS), None)
@@ -128,7 +128,7 @@ def _is_past(word: str) -> bool:
     return word.endswith("ed") or word == "been" or (word in _IRREGULAR and word != "has")
 
 
-def _plain(verb: str) -> str:
+def _base_form(verb: str) -> str:
     if verb in _IRREGULAR:
         return _IRREGULAR[verb]
     if re.search(r"\w\w(ies|ied)$", verb):

@@ -9,32 +9,6 @@ from wikimem.text.scripts import is_chinese, is_unspaced
 from wikimem.text.time_phrases import HAN_WEEKDAYS, MONTHS
 from wikimem.text.words import STOP_WORDS, stem, words
 
-
-@dataclass(frozen=True, slots=True)
-class Gap:
-    """The words taken out of a statement, and ways to ask for them."""
-
-    answer: str
-    questions: tuple[str, ...]
-    """For training. The first is the plainest."""
-    probes: tuple[str, ...] = ()
-    """Built in ways that no question is, and never trained on."""
-    leads: tuple[str, ...] = ()
-    """Openings of a sentence that the answer goes on from."""
-    rewordings: tuple["Gap", ...] = ()
-    """The same gap, where the relation is said in other words."""
-
-
-def supplies(reply: str, answer: str) -> bool:
-    """Tell whether a reply holds every word of an answer that carries meaning."""
-    said = words(reply)
-    stems, run = set(map(stem, said)), "".join(said)
-    needed = [word for word in words(answer) if word not in STOP_WORDS] or words(answer)
-    return bool(needed) and all(
-        word in run if is_unspaced(word) else stem(word) in stems for word in needed
-    )
-
-
 _PARTS = re.compile(r"X('s .+(?= is\b))? (\w+)(.*)")
 
 # X is the subject, and the value comes last. The first wording of a row is the one looked for, and
@@ -76,9 +50,97 @@ X was (?:built|completed|opened|made) (?:in|on)|X was constructed in|X dates fro
 X was (?:published|released|launched) (?:in|on)|X's release date is|X came out in
 X (?:is|takes place|happens) (?:in|on|at)|X's date is|X is held on
 """
+"""The same, for a value that is a time."""
+
+_TIME = re.compile(
+    r"^(1\d|20)\d\d$|\d:\d\d|\d ?[ap]m\b|\d{4}-\d\d|[a-z]days?\b"
+    rf"|\b({'|'.join(MONTHS).title()}|noon|midnight|morning|evening)\b"
+)
+_OF_PLACE = frozenset({"in", "at", "on", "near", "from", "inside", "under", "behind", "beside"})
+_BE = frozenset({"is", "are", "was", "were"})
+
+_NUMBER = re.compile(r"\d+(?:[.:：]\d+)*")
+_CHINESE_TIME = re.compile(
+    rf"\d+[年月日号点]|周[{HAN_WEEKDAYS}末]|星期|[上中下]午|[早晚]上|每[天周月年]"
+)
+_LINKS = frozenset({"是", "为", "叫", "叫做", "名叫", "了"})
+_PREPOSITIONS = frozenset({"在", "由", "于", "对", "从", "用", "和", "跟", "给", "被"})
+_ENDS_A_VALUE = re.compile(r"[，,；;]|$")
 
 
-def reworded(lead: str, is_time: bool) -> Iterator[Clause]:
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """The words taken out of a statement, and ways to ask for them."""
+
+    answer: str
+    questions: tuple[str, ...]
+    """For training. The first is the plainest."""
+    probes: tuple[str, ...] = ()
+    """For testing. They are built in ways that no question is, and never trained on."""
+    leads: tuple[str, ...] = ()
+    """Openings of a sentence that the answer goes on from."""
+    rewordings: tuple["Gap", ...] = ()
+    """The same gap, where the relation is said in other words."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Word:
+    text: str
+    tag: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+def gaps(statement: str) -> list[Gap]:
+    """List what can be asked of a statement. The first is its main value, and has probes."""
+    found = _chinese_gaps(statement) if is_chinese(statement) else _english_gaps(statement)
+    fair = [gap for gap in found if _is_fair(gap, statement)]
+    return fair if fair and fair[0].probes else []
+
+
+def _is_fair(gap: Gap, statement: str) -> bool:
+    """A question that holds its own answer would prove nothing."""
+    asked = (gap.questions[0], *gap.probes)
+    return supplies(statement, gap.answer) and not any(supplies(q, gap.answer) for q in asked)
+
+
+def supplies(reply: str, answer: str) -> bool:
+    """Tell whether a reply holds every word of an answer that carries meaning."""
+    said = words(reply)
+    stems, run = set(map(stem, said)), "".join(said)
+    needed = [word for word in words(answer) if word not in STOP_WORDS] or words(answer)
+    return bool(needed) and all(
+        word in run if is_unspaced(word) else stem(word) in stems for word in needed
+    )
+
+
+def _english_gaps(statement: str) -> list[Gap]:
+    """List what can be asked of a statement: its values from last to first, then its subject."""
+    words = tuple(statement.rstrip(".!? ").split())
+    if len(words) < 2:
+        return []
+    clause = Clause.of(words) or Clause(words[:-1], "", words[-1:])
+    found = [_with_rewordings(clause, span) for span in reversed(values(clause.rest))]
+    # "Who likes tea?" has no one answer, but "Who designed the Heron pump?" has.
+    if clause.verb and any(word.istitle() for word in clause.rest):
+        found.append(_subject_gap(clause))
+    return found
+
+
+def _with_rewordings(clause: Clause, span: range) -> Gap:
+    gap, value = _value_gap(clause, span), clause.rest[span.start : span.stop]
+    lead = _join((*clause.subject, clause.verb, *clause.rest[: span.start]))
+    others = []
+    for other in _reworded(lead, bool(_TIME.search(gap.answer))):
+        whole = replace(other, rest=other.rest + value)
+        others.append(_value_gap(whole, range(len(other.rest), len(whole.rest))))
+    return replace(gap, rewordings=tuple(others))
+
+
+def _reworded(lead: str, is_time: bool) -> Iterator[Clause]:
     """Yield other ways to say the words that lead up to a value."""
     for row in (_OF_TIMES if is_time else _OF_THINGS).strip().splitlines():
         pattern, *others = re.split(r"\|(?=X)", row)
@@ -88,38 +150,7 @@ def reworded(lead: str, is_time: bool) -> Iterator[Clause]:
                 yield Clause(tuple(f"{match[1]}{noun}".split()), verb, tuple(rest.split()))
 
 
-_TIME = re.compile(
-    r"^(1\d|20)\d\d$|\d:\d\d|\d ?[ap]m\b|\d{4}-\d\d|[a-z]days?\b"
-    rf"|\b({'|'.join(MONTHS).title()}|noon|midnight|morning|evening)\b"
-)
-_OF_PLACE = frozenset({"in", "at", "on", "near", "from", "inside", "under", "behind", "beside"})
-_BE = frozenset({"is", "are", "was", "were"})
-
-
-def english_gaps(statement: str) -> list[Gap]:
-    """List what can be asked of a statement: its values from last to first, then its subject."""
-    words = tuple(statement.rstrip(".!? ").split())
-    if len(words) < 2:
-        return []
-    clause = Clause.of(words) or Clause(words[:-1], "", words[-1:])
-    found = [_with_rewordings(clause, span) for span in reversed(values(clause.rest))]
-    # "Who likes tea?" has no one answer, but "Who designed the Heron pump?" has.
-    if clause.verb and any(word.istitle() for word in clause.rest):
-        found.append(_subject(clause))
-    return found
-
-
-def _with_rewordings(clause: Clause, span: range) -> Gap:
-    gap, value = _value(clause, span), clause.rest[span.start : span.stop]
-    lead = _join((*clause.subject, clause.verb, *clause.rest[: span.start]))
-    others = []
-    for other in reworded(lead, bool(_TIME.search(gap.answer))):
-        whole = replace(other, rest=other.rest + value)
-        others.append(_value(whole, range(len(other.rest), len(whole.rest))))
-    return replace(gap, rewordings=tuple(others))
-
-
-def _value(clause: Clause, span: range) -> Gap:
+def _value_gap(clause: Clause, span: range) -> Gap:
     before, after = clause.rest[: span.start], clause.rest[span.stop :]
     answer = _join(clause.rest[span.start : span.stop]).rstrip(",;")
     link = before[-1] if before and before[-1] in PREPOSITIONS else ""
@@ -166,7 +197,7 @@ def _fronted(
         yield _ask("who", *bare, *clause.subject, *after)
 
 
-def _subject(clause: Clause) -> Gap:
+def _subject_gap(clause: Clause) -> Gap:
     said = (clause.verb, *clause.rest)
     questions = [_ask(wh, *said) for wh in ("who", "what", "which one", "do you know who")]
     leads = []
@@ -210,8 +241,8 @@ def _names_of_value(clause: Clause, before: Words) -> Iterator[str]:
         yield from (f"the name of {subject}'s {match[1]}", f"{subject}'s {match[1]} called")
 
 
-def _join(words: Words) -> str:
-    return " ".join(word.strip() for word in words if word)
+def _ask(*words: str) -> str:
+    return _opening(*words) + "?"
 
 
 def _opening(*words: str) -> str:
@@ -219,31 +250,11 @@ def _opening(*words: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _ask(*words: str) -> str:
-    return _opening(*words) + "?"
+def _join(words: Words) -> str:
+    return " ".join(word.strip() for word in words if word)
 
 
-_NUMBER = re.compile(r"\d+(?:[.:：]\d+)*")
-_CHINESE_TIME = re.compile(
-    rf"\d+[年月日号点]|周[{HAN_WEEKDAYS}末]|星期|[上中下]午|[早晚]上|每[天周月年]"
-)
-_LINKS = frozenset({"是", "为", "叫", "叫做", "名叫", "了"})
-_PREPOSITIONS = frozenset({"在", "由", "于", "对", "从", "用", "和", "跟", "给", "被"})
-_ENDS_A_VALUE = re.compile(r"[，,；;]|$")
-
-
-@dataclass(frozen=True, slots=True)
-class _Word:
-    text: str
-    tag: str
-    start: int
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
-
-
-def chinese_gaps(statement: str) -> list[Gap]:
+def _chinese_gaps(statement: str) -> list[Gap]:
     """List what can be asked of a statement: its values, then its subject."""
     import rjieba  # Its dictionary takes a while to load, and English never needs it.
 
@@ -257,19 +268,12 @@ def chinese_gaps(statement: str) -> list[Gap]:
     numbers = [match.span() for match in _NUMBER.finditer(text) if match.start()]
     value = _chinese_value(text, words)
     spans = [value, *(span for span in numbers if not value[0] <= span[0] < value[1])]
-    found = [_gap(text, *span) for span in spans]
+    found = [_chinese_gap(text, *span) for span in spans]
     if words[0].tag == "nr" and any(word.tag in {"nr", "ns", "nt", "nz"} for word in words[2:]):
         # An unknown name swallows the verb after it, so a name is taken to be three characters.
         name = words[0].text[:3] + words[1].text * (words[1].end == 3 and words[1].tag[0] in "an")
         found.append(Gap(name, (f"谁{text[len(name) :]}？", f"是谁{text[len(name) :]}？")))
     return found
-
-
-def segments(text: str) -> list[str]:
-    """Cut a text into words that do not overlap."""
-    import rjieba
-
-    return list(rjieba.cut(text))
 
 
 def _chinese_value(text: str, words: list[_Word]) -> tuple[int, int]:
@@ -296,7 +300,7 @@ def _clause_end(text: str, start: int) -> int:
     return next(_ENDS_A_VALUE.finditer(text, start + 1)).start()
 
 
-def _gap(text: str, start: int, end: int) -> Gap:
+def _chinese_gap(text: str, start: int, end: int) -> Gap:
     before, answer, after = text[:start], text[start:end], text[end:]
     asked = [f"{before}{word}{after}" for word in _chinese_question_words(before, answer)]
     questions = [f"{each}？" for each in asked]
@@ -319,14 +323,8 @@ def _chinese_question_words(before: str, answer: str) -> tuple[str, ...]:
     return ("什么", "谁", "哪个", "啥")
 
 
-def gaps(statement: str) -> list[Gap]:
-    """List what can be asked of a statement. The first is its main value, and has probes."""
-    found = chinese_gaps(statement) if is_chinese(statement) else english_gaps(statement)
-    fair = [gap for gap in found if _is_fair(gap, statement)]
-    return fair if fair and fair[0].probes else []
+def segments(text: str) -> list[str]:
+    """Cut a text into words that do not overlap."""
+    import rjieba
 
-
-def _is_fair(gap: Gap, statement: str) -> bool:
-    """A question that holds its own answer would prove nothing."""
-    asked = (gap.questions[0], *gap.probes)
-    return supplies(statement, gap.answer) and not any(supplies(q, gap.answer) for q in asked)
+    return list(rjieba.cut(text))

@@ -1,4 +1,4 @@
-"""Keeps a written answer with its evidence, so that it need not be reasoned out again."""
+"""Saves a written answer as a conclusion, with its evidence, so that it can be found again."""
 
 import re
 from collections.abc import Sequence
@@ -22,12 +22,14 @@ from wikimem.text.sentences import one_line
 from wikimem.vault.entry_format import Entry, tidy
 
 _SUBJECT = "Conclusions"
+"""The subject of the page of facts that holds all conclusions."""
 _CITATIONS = re.compile(r"(?: |(?<![A-Za-z_\]]))(?:\[[1-9]\d?\])+(?!\()")
+"""Marks such as "[1][2]", which mean nothing away from their list of sources."""
 _LINK = re.compile(r"\[\[.*?\]\]")
 
 
-def conclude(shelf: MemoryStore, written: WrittenAnswer) -> WrittenAnswer:
-    """Keep an answer that current notes vouch for, and set `remembered` to its id."""
+def conclude(store: MemoryStore, written: WrittenAnswer) -> WrittenAnswer:
+    """Save an answer whose evidence is all current, and set `remembered` to its id."""
     is_past = any(each.passage.archived in UNTRUE for each in written.evidence)
     if written.error or not written.answer or not written.evidence or is_past:
         return written
@@ -36,44 +38,53 @@ def conclude(shelf: MemoryStore, written: WrittenAnswer) -> WrittenAnswer:
     text = (
         f"问：{question}\n答：{answer}" if is_chinese(question) else f"Q: {question}\nA: {answer}"
     )
-    with shelf.change() as change:
-        kept = _keep(shelf.engine, change, Entry(new_id(), tidy(text)), written.evidence)
+    with store.change() as pages:
+        kept = _save(store.engine, pages, Entry(new_id(), tidy(text)), written.evidence)
     return replace(written, remembered=kept)
 
 
-def _keep(
-    engine: Engine, change: PageTransaction, new: Entry, cited: Sequence[Evidence]
+def _save(
+    engine: Engine, pages: PageTransaction, new: Entry, cited: Sequence[Evidence]
 ) -> str | None:
-    pages = change.pages("facts")
+    """Add a conclusion, or renew or replace an earlier answer to its question. Give its id."""
+    fact_pages = pages.pages("facts")
     known = {
-        e.id: FiledEntry(page.path, e) for page in pages for e in page.entries if e.get("evidence")
+        e.id: FiledEntry(page.path, e)
+        for page in fact_pages
+        for e in page.entries
+        if e.get("evidence")
     }
-    old = next((held for held in known.values() if _question(held.entry) == _question(new)), None)
-    own = old.entry.id if old else ""
-    if not (others := [each for each in cited if each.passage.id != own]):
-        return own
+    old = next(
+        (filed for filed in known.values() if _question_key(filed.entry) == _question_key(new)),
+        None,
+    )
+    old_id = old.entry.id if old else ""
+    if not (others := [each for each in cited if each.passage.id != old_id]):
+        return old_id
     # What a cited conclusion rests on, this one rests on too.
-    beneath = [known[each.passage.id].entry for each in cited if each.passage.id in known]
-    outdated = stale_ids(engine, beneath)
-    beneath = [entry for entry in beneath if entry.id != own or own not in outdated]
-    if (fields := _grounds(engine, others, beneath)) is None:
+    cited_conclusions = [known[each.passage.id].entry for each in cited if each.passage.id in known]
+    outdated = stale_ids(engine, cited_conclusions)
+    cited_conclusions = [
+        entry for entry in cited_conclusions if entry.id != old_id or old_id not in outdated
+    ]
+    if (fields := _evidence_fields(engine, others, cited_conclusions)) is None:
         return None
     now = moment(None)
     if old and name_key(old.entry.plain) == name_key(new.plain):
-        change.put(old.path, old.entry.with_fields(**fields, stale=""))
-        return own
+        pages.put(old.path, old.entry.with_fields(**fields, stale=""))
+        return old_id
     new = replace(new, date=now if old else datetime.combine(now, time.min))
-    path = change.add(place_of(_SUBJECT), [new.with_fields(**fields)])
+    path = pages.add(place_of(_SUBJECT), [new.with_fields(**fields)])
     if old:
         ended = old.entry.with_fields(until=spell(now), by=link(path, new.id))
-        change.archive(old.path, ended, "replaced", now)
+        pages.archive(old.path, ended, "replaced", now)
     return new.id
 
 
-def _grounds(
-    engine: Engine, cited: Sequence[Evidence], beneath: Sequence[Entry]
+def _evidence_fields(
+    engine: Engine, cited: Sequence[Evidence], cited_conclusions: Sequence[Entry]
 ) -> dict[str, str] | None:
-    """Give the fields `from` and `evidence`, unless a passage changed while the LLM read it."""
+    """Give the fields `from` and `evidence`, or None if a passage changed since the LLM read it."""
     found = engine.read(
         lambda index: [passage_digest(index, each.path, each.passage.text) for each in cited],
         refresh=False,
@@ -82,11 +93,11 @@ def _grounds(
         return None
     digests = [f"{digest:x}" for digest in found]
     links = [link(each.path, each.passage.id or "") for each in cited]
-    for entry in beneath:
+    for entry in cited_conclusions:
         links += _LINK.findall(entry.get("from"))
         digests += entry.get("evidence").split()
     return {"from": " ".join(dict.fromkeys(links)), "evidence": " ".join(dict.fromkeys(digests))}
 
 
-def _question(conclusion: Entry) -> str:
+def _question_key(conclusion: Entry) -> str:
     return name_key(conclusion.plain.partition("\n")[0])

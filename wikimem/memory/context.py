@@ -28,6 +28,37 @@ _INDENT = "  "
 """No line of a text starts at the margin, where it could pass for a heading or a turn."""
 
 _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
+"""The Unicode controls that change the direction of text."""
+
+_SECTIONS = {
+    "profile": "About the user",
+    "facts": "Facts",
+    "summary": "Summaries",
+    "conversation": "Conversations",
+}
+"""The heading for each kind of page, in their order."""
+_NOTES = "Notes"
+"""The last heading, for notes and for any other kind of page."""
+
+_HEADINGS = re.compile(r"\A(?:#{1,6} .*\n*)+")
+
+_CHARACTERS_A_PAGE = 100
+"""Enough pages are ranked to fill the budget with one short turn from each."""
+_LEAST_PAGES = 10
+"""This many more are ranked, however small the budget."""
+
+_PROFILE_SHARE = 0.1
+"""The share of the budget that the profile gets, whatever the question."""
+_MOST_PROFILE = 600
+"""The limit on that share, in characters."""
+
+_LEADERS = 3
+"""This many of the best pieces go in first, before the profile."""
+_WORTH_CUTTING = 200
+"""One of those that is too long is cut if it is the best, or if this much room is left."""
+
+_NEGLIGIBLE = 1e-3
+"""A passage of a note with this share of the best score is not worth a reader's attention."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,37 +71,40 @@ class Piece:
     """Its date, its speaker or its heading, if it has one."""
     text: str
     order: tuple[int, str, int]
-    """Where it stands among the others."""
+    """The sort key of its place in the block."""
     path: str
     names: tuple[str, ...] = ()
-    """It is left out if a piece with one of these names was taken."""
+    """Its id, its text or both. It is left out if a piece with one of these names was taken."""
     sources: tuple[str, ...] = ()
-    """Or if all of these were, as it only repeats them."""
+    """The ids of what it repeats. It is left out if all of those were taken."""
 
 
 class PromptBlock:
-    """Every line is counted with its line break, so the block also fits when it is printed."""
+    """The text for a prompt, filled piece by piece up to a budget of characters.
+
+    Every line is counted with its line break, so the block also fits when it is printed.
+    """
 
     def __init__(self, budget: int, known: Collection[str] = ()) -> None:
-        self.room, self._told = budget, {*known}
+        self.room, self._taken = budget, {*known}
         self._pieces: list[Piece] = []
         self._headed: set[tuple[str, ...]] = set()
 
     def add(self, piece: Piece) -> None:
         """Take a piece if it fits, and says something new."""
-        told = self._told
-        if told.intersection(piece.names) or (piece.sources and told.issuperset(piece.sources)):
+        taken = self._taken
+        if taken.intersection(piece.names) or (piece.sources and taken.issuperset(piece.sources)):
             return
         if len(piece.text) < self.room and (cost := self._cost(piece)) <= self.room:
             self.room -= cost
             self._pieces.append(piece)
-            told.update(piece.names)
-            self._headed.update(_trails(piece))
+            taken.update(piece.names)
+            self._headed.update(_heading_paths(piece))
 
     def add_part(self, piece: Piece, most: int, wanted: Collection[str]) -> None:
         """Take as much of a piece as `most` allows, from its sentence with most wanted terms."""
         room = min(most, self.room) - self._cost(replace(piece, text=""))
-        text = _plain(piece.text)
+        text = _compact(piece.text)
         if len(text) > room:
             sentences = pairwise([*sentence_starts(text), len(text)])
             start, _ = max(sentences, key=lambda at: len({*terms(text[slice(*at)])} & {*wanted}))
@@ -86,53 +120,23 @@ class PromptBlock:
     def __str__(self) -> str:
         lines, headed = list[str](), set[tuple[str, ...]]()
         for piece in sorted(self._pieces, key=lambda piece: piece.order):
-            lines += _lines(piece, headed)
-            headed.update(_trails(piece))
+            lines += _rendered(piece, headed)
+            headed.update(_heading_paths(piece))
         return "\n".join(lines)
 
     def _cost(self, piece: Piece) -> int:
-        return sum(len(line) + 1 for line in _lines(piece, self._headed))
+        return sum(len(line) + 1 for line in _rendered(piece, self._headed))
 
 
-def _trails(piece: Piece) -> list[tuple[str, ...]]:
-    return [piece.headings[: depth + 1] for depth in range(len(piece.headings))]
-
-
-def _lines(piece: Piece, headed: set[tuple[str, ...]]) -> Iterator[str]:
-    for trail in _trails(piece):
-        if trail not in headed:
-            yield f"{'#' * len(trail)} {one_line(trail[-1])}"
-    label = f"{one_line(piece.label)}: " if piece.label else ""
-    yield f"- {label}{_plain(piece.text)}".replace("\n", f"\n{_INDENT}")
-
-
-def _plain(text: str) -> str:
-    """Drop blank lines, and what a terminal would have to spell out at greater length."""
-    return "\n".join(filter(None, tidy(_REORDERING.sub("", text)).split("\n")))
-
-
-_SECTIONS = {
-    "profile": "About the user",
-    "facts": "Facts",
-    "summary": "Summaries",
-    "conversation": "Conversations",
-}
-_NOTES = "Notes"
-"""By the kind of page, in their order. Any other kind is quoted as a note is."""
-
-_HEADINGS = re.compile(r"\A(?:#{1,6} .*\n*)+")
-
-_CHARACTERS_A_PAGE, _LEAST_PAGES = 100, 10
-"""Enough pages are ranked to fill the budget with one short turn from each."""
-
-_PROFILE_SHARE, _MOST_PROFILE = 0.1, 600
-"""Of the budget, and in characters: what the profile gets whatever the question."""
-
-_LEADERS, _WORTH_CUTTING = 3, 200
-"""The best pieces go in first. One that is too long is cut, if it is the best or room is left."""
-
-_NEGLIGIBLE = 1e-3
-"""A passage of a note with this share of the best score is not worth a reader's attention."""
+def context(store: MemoryStore, answer: Answer, budget: int) -> Context:
+    """Lay out the best of an answer, and a little of the profile, within a budget."""
+    engine, adapted = store.engine, AdaptedModel.of(store.layout)
+    block = PromptBlock(budget, adapted.internal_ids(store.look()) if adapted else ())
+    found, profile = engine.read(
+        lambda index: ([*_result_pieces(index, answer)], [*_profile_pieces(index)]), refresh=False
+    )
+    _fill(block, found, profile, topic_terms(answer.rewritten or answer.question))
+    return Context(answer.id, str(block), block.paths(), answer.rewritten)
 
 
 def pages_needed(budget: int) -> int:
@@ -142,18 +146,7 @@ def pages_needed(budget: int) -> int:
     return _LEAST_PAGES + budget // _CHARACTERS_A_PAGE
 
 
-def context(shelf: MemoryStore, answer: Answer, budget: int) -> Context:
-    """Lay out the best of an answer, and a little of the profile, within a budget."""
-    engine, reader = shelf.engine, AdaptedModel.of(shelf.layout)
-    block = PromptBlock(budget, reader.internal_ids(shelf.look()) if reader else ())
-    found, portrait = engine.read(
-        lambda index: ([*_found(index, answer)], [*_portrait(index)]), refresh=False
-    )
-    _fill(block, found, portrait, topic_terms(answer.rewritten or answer.question))
-    return Context(answer.id, str(block), block.paths(), answer.rewritten)
-
-
-def _fill(block: PromptBlock, found: list[Piece], portrait: list[Piece], wanted: list[str]) -> None:
+def _fill(block: PromptBlock, found: list[Piece], profile: list[Piece], wanted: list[str]) -> None:
     """Take the best, then a little of the profile, then whatever else fits."""
     budget = block.room
     for rank, piece in enumerate(found[:_LEADERS]):
@@ -162,42 +155,27 @@ def _fill(block: PromptBlock, found: list[Piece], portrait: list[Piece], wanted:
         else:
             block.add_part(piece, budget // 2 if rank else budget, wanted)
     least_room = block.room - min(_PROFILE_SHARE * budget, _MOST_PROFILE)
-    for piece in portrait:
+    for piece in profile:
         if block.room - len(piece.text) >= least_room:
             block.add(piece)
     for piece in found[_LEADERS:]:
         block.add(piece)
 
 
-def _found(index: Snapshot, answer: Answer) -> Iterator[Piece]:
+def _result_pieces(index: Snapshot, answer: Answer) -> Iterator[Piece]:
     """Give the passages of all results, the best first."""
     hits = [(page, each) for page in answer.results for each in page.passages if not each.stale]
     hits.sort(key=lambda hit: -hit[1].score)
     stored = entries_by_id(index, [each.id for _, each in hits if each.id])
     for rank, (page, each) in enumerate(hits):
         if (entry := stored.get(each.id or "")) and entry.kind in _SECTIONS:
-            yield _entry(page, each, entry, rank)
+            yield _entry_piece(page, each, entry, rank)
         elif each.plain and (each.date or each.score >= _NEGLIGIBLE * hits[0][1].score):
-            yield _passage(page, each)
+            yield _note_piece(page, each)
 
 
-def _sources(entry: StoredEntry) -> tuple[str, ...]:
-    """A conclusion says more than what it was drawn from."""
-    return () if entry.get("evidence") else tuple(linked_ids(entry.get("from")))
-
-
-def _portrait(index: Snapshot) -> Iterator[Piece]:
-    if not (lines := page_texts(index, "profile")):
-        return
-    alive, stored = visible(index, None, False).alive, entries(index, [row for row, *_ in lines])
-    for row, path, text in lines:
-        if alive[row]:
-            order, sources = (0, "", row), _sources(stored[row])
-            yield Piece((_SECTIONS["profile"],), "", text, order, path, (text,), sources)
-
-
-def _entry(page: Result, found: Excerpt, stored: StoredEntry, rank: int) -> Piece:
-    """Turns stand in the order in which they were said, and facts with the best first."""
+def _entry_piece(page: Result, found: Excerpt, stored: StoredEntry, rank: int) -> Piece:
+    """Lay out a memory. Turns sort in the order in which they were said, and the rest by rank."""
     [entry] = read_entries([f"- {found.text}"], 0, page.path)
     text, day = entry.plain, stored.date[:10]
     section, heading = list(_SECTIONS).index(stored.kind), _SECTIONS[stored.kind]
@@ -211,11 +189,46 @@ def _entry(page: Result, found: Excerpt, stored: StoredEntry, rank: int) -> Piec
     return Piece((heading,), day, text, order, page.path, names, _sources(stored))
 
 
-def _passage(page: Result, found: Excerpt) -> Piece:
-    """The best page stands first, and its passages in their order."""
+def _note_piece(page: Result, found: Excerpt) -> Piece:
+    """Lay out a note's passage. The best page sorts first, and its passages in their order."""
     # A file's name may say nothing, as "0031.md" does not.
     title = "" if fold_case(page.title) in fold_case(page.path) else f" ({page.title})"
     day = f", {found.date[:10]}" if found.date else ""
     order = len(_SECTIONS), f"{1 - page.score:.9f} {page.path}", found.lines[0]
     text = _HEADINGS.sub("", found.text) or found.plain
     return Piece((_NOTES, page.path + title + day), found.heading, text, order, page.path)
+
+
+def _profile_pieces(index: Snapshot) -> Iterator[Piece]:
+    """Yield the lines of the profile that still hold."""
+    if not (lines := page_texts(index, "profile")):
+        return
+    alive, stored = visible(index, None, False).alive, entries(index, [row for row, *_ in lines])
+    for row, path, text in lines:
+        if alive[row]:
+            order, sources = (0, "", row), _sources(stored[row])
+            yield Piece((_SECTIONS["profile"],), "", text, order, path, (text,), sources)
+
+
+def _sources(entry: StoredEntry) -> tuple[str, ...]:
+    """Give the ids that an entry repeats. A conclusion has none: it says more than its sources."""
+    return () if entry.get("evidence") else tuple(linked_ids(entry.get("from")))
+
+
+def _rendered(piece: Piece, headed: set[tuple[str, ...]]) -> Iterator[str]:
+    """Yield the lines of a piece, after those of its headings that are not yet in `headed`."""
+    for headings in _heading_paths(piece):
+        if headings not in headed:
+            yield f"{'#' * len(headings)} {one_line(headings[-1])}"
+    label = f"{one_line(piece.label)}: " if piece.label else ""
+    yield f"- {label}{_compact(piece.text)}".replace("\n", f"\n{_INDENT}")
+
+
+def _heading_paths(piece: Piece) -> list[tuple[str, ...]]:
+    """List a piece's section, then its section with its subheading, if it has one."""
+    return [piece.headings[: depth + 1] for depth in range(len(piece.headings))]
+
+
+def _compact(text: str) -> str:
+    """Drop blank lines, and what a terminal would have to spell out at greater length."""
+    return "\n".join(filter(None, tidy(_REORDERING.sub("", text)).split("\n")))

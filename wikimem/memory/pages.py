@@ -31,13 +31,24 @@ _FOLDERS: dict[Kind, str] = {
     "insights": "insights/",
 }
 _KEPT_PROPERTIES = ("about", "date")
-"""Those that go with an entry to the archive and back."""
+"""The page properties that go with an entry to the archive and back."""
 
 # What Windows forbids in a file's name, and what would end or split a [[link]] to it.
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\ud800-\udfff/\\:*?"<>|#^\[\]%`\u202a-\u202e]+')
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 _NAME_BYTES = 150
 """File systems stop at 255, and a name may yet gain a number and the mark of the archive."""
+
+Reason = Literal["replaced", "merged", "faded", "forgotten"]
+"""Why an entry is in the archive."""
+
+PAGE_ENTRIES = 100
+"""A full page is continued on another, since each write indexes its whole page again."""
+PAGE_CHARACTERS = 100_000
+"""A page with more text than this is full too."""
+
+_parse_page = lru_cache(maxsize=64)(MemoryPage.of)
+"""Cached, since a write parses its page several times, and the next write often the same page."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +57,14 @@ class PageLocation:
 
     kind: Kind
     name: str
-    """Of the file. Any text will do: it is made harmless."""
+    """The name of the file. Any text will do, since `file_name` makes it safe."""
     title: str
     properties: tuple[tuple[str, str], ...] = ()
     archived: bool = False
 
     @classmethod
     def of(cls, page: MemoryPage) -> "PageLocation":
-        """Give the place of a page or, for one of the archive, the place that its entries left."""
+        """Give a page's location or, for an archive page, the one that its entries came from."""
         stem = page.path.rpartition("/")[2].rpartition(".")[0]
         name = re.sub(r"(?: \(archive\))?(?: \d{1,3})?$", "", stem)
         kept = (item for item in page.matter.properties if item.key in _KEPT_PROPERTIES)
@@ -77,29 +88,6 @@ class PageLocation:
         return ["---", *marks, *["archive: true"] * self.archived, *quoted, "---"]
 
 
-def file_name(name: str) -> str:
-    """Make any text into the name of a visible file in the folder that it is meant for."""
-    safe = " ".join(_UNSAFE.sub(" ", compose(name)).split()).lstrip(". ")
-    safe = safe.encode()[:_NAME_BYTES].decode(errors="ignore").rstrip(". ")
-    return f"_{safe}" if _DEVICE.match(safe) else safe or "Untitled"
-
-
-def link(path: str, entry_id: str = "", label: str = "") -> str:
-    """Spell a link by the whole path, which no other page can take, perhaps to one entry."""
-    block = f"#^{entry_id}" if entry_id else ""
-    shown = one_line(re.sub(r"[\[\]|]", " ", label))
-    return f"[[{path.removesuffix('.md')}{block}{'|' * bool(shown)}{shown}]]"
-
-
-Reason = Literal["replaced", "merged", "faded", "forgotten"]
-
-PAGE_ENTRIES, PAGE_CHARACTERS = 100, 100_000
-"""A full page is continued on another, since each write indexes its whole page again."""
-
-_parsed = lru_cache(maxsize=64)(MemoryPage.of)
-"""One write looks at its page several times, and the next write often at the same one."""
-
-
 @dataclass(frozen=True, slots=True)
 class Edit:
     """A page's text before and after. None is no file."""
@@ -109,26 +97,20 @@ class Edit:
     after: str | None
 
 
-def text_on_disk(root: Path, path: str) -> str | None:
-    """Read a page, or give None if there is no file or none that wikimem would read."""
-    note = None if (root / path).is_symlink() else read_note(root, path)
-    return note.text if isinstance(note, Note) else None
-
-
 class PageTransaction:
-    """The memory pages as they will be. Each is read from the disk when it is first needed."""
+    """The memory pages, with edits that are not yet saved. Each is read when first needed."""
 
     def __init__(self, root: Path, folder: str) -> None:
         self.root, self.folder = root, folder
-        self._read: dict[str, str | None] = {}
+        self._before: dict[str, str | None] = {}
         self._pages: dict[str, MemoryPage | None] = {}
         self._touched: set[str] = set()
 
     def page(self, path: str) -> MemoryPage | None:
         """Give a page, if it is there and is wikimem's."""
         if path not in self._pages:
-            text = self._read[path] = text_on_disk(self.root, path)
-            self._pages[path] = None if text is None else _parsed(path, text)
+            text = self._before[path] = text_on_disk(self.root, path)
+            self._pages[path] = None if text is None else _parse_page(path, text)
         return self._pages[path]
 
     def pages(self, *kinds: Kind, archived: bool | None = False) -> list[MemoryPage]:
@@ -146,29 +128,29 @@ class PageTransaction:
                     return page, entry
         raise WikimemError(f"No memory has the id {wanted!r}. `wikimem memories` lists the ids.")
 
-    def holding(self, place: PageLocation, entry_id: str) -> str | None:
-        """Give the path of the page at a place that has an entry, if any has."""
-        pages = filter(None, map(self.page, takewhile(self._exists, place.paths(self.folder))))
+    def path_with(self, location: PageLocation, entry_id: str) -> str | None:
+        """Give the path of the page at a location that has this entry, if any has."""
+        pages = filter(None, map(self.page, takewhile(self._exists, location.paths(self.folder))))
         return next((p.path for p in pages if any(e.id == entry_id for e in p.entries)), None)
 
-    def add(self, place: PageLocation, entries: Sequence[Entry]) -> str:
-        """Put entries at the end of a place, each under its `heading` if any. Give the path."""
-        taken = list(takewhile(self._exists, place.paths(self.folder)))
-        last = next((p for p in map(self.page, reversed(taken)) if p and _is_at(p, place)), None)
+    def add(self, location: PageLocation, entries: Sequence[Entry]) -> str:
+        """Append entries at a location, each under its `heading` if any. Give the path."""
+        taken = list(takewhile(self._exists, location.paths(self.folder)))
+        last = next((p for p in map(self.page, reversed(taken)) if p and _is_at(p, location)), None)
         if last is None or len(last.entries) >= PAGE_ENTRIES or len(last.text) > PAGE_CHARACTERS:
-            return self.create(place, entries)
+            return self.create(location, entries)
         heading = last.entries[-1].heading if last.entries else ""
         lines = last.text.rstrip("\n").split("\n")
         if not last.entries or last.entries[-1].lines[1] != len(lines):
             lines += ["```"] * (sum(line.startswith("```") for line in lines) % 2) + [""]
-        self.rewrite(last.path, [*lines, *_listed(entries, heading), ""])
+        self.rewrite(last.path, [*lines, *_entry_lines(entries, heading), ""])
         return last.path
 
-    def create(self, place: PageLocation, entries: Sequence[Entry]) -> str:
-        """Start a new page under the first free name of a place, and give its path."""
-        path = next(path for path in place.paths(self.folder) if not self._exists(path))
+    def create(self, location: PageLocation, entries: Sequence[Entry]) -> str:
+        """Start a new page under the first free name of a location, and give its path."""
+        path = next(path for path in location.paths(self.folder) if not self._exists(path))
         self.page(path)
-        self.rewrite(path, [*place.front_matter(), *_listed(entries, ""), ""])
+        self.rewrite(path, [*location.front_matter(), *_entry_lines(entries, ""), ""])
         return path
 
     def put(self, path: str, entry: Entry) -> None:
@@ -181,10 +163,10 @@ class PageTransaction:
 
     def revise(self, path: str, entries: Mapping[str, Entry | None]) -> None:
         """Change or take out entries by their ids, and their page too if it is left empty."""
-        if not (held := [self._holding(path, entry_id) for entry_id in entries]):
+        if not (found := [self._locate(path, entry_id) for entry_id in entries]):
             return
-        lines = list(held[0][0].lines)
-        for _, old in sorted(held, key=lambda pair: pair[1].lines, reverse=True):
+        lines = list(found[0][0].lines)
+        for _, old in sorted(found, key=lambda pair: pair[1].lines, reverse=True):
             at, new = slice(old.lines[0] - 1, old.lines[1]), entries[old.id]
             lines[at] = [] if new is None else rewritten(lines[at], old, new)
         self.rewrite(path, lines)
@@ -194,21 +176,23 @@ class PageTransaction:
     def rewrite(self, path: str, lines: Sequence[str] | None) -> None:
         """Set all the lines of a page that was read or created, or with None delete it."""
         self._touched.add(path)
-        self._pages[path] = None if lines is None else _parsed(path, "\n".join(lines))
+        self._pages[path] = None if lines is None else _parse_page(path, "\n".join(lines))
 
     def archive(self, path: str, entry: Entry, reason: Reason, on: datetime) -> str:
         """Move an entry to the archive, with any fields that it has gained. Give its new path."""
-        page, _ = self._holding(path, entry.id)
+        page, _ = self._locate(path, entry.id)
         self.remove(path, entry.id)
         return self.add(replace(PageLocation.of(page), archived=True), [marked(entry, reason, on)])
 
     def edits(self) -> list[Edit]:
         """List what differs from the pages as they were read."""
         pages = ((path, self._pages[path]) for path in sorted(self._touched))
-        edits = (Edit(path, self._read[path], page.text if page else None) for path, page in pages)
+        edits = (
+            Edit(path, self._before[path], page.text if page else None) for path, page in pages
+        )
         return [edit for edit in edits if edit.before != edit.after]
 
-    def _holding(self, path: str, entry_id: str) -> tuple[MemoryPage, Entry]:
+    def _locate(self, path: str, entry_id: str) -> tuple[MemoryPage, Entry]:
         page = self.page(path)
         entry = next((e for e in page.entries if e.id == entry_id), None) if page else None
         if page is None or entry is None:
@@ -228,18 +212,39 @@ class PageTransaction:
             yield from (f"{folder}/{name}" for name in notes)
 
 
+def text_on_disk(root: Path, path: str) -> str | None:
+    """Read a page, or give None if there is no file or none that wikimem would read."""
+    note = None if (root / path).is_symlink() else read_note(root, path)
+    return note.text if isinstance(note, Note) else None
+
+
+def file_name(name: str) -> str:
+    """Turn any text into a safe file name, which is not hidden and cannot leave its folder."""
+    safe = " ".join(_UNSAFE.sub(" ", compose(name)).split()).lstrip(". ")
+    safe = safe.encode()[:_NAME_BYTES].decode(errors="ignore").rstrip(". ")
+    return f"_{safe}" if _DEVICE.match(safe) else safe or "Untitled"
+
+
+def link(path: str, entry_id: str = "", label: str = "") -> str:
+    """Spell a link by the whole path, which no other page can take, perhaps to one entry."""
+    block = f"#^{entry_id}" if entry_id else ""
+    shown = one_line(re.sub(r"[\[\]|]", " ", label))
+    return f"[[{path.removesuffix('.md')}{block}{'|' * bool(shown)}{shown}]]"
+
+
 def marked(entry: Entry, reason: Reason, on: datetime) -> Entry:
-    """Give an entry the date and the reason with which it stands in the archive."""
+    """Give an entry the fields that say when and why it was archived."""
     return entry.with_fields(archived=on.date().isoformat(), reason=reason)
 
 
-def _is_at(page: MemoryPage, place: PageLocation) -> bool:
-    """Two titles may give one file name, and then each has pages of its own."""
-    same_title = fold_case(page.get("title")) in ("", fold_case(one_line(place.title)))
-    return same_title and (page.kind, page.archived) == (place.kind, place.archived)
+def _is_at(page: MemoryPage, location: PageLocation) -> bool:
+    """Tell whether a page belongs to a location. Titles that give one file name stay apart."""
+    same_title = fold_case(page.get("title")) in ("", fold_case(one_line(location.title)))
+    return same_title and (page.kind, page.archived) == (location.kind, location.archived)
 
 
-def _listed(entries: Sequence[Entry], heading: str) -> Iterator[str]:
+def _entry_lines(entries: Sequence[Entry], heading: str) -> Iterator[str]:
+    """Spell entries as a list that goes on under `heading`, with a new heading where it changes."""
     for entry in entries:
         if entry.heading and entry.heading != heading:
             heading = entry.heading

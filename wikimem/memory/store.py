@@ -1,4 +1,4 @@
-"""Writes memory pages: one writer at a time, all of a change or none, and then the index."""
+"""Commits edits to memory pages: one writer at a time, all or none, and then to the index."""
 
 import json
 import threading
@@ -13,11 +13,13 @@ from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.memory.pages import Edit, PageTransaction, text_on_disk
 from wikimem.progress import log
+from wikimem.reports import Profile
 from wikimem.store.layout import refuse_links, sync_folder, write_atomically
 from wikimem.vault.memory_page import MemoryPage
 from wikimem.vault.settings import read_settings
 
 _UNFINISHED_VERSION = 1
+"""The format of the write-ahead file, from which a transaction that was killed is finished."""
 
 
 class MemoryStore:
@@ -25,13 +27,15 @@ class MemoryStore:
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.layout = engine, engine.layout
-        self._turn, self._lock = threading.RLock(), FileLock(engine.layout.memory_lock)
+        self._mutex, self._lock = threading.RLock(), FileLock(engine.layout.memory_lock)
         self._unindexed: set[str] = set()
         self._deferred: set[Callable[[Engine], object]] = set()
         self._batches = 0
+        self.last_profile: tuple[dict[str, str], Profile] | None = None
+        """The stamps of the memory pages when `profile` last read them, and what it found."""
 
     def look(self) -> PageTransaction:
-        """Give the pages to read, or to try a change on. It takes no lock and writes nothing."""
+        """Give the pages for reading or a dry run. It takes no lock, and edits are never saved."""
         folder = read_settings(self.engine.root).memory_folder
         refuse_links(self.engine.root, self.engine.root / folder)
         return PageTransaction(self.engine.root, folder)
@@ -40,11 +44,11 @@ class MemoryStore:
     def locked(self) -> Iterator[None]:
         """Keep every other writer of memory waiting. It may be nested."""
         try:
-            with self._turn:
+            with self._mutex:
                 if not self._lock.is_locked:
                     self.layout.make_cache()
                 with self._lock:
-                    self._finish_killed_change()
+                    self._recover()
                     yield
         except OSError as error:
             raise WikimemError(
@@ -54,15 +58,15 @@ class MemoryStore:
 
     @contextmanager
     def change(self) -> Iterator[PageTransaction]:
-        """Give the pages to edit. They are on the disk when the block ends, unless it fails."""
+        """Open a transaction. Its edits are on the disk when the block ends, unless it fails."""
         with self.batch(), self.locked():
-            yield (change := self.look())
-            self._save(change.edits())
+            yield (pages := self.look())
+            self._save(pages.edits())
 
     @contextmanager
     def batch(self) -> Iterator[None]:
         """Put off indexing what is written until the outermost of these blocks ends."""
-        with self._turn:
+        with self._mutex:
             self._batches += 1
         try:
             yield
@@ -70,19 +74,19 @@ class MemoryStore:
             self._unindexed, self._deferred = set(), set()  # The next question catches up.
             raise
         finally:
-            with self._turn:
+            with self._mutex:
                 self._batches -= 1
             if not self._batches:
                 self.index()
 
     def defer(self, work: Callable[[Engine], object]) -> None:
         """Have some work on the cache done once, when the outermost `batch` ends."""
-        with self._turn:
+        with self._mutex:
             self._deferred.add(work)
 
     def index(self) -> None:
-        """Index the pages that were written. If that fails, they are no less safe."""
-        with self._turn:
+        """Index the pages that were written. A failure only warns, since the pages are saved."""
+        with self._mutex:
             paths, self._unindexed = self._unindexed, set()
             deferred, self._deferred = self._deferred, set()
         try:
@@ -94,6 +98,7 @@ class MemoryStore:
             log.warning("The memory is saved, but not yet in the index. %s", error)
 
     def _save(self, edits: Sequence[Edit]) -> None:
+        """Write edits to the disk. Several are logged first, so that a crash cannot split them."""
         for edit in edits:
             refuse_links(self.engine.root, self.engine.root / edit.path)
             if text_on_disk(self.engine.root, edit.path) != edit.before:
@@ -119,8 +124,11 @@ class MemoryStore:
             write_atomically(file, text.encode())
         sync_folder(file.parent)
 
-    def _finish_killed_change(self) -> None:
-        """A page that a person has edited since is left as it is, and ours is put beside it."""
+    def _recover(self) -> None:
+        """Finish the transaction of a writer that was killed, if there is one.
+
+        A page that a person has edited since is left as it is, and ours is put beside it.
+        """
         if not self.layout.unfinished.exists():
             return
         for edit in self._unfinished_edits():
@@ -134,12 +142,12 @@ class MemoryStore:
         self.layout.unfinished.unlink()
 
     def _unfinished_edits(self) -> list[Edit]:
-        """The file may be a stranger's, so it can name only our pages in the memory folder."""
+        """Read the write-ahead file. It may be a stranger's, so it can name only memory pages."""
         file, root = self.layout.unfinished, self.engine.root
         try:
             plan = json.loads(file.read_bytes())
             edits = [Edit(*edit) for edit in plan["edits"]]
-            if plan["version"] == _UNFINISHED_VERSION and all(map(self._is_ours, edits)):
+            if plan["version"] == _UNFINISHED_VERSION and all(map(self._is_memory_edit, edits)):
                 for edit in edits:
                     refuse_links(root, root / edit.path)
                 return edits
@@ -147,7 +155,7 @@ class MemoryStore:
             pass
         raise WikimemError(f"{file} is not a change that this wikimem can finish. Move it away.")
 
-    def _is_ours(self, edit: Edit) -> bool:
+    def _is_memory_edit(self, edit: Edit) -> bool:
         texts = (text for text in (edit.before, edit.after) if text is not None)
         inside = edit.path.startswith(f"{self.look().folder}/") and edit.path.endswith(".md")
         plain = not any(part.startswith(".") for part in Path(edit.path).parts)

@@ -16,7 +16,7 @@ from wikimem.memory.facts import fact_index
 # Forks one writer for each point at which a file is renamed or deleted, and kills it there.
 KILLER = """
 import os, shutil, signal, sys
-import wikimem.memory.facts.remembering, wikimem.memory.facts.purging, wikimem.index.indexer
+import wikimem.memory.facts.remember, wikimem.memory.facts.purge, wikimem.index.indexer
 from wikimem import Wiki
 
 def kill_at(point, real):

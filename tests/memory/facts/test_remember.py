@@ -170,11 +170,11 @@ def test_a_shared_predicate_replaces_no_fact_of_another_subject(wiki):
 
 
 def test_facts_drawn_from_one_turn_never_replace_each_other(wiki):
-    shelf, source = MemoryStore(wiki._engine), {"from": "[[day#^turn]]"}
-    rememberer = FactWriter(shelf)
-    with shelf.change() as change:
+    store, source = MemoryStore(wiki._engine), {"from": "[[day#^turn]]"}
+    writer = FactWriter(store)
+    with store.change() as pages:
         for number in (5433, 6000):
-            rememberer.store(change, NewFact(port(number), fields=source), datetime.now())
+            writer.store(pages, NewFact(port(number), fields=source), datetime.now())
     assert texts(wiki) == [port(5433), port(6000)]
 
 

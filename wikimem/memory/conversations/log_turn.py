@@ -1,4 +1,4 @@
-"""Appends turns to the page of their day."""
+"""`log`: appends a turn to the page of its day."""
 
 from wikimem.errors import WikimemError
 from wikimem.memory.ids import new_id
@@ -15,7 +15,7 @@ MAX_TURN_CHARS = 20_000
 MAX_SPEAKER_CHARS = 100
 
 
-def log_turn(shelf: MemoryStore, text: str, speaker: str, date: When | None) -> Logged:
+def log_turn(store: MemoryStore, text: str, speaker: str, date: When | None) -> Logged:
     """Append one turn. Without a date, it is said now. Equal turns get ids of their own."""
     if len(text) > MAX_TURN_CHARS:
         raise WikimemError(
@@ -28,6 +28,6 @@ def log_turn(shelf: MemoryStore, text: str, speaker: str, date: When | None) -> 
         raise WikimemError(f"Give the speaker's name, in 1 to {MAX_SPEAKER_CHARS} characters.")
     said = moment(date)
     turn, day = Entry(new_id(), text, said, speaker), said.date().isoformat()
-    with shelf.change() as change:
-        path = change.add(PageLocation("conversation", day, day, (("date", day),)), [turn])
+    with store.change() as pages:
+        path = pages.add(PageLocation("conversation", day, day, (("date", day),)), [turn])
     return Logged(turn.id, path, speaker, spell(said))

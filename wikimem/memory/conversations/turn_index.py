@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,41 +14,66 @@ _TURN_KINDS = ("conversation", "transcript")
 """What `log` wrote, and the user's own notes that record a conversation."""
 
 _SAMPLE = 512
-"""Turns enough to tell what a speaker's turns have in common."""
+"""How many of a speaker's turns are enough for their mean vector."""
 
 _FEW = 8
-"""What fewer turns than this have in common is their topic, and it must not be taken out."""
+"""Shrinks the mean of a speaker with few turns. What those share is a topic, which must stay in."""
+
+_TOLD_AFTER = 12
+"""The days after a period in which `nearness` falls by a factor of e."""
+_TOLD_BEFORE = 4
+"""The same before it, which is shorter: events are told after them more than before."""
+
+_OUTSIDE = 0.7
+"""The `nearness` of a day just outside a period."""
 
 
 @dataclass(frozen=True, slots=True)
 class TurnIndex:
-    """A turn's `place` is its index in these arrays."""
+    """The turns, as arrays of [turns] unless noted. A turn's "place" is its index in them."""
 
     passages: Ints
     days: Ints
     """As `date.toordinal` counts them."""
-    sittings: Ints
+    sessions: Ints
     """Equal for the turns of one logged day, or of one transcript."""
     page_days: Ints
+    """[pages]: the day of each page, so that time is weighed once a page."""
     pages: Ints
-    """The day of each page, and each turn's index there: time is weighed once a page."""
+    """Indices into `page_days`."""
     speakers: Ints
     """Indices into `names`."""
     names: tuple[str, ...]
     places: Ints
-    """[passages of the index]: -1 for one that is no turn."""
-    manners: Floats
+    """[passages of the index]: the place of each, or -1 for one that is no turn."""
+    speaker_means: Floats
     """[names, width]: the mean vector of each speaker: their name, and their small talk."""
-
-
-_TALKS: WeakKeyDictionary[Snapshot, TurnIndex] = WeakKeyDictionary()
 
 
 def turn_index_of(index: Snapshot) -> TurnIndex:
     """Read the turns, once for each state of the index."""
-    if index not in _TALKS:
-        _TALKS[index] = _read(index)
-    return _TALKS[index]
+    return index.cached(_read)
+
+
+def _read(index: Snapshot) -> TurnIndex:
+    rows = np.array(entries.pages_by_day(index, _TURN_KINDS), np.int64).reshape(-1, 4)
+    first, size, day, is_transcript = rows.T
+    session = np.where(is_transcript, -1 - first, day)
+    listed = entries.speakers(index, _TURN_KINDS)
+    spoken = {name: np.fromstring(own, np.int64, sep=",") for name, own in listed}
+    speakers, places = np.full((2, len(index.alive)), -1)
+    for number, own in enumerate(spoken.values()):
+        speakers[own] = number
+    passages, pages = ranges(first, size), np.arange(len(size)).repeat(size)
+    is_turn = index.alive[passages] & (speakers[passages] >= 0)
+    passages, pages = passages[is_turn], pages[is_turn]
+    places[passages] = np.arange(len(passages))
+    speaker_means = np.zeros((len(spoken), index.header.width), np.float32)
+    for number, own in enumerate(spoken.values()):
+        sample = own[np.argsort(places[own])][:: len(own) // _SAMPLE + 1]
+        speaker_means[number] = unit_vectors(index, sample).sum(0) / (len(sample) + _FEW)
+    columns = day[pages], session[pages], day, pages, speakers[passages]
+    return TurnIndex(passages, *columns, tuple(spoken), places, speaker_means)
 
 
 def unit_vectors(index: Snapshot, passages: Ints) -> Floats:
@@ -63,36 +87,11 @@ def unit(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
 
 
-def _read(index: Snapshot) -> TurnIndex:
-    rows = np.array(entries.pages_by_day(index, _TURN_KINDS), np.int64).reshape(-1, 4)
-    first, size, day, is_transcript = rows.T
-    sitting = np.where(is_transcript, -1 - first, day)
-    listed = entries.speakers(index, _TURN_KINDS)
-    spoken = {name: np.fromstring(own, np.int64, sep=",") for name, own in listed}
-    speakers, places = np.full((2, len(index.alive)), -1)
-    for number, own in enumerate(spoken.values()):
-        speakers[own] = number
-    passages, pages = ranges(first, size), np.arange(len(size)).repeat(size)
-    is_turn = index.alive[passages] & (speakers[passages] >= 0)
-    passages, pages = passages[is_turn], pages[is_turn]
-    places[passages] = np.arange(len(passages))
-    manners = np.zeros((len(spoken), index.header.width), np.float32)
-    for number, own in enumerate(spoken.values()):
-        sample = own[np.argsort(places[own])][:: len(own) // _SAMPLE + 1]
-        manners[number] = unit_vectors(index, sample).sum(0) / (len(sample) + _FEW)
-    columns = day[pages], sitting[pages], day, pages, speakers[passages]
-    return TurnIndex(passages, *columns, tuple(spoken), places, manners)
-
-
-_TOLD_AFTER, _TOLD_BEFORE = 12, 4
-"""Days in which the fit falls by a factor of e. Events are told after them more than before."""
-
-_OUTSIDE = 0.7
-"""The fit of the day just after."""
-
-
 def meant(times: Sequence[Mention], days: Ints) -> list[Days]:
-    """Read each time in the likeliest way that holds one of these days, or else the likeliest."""
+    """Resolve each time phrase to its likeliest reading that holds one of these days, if any does.
+
+    Failing that, it gets its likeliest reading.
+    """
     return [
         next((one for one in time.readings if inside(days, [one]).any()), time.readings[0])
         for time in times

@@ -1,4 +1,4 @@
-"""`experience recall`: the insights and deciding steps of the nearest tasks, within a budget."""
+"""`experience recall`: the insights and decisive steps of the nearest tasks, within a budget."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from wikimem.errors import WikimemError
 from wikimem.memory.experience.episodes import (
     StoredAttempt,
     Task,
-    deciding,
+    decisive_steps,
     insights_of,
     nearest_tasks,
 )
@@ -21,51 +21,113 @@ from wikimem.text.sentences import cut
 from wikimem.text.words import terms
 
 _STEPS_AN_EPISODE = 6
-_STEP_CHARACTERS, _TASK_CHARACTERS = 400, 300
+_STEP_CHARACTERS = 400
+"""A step is cut to this length."""
+_TASK_CHARACTERS = 300
+"""A task is cut to this length."""
 _SHORTEST = 40
 """A text that would have to be cut shorter than this is left out."""
 
+_MOST_EPISODES = 5
+_MOST_INSIGHTS = 5
+
+_FOR_THE_ROLE = 2
+"""An insight that names the role counts this many times."""
+
 
 @dataclass(frozen=True, slots=True)
-class RankedEpisode:
-    """An episode, and the places of its steps from the most deciding down."""
+class _RankedEpisode:
+    """An episode, and the positions of its steps, the most decisive first."""
 
     episode: StoredAttempt
     steps: Sequence[int]
 
 
-def fit(insights: Sequence[Insight], offers: Sequence[RankedEpisode], budget: int) -> Experience:
+def recall(store: MemoryStore, task: str, role: str | None, budget: int) -> Experience:
+    """Gather what bears on a task. As text, it has at most `budget` characters."""
+    check_length(task)
+    if budget < 1 or not task.strip():
+        raise WikimemError("Give a task, and a budget of 1 or more characters.")
+
+    def gather(index: Snapshot) -> Experience:
+        pages = store.look()
+        tasks = nearest_tasks(store.engine, index, pages, task)
+        insights = _insights(index, pages, tasks, role)
+        wanted = " ".join([task, *(insight.text for insight in insights[:1])])
+        episodes = [
+            _RankedEpisode(each, decisive_steps(each.attempt, wanted, role))
+            for each in _episodes(tasks)
+        ]
+        return _fit(insights, episodes, budget)
+
+    return store.engine.read(gather, refresh=True)
+
+
+def _insights(
+    index: Snapshot, pages: PageTransaction, tasks: Sequence[Task], role: str | None
+) -> list[Insight]:
+    """Order insights by the nearest task behind them, then by how many episodes support them."""
+    nearest: dict[Insight, int] = {}
+    support: Counter[Insight] = Counter()
+    role_terms = set(terms(role or ""))
+    for rank, task in enumerate(tasks[:_MOST_EPISODES]):
+        for episode in task.attempts:
+            for path, entry in insights_of(index, pages, episode):
+                nearest.setdefault(insight := Insight(entry.text, path), rank)
+                is_for_role = role_terms and role_terms <= set(terms(entry.text))
+                # What led to a success has been put to the test.
+                weight = 1 + episode.attempt.success
+                support[insight] += weight * (_FOR_THE_ROLE if is_for_role else 1)
+    return sorted(nearest, key=lambda each: (nearest[each], -support[each]))[:_MOST_INSIGHTS]
+
+
+def _episodes(tasks: Sequence[Task]) -> list[StoredAttempt]:
+    """Take each task's best attempt. A near task adds a second, of the other outcome if it can."""
+    chosen: list[StoredAttempt] = []
+    for task in tasks:
+        best, *others = task.attempts
+        unlike = [each for each in others if each.attempt.success != best.attempt.success]
+        chosen += [best, *(unlike or others)[: bool(task.similarity)]]
+    return chosen[:_MOST_EPISODES]
+
+
+def _fit(
+    insights: Sequence[Insight], episodes: Sequence[_RankedEpisode], budget: int
+) -> Experience:
     """Fill a budget, the most useful first. No episode is shown unless those before it are."""
-    block = _Block(offers, budget)
-    block.open(0)
-    block.add_insights(insights[:1], may_cut=True)
-    block.add_steps(0, 3)
-    block.open(1)
-    block.add_steps(1, 2)
-    block.add_insights(insights[1:], may_cut=False)
-    for place in range(2, len(offers)):
-        block.open(place)
-        block.add_steps(place, 2)
+    builder = _ExperienceBuilder(episodes, budget)
+    builder.add_episode(0)
+    builder.add_insights(insights[:1], may_cut=True)
+    builder.add_steps(0, 3)
+    builder.add_episode(1)
+    builder.add_steps(1, 2)
+    builder.add_insights(insights[1:], may_cut=False)
+    for rank in range(2, len(episodes)):
+        builder.add_episode(rank)
+        builder.add_steps(rank, 2)
     for count in range(3, _STEPS_AN_EPISODE + 1):
-        for place in range(len(offers)):
-            block.add_steps(place, count)
-    return block.shown
+        for rank in range(len(episodes)):
+            builder.add_steps(rank, count)
+    return builder.shown
 
 
-class _Block:
-    def __init__(self, offers: Sequence[RankedEpisode], budget: int) -> None:
-        self._offers, self._budget = offers, budget
+class _ExperienceBuilder:
+    """Adds to `shown` whatever still fits the budget."""
+
+    def __init__(self, episodes: Sequence[_RankedEpisode], budget: int) -> None:
+        self._episodes, self._budget = episodes, budget
         self._steps: list[dict[int, EpisodeStep]] = []
         self.shown = Experience()
 
-    def open(self, place: int) -> None:
-        if place != len(self._steps) or place >= len(self._offers):
+    def add_episode(self, rank: int) -> None:
+        """Show the task of the episode at a rank, if all those before it are shown."""
+        if rank != len(self._steps) or rank >= len(self._episodes):
             return
-        stored = self._offers[place].episode
+        stored = self._episodes[rank].episode
         # Any later episode is worth its heading only with room for a step.
-        room = self._room("\nSucceeded: \n") - (2 * _SHORTEST if place else 0)
+        room = self._room("\nSucceeded: \n") - (2 * _SHORTEST if rank else 0)
         task = stored.attempt.task
-        if room >= min(len(task), _SHORTEST if place == 0 else _TASK_CHARACTERS):
+        if room >= min(len(task), _SHORTEST if rank == 0 else _TASK_CHARACTERS):
             shown = cut(task, min(room, _TASK_CHARACTERS))
             episode = Episode(shown, stored.attempt.success, stored.path, ())
             self.shown = replace(self.shown, episodes=(*self.shown.episodes, episode))
@@ -78,76 +140,24 @@ class _Block:
                 shown = replace(insight, text=cut(insight.text, room))
                 self.shown = replace(self.shown, insights=(*self.shown.insights, shown))
 
-    def add_steps(self, place: int, count: int) -> None:
-        if place >= len(self._steps):
+    def add_steps(self, rank: int, count: int) -> None:
+        """Show up to `count` steps of an episode. The new ones share the room that is left."""
+        if rank >= len(self._steps):
             return
-        offer, steps = self._offers[place], self._steps[place]
-        wanted = [at for at in offer.steps[:count] if at not in steps]
+        ranked, steps = self._episodes[rank], self._steps[rank]
+        wanted = [at for at in ranked.steps[:count] if at not in steps]
         for done, at in enumerate(wanted):
-            act = offer.episode.attempt.steps[at]
-            room = self._room(f"- {act.role}: \n")
+            step = ranked.episode.attempt.steps[at]
+            room = self._room(f"- {step.role}: \n")
             share = min(max(room // (len(wanted) - done), min(room, _SHORTEST)), _STEP_CHARACTERS)
-            if share >= min(len(act.text), _SHORTEST):
-                steps[at] = EpisodeStep(act.role, cut(act.text, share))
+            if share >= min(len(step.text), _SHORTEST):
+                steps[at] = EpisodeStep(step.role, cut(step.text, share))
                 episodes = list(self.shown.episodes)
-                episodes[place] = replace(
-                    episodes[place], steps=tuple(map(steps.__getitem__, sorted(steps)))
+                episodes[rank] = replace(
+                    episodes[rank], steps=tuple(map(steps.__getitem__, sorted(steps)))
                 )
                 self.shown = replace(self.shown, episodes=tuple(episodes))
 
     def _room(self, frame: str) -> int:
+        """Give the characters left for a text that is printed within `frame`."""
         return self._budget - len(str(self.shown)) - len(frame)
-
-
-MOST_EPISODES, MOST_INSIGHTS = 5, 5
-
-_FOR_THE_ROLE = 2
-"""An insight that names the role counts this many times."""
-
-
-def recall(shelf: MemoryStore, task: str, role: str | None, budget: int) -> Experience:
-    """Gather what bears on a task. As text, it has at most `budget` characters."""
-    check_length(task)
-    if budget < 1 or not task.strip():
-        raise WikimemError("Give a task, and a budget of 1 or more characters.")
-
-    def gather(index: Snapshot) -> Experience:
-        pages = shelf.look()
-        tasks = nearest_tasks(shelf.engine, index, pages, task)
-        insights = _insights(index, pages, tasks, role)
-        wanted = " ".join([task, *(insight.text for insight in insights[:1])])
-        offers = [
-            RankedEpisode(each, deciding(each.attempt, wanted, role)) for each in _episodes(tasks)
-        ]
-        return fit(insights, offers, budget)
-
-    return shelf.engine.read(gather, refresh=True)
-
-
-def _episodes(tasks: Sequence[Task]) -> list[StoredAttempt]:
-    """Take each task's best attempt. After a near task's success comes what to avoid."""
-    chosen: list[StoredAttempt] = []
-    for task in tasks:
-        best, *others = task.attempts
-        unlike = [each for each in others if each.attempt.success != best.attempt.success]
-        chosen += [best, *(unlike or others)[: bool(task.likeness)]]
-    return chosen[:MOST_EPISODES]
-
-
-def _insights(
-    index: Snapshot, pages: PageTransaction, tasks: Sequence[Task], role: str | None
-) -> list[Insight]:
-    """Order insights by the nearest task behind them, then by how many episodes support them."""
-    nearest: dict[Insight, int] = {}
-    support: Counter[Insight] = Counter()
-    role_terms = set(terms(role or ""))
-    for rank, task in enumerate(tasks[:MOST_EPISODES]):
-        for episode in task.attempts:
-            for path, entry in insights_of(index, pages, episode):
-                nearest.setdefault(insight := Insight(entry.text, path), rank)
-                is_for_role = role_terms and role_terms <= set(terms(entry.text))
-                # What led to a success has been put to the test.
-                support[insight] += (_FOR_THE_ROLE if is_for_role else 1) * (
-                    1 + episode.attempt.success
-                )
-    return sorted(nearest, key=lambda each: (nearest[each], -support[each]))[:MOST_INSIGHTS]

@@ -1,11 +1,10 @@
-"""What `ask` does for facts: it looks at more of them, and puts the value that holds first."""
+"""Rescores facts for `ask`: adds those that the ranker missed, and puts the current value first."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,24 +17,26 @@ from wikimem.store.snapshot import Snapshot
 from wikimem.text.dates import spell
 
 _LOOKED_AT = 48
-"""The passages that match best by themselves. The ranker sees only four of a page."""
-_WORDS = 0.5
-"""What holding all of the question's terms adds to a likeness whose best in meaning is 1."""
+"""The most similar passages, which are searched for facts. The ranker sees only four a page."""
+_WORD_WEIGHT = 0.5
+"""What holding all of the question's terms adds to a similarity whose best in meaning is 1."""
 _LEAST_SPREAD = 0.05
-_ODDS_A_LIKENESS = 10.0
-"""Log-odds for each unit by which a fact trails the likest passage."""
+"""The least gap between the mean cosine and the best, by which cosines are divided."""
+_ODDS_PER_SIMILARITY = 10.0
+"""The log-odds that a fact loses for each unit by which it trails the most similar passage."""
 _PERSONAL = re.compile(r"\b(?:I|[Mm]y|me|[Uu]ser)\b|我(?!们)|用户")
 _PERSONAL_LEAD = 0.15
-"""The start that the user's own facts get on a question about the user."""
+"""The similarity that is added to the user's own facts, on a question about the user."""
 _NOT_IN_FORCE = 2.0
-"""Taken from a fact that does not hold on the day."""
+"""The log-odds that a fact loses if it does not hold when the question is asked."""
 _STEP = 0.25
-"""Sets a fact just above a rival."""
-_LEADERS, _LONGEST_RIVALRY = 8, 200
+"""In log-odds. Sets a fact just above a rival."""
+_LEADERS = 8
+"""This many of the best facts have their rivals looked up, and each lifts at most as many."""
+_LONGEST_RIVALRY = 200
+"""The search for rivals of rivals stops at this many facts."""
 _SLACK = 0.1
-"""The share of the question, or the cosine, by which a rival may trail and still be as apt."""
-
-_RIVALRIES: "WeakKeyDictionary[Snapshot, _Rivalries]" = WeakKeyDictionary()
+"""The share of the question's terms, or the cosine, by which a rival may trail and be lifted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,7 @@ class _Rivalries:
     """Facts that were kept side by side, as perhaps two values of one thing."""
 
     neighbours: Mapping[int, set[int]]
+    """The passages of each fact's direct rivals."""
     arrival: Mapping[int, int]
     """Higher for the fact that names the other, since that one came later."""
 
@@ -69,49 +71,49 @@ class _Rivalries:
 
 
 def fact_stage(now: datetime) -> Stage:
-    """Give the stage, for a question that is asked at a time."""
+    """Give the stage that rescores facts, for a question that is asked at `now`."""
     at = spell(now)
 
     def stage(matches: Matches, candidates: Candidates) -> Candidates:
-        best = top(likeness := _likeness(matches), _LOOKED_AT)
+        best = top(similarity := _similarity(matches), _LOOKED_AT)
         rows = union(candidates.passages, best[matches.allowed[best]])
         found = entries(matches.index, rows.tolist())
         if not (facts := {row: e for row, e in found.items() if e.kind == "facts" and e.id}):
             return candidates
         rows = np.array(list(facts), np.int64)
-        odds = _odds(matches, candidates, rows, likeness)
+        odds = _odds(matches, candidates, rows, similarity)
         odds -= _NOT_IN_FORCE * np.array([not _holds(fact, at) for fact in facts.values()])
         scored = {row: odd for row, odd in zip(facts, odds.tolist(), strict=True) if odd > -np.inf}
         for leader in sorted(scored, key=scored.__getitem__, reverse=True)[:_LEADERS]:
-            for place, rival in enumerate(_successors(matches, leader, facts[leader], at), 1):
+            for place, rival in enumerate(_newer_rivals(matches, leader, facts[leader], at), 1):
                 scored[rival] = max(scored.get(rival, -np.inf), scored[leader] + _STEP * place)
         return candidates.with_odds(np.array(list(scored), np.int64), np.array([*scored.values()]))
 
     return stage
 
 
-def _likeness(matches: Matches) -> Scores:
-    """Give [passages]: meaning, on a scale that is the same for every encoder, and words."""
+def _similarity(matches: Matches) -> Scores:
+    """Give [passages]: the cosine, scaled alike for every encoder, plus the share of terms held."""
     cosines, alive = matches.dense.passages, matches.index.alive
-    usual = min(float(cosines[alive].mean()), matches.best_cosine - _LEAST_SPREAD)
-    meaning = (cosines - usual) / (matches.best_cosine - usual)
+    mean = min(float(cosines[alive].mean()), matches.best_cosine - _LEAST_SPREAD)
+    meaning = (cosines - mean) / (matches.best_cosine - mean)
     if matches.question.vector is None:
         meaning = matches.bm25
     # Unlike BM25, the share of the question's terms gives a short text no advantage.
     words = matches.lexical.weigh(matches.lexical.held) * (1 - matches.lexical.unknown)
-    return np.where(matches.allowed, meaning + _WORDS * words, -np.inf)
+    return np.where(matches.allowed, meaning + _WORD_WEIGHT * words, -np.inf)
 
 
-def _odds(matches: Matches, candidates: Candidates, rows: Ints, likeness: Scores) -> Scores:
-    """Give each fact the ranker's odds or, if higher, those of its own likeness to the question.
+def _odds(matches: Matches, candidates: Candidates, rows: Ints, similarity: Scores) -> Scores:
+    """Give each fact the ranker's odds or, if higher, those of its similarity to the question.
 
     The ranker learned from paragraphs. It undervalues one sentence that answers in other words.
     """
     ranked = dict(zip(candidates.passages.tolist(), candidates.odds.tolist(), strict=True))
-    behind = likeness.max() - likeness[rows]
+    behind = similarity.max() - similarity[rows]
     if _PERSONAL.search(matches.question.text):
         behind -= _PERSONAL_LEAD * np.isin(matches.index.pages.of[rows], _user_pages(matches.index))
-    own = candidates.odds.max() + _STEP - _ODDS_A_LIKENESS * behind
+    own = candidates.odds.max() + _STEP - _ODDS_PER_SIMILARITY * behind
     odds: Scores = np.maximum(own, [ranked.get(row, -np.inf) for row in rows.tolist()])
     return odds
 
@@ -120,25 +122,33 @@ def _user_pages(index: Snapshot) -> Ints:
     return index.pages.of[pages_named(index, "facts", "User")].astype(np.int64)
 
 
-def _successors(matches: Matches, row: int, fact: StoredEntry, at: str) -> list[int]:
+def _newer_rivals(matches: Matches, row: int, fact: StoredEntry, at: str) -> list[int]:
     """List, the oldest first, the newest of the rivals that should stand above a fact."""
     index = matches.index
-    if (rivalries := _RIVALRIES.get(index)) is None:
-        rivalries = _RIVALRIES[index] = _Rivalries.read(index)
+    rivalries = index.cached(_Rivalries.read)
     rivals = [other for other in rivalries.reached(row) if index.alive[other]]
-    apt = entries(index, list(_as_apt(matches, row, rivals, rivalries))) if rivals else {}
+    relevant = (
+        entries(index, list(_equally_relevant(matches, row, rivals, rivalries))) if rivals else {}
+    )
 
     def rank(entry: StoredEntry) -> tuple[bool, str, int]:
         dates = entry.date, *map(str.strip, entry.get("seen").split(","))
         last = max((date for date in dates if date <= at), default="")
         return _holds(entry, at), last, rivalries.arrival.get(entry.passage, 0)
 
-    newer = sorted((e for e in apt.values() if _holds(e, at) and rank(e) > rank(fact)), key=rank)
+    newer = sorted(
+        (e for e in relevant.values() if _holds(e, at) and rank(e) > rank(fact)), key=rank
+    )
     return [entry.passage for entry in newer[-_LEADERS:]]
 
 
-def _as_apt(matches: Matches, row: int, rivals: list[int], rivalries: _Rivalries) -> Iterator[int]:
-    """A question that names the older value means the older fact."""
+def _equally_relevant(
+    matches: Matches, row: int, rivals: list[int], rivalries: _Rivalries
+) -> Iterator[int]:
+    """Yield the rivals that fit the question as well as a fact does.
+
+    A question that names the older value means the older fact.
+    """
     held, others = matches.lexical.held, np.array(rivals, np.int64)
     lost = matches.lexical.weigh(held[row] & ~held[others])
     cosines = matches.dense.exact(np.append(others, row))

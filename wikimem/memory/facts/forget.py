@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from wikimem.memory.facts.records import FactRecord, repeats, stale_ids, why_archived
-from wikimem.memory.facts.subjects import names, subject_key
+from wikimem.memory.facts.subjects import names_subject, subject_key
 from wikimem.memory.ids import linked_ids
 from wikimem.memory.pages import PageLocation, PageTransaction, marked
 from wikimem.memory.store import MemoryStore
@@ -15,10 +15,10 @@ from wikimem.vault.entry_format import Entry, written
 from wikimem.vault.memory_page import MemoryPage
 
 
-def facts(shelf: MemoryStore, about: str | None, archived: bool) -> tuple[Fact, ...]:
+def facts(store: MemoryStore, about: str | None, archived: bool) -> tuple[Fact, ...]:
     """List facts by subject and date. With `about`, those of that subject or that name it."""
-    pages = shelf.look().pages("facts", archived=None if archived else False)
-    stale = stale_ids(shelf.engine, (entry for page in pages for entry in page.entries))
+    pages = store.look().pages("facts", archived=None if archived else False)
+    stale = stale_ids(store.engine, (entry for page in pages for entry in page.entries))
     found = (_fact(page, e, is_stale=e.id in stale) for page in pages for e in page.entries)
     shown = (fact for fact in found if archived or fact.state != "replaced")
     wanted = (fact for fact in shown if not about or _is_about(fact, about))
@@ -28,72 +28,70 @@ def facts(shelf: MemoryStore, about: str | None, archived: bool) -> tuple[Fact, 
 def _is_about(fact: Fact, name: str) -> bool:
     if subject_key(fact.about) == subject_key(name):
         return True
-    return subject_key(name) != "user" and names(f"{fact.about} {fact.text}", name)
+    return subject_key(name) != "user" and names_subject(f"{fact.about} {fact.text}", name)
 
 
-def forget(shelf: MemoryStore, memory_id: str, purge: bool) -> Forgotten:
+def forget(store: MemoryStore, memory_id: str, purge: bool) -> Forgotten:
     """Move an entry to the archive, or erase it."""
     memory_id = memory_id.strip().removeprefix("^")
     if purge:
-        from wikimem.memory.facts import purge as purging
+        from wikimem.memory.facts.purge import purge_memory
 
-        done = purging.purge(shelf, memory_id)
+        done = purge_memory(store, memory_id)
         return Forgotten(memory_id, None, done.ids, done.unreached)
-    with shelf.change() as change:
-        page, entry = change.find(memory_id)
+    with store.change() as pages:
+        page, entry = pages.find(memory_id)
         if not page.archived:
-            return Forgotten(
-                entry.id, change.archive(page.path, entry, "forgotten", datetime.now())
-            )
+            return Forgotten(entry.id, pages.archive(page.path, entry, "forgotten", datetime.now()))
         # A replaced or faded fact still answers for the past, and a repeat can bring it back.
         if why_archived(page, entry) != "forgotten":
-            change.put(page.path, marked(entry, "forgotten", datetime.now()))
+            pages.put(page.path, marked(entry, "forgotten", datetime.now()))
         return Forgotten(entry.id, page.path)
 
 
-def restore(shelf: MemoryStore, memory_id: str) -> Fact:
+def restore(store: MemoryStore, memory_id: str) -> Fact:
     """Make an entry current again. What replaced it stays too, and as the newer ranks first."""
-    with shelf.change() as change:
-        page, entry = change.find(memory_id)
+    with store.change() as pages:
+        page, entry = pages.find(memory_id)
         if not page.archived and not entry.get("until"):
             log.info("%s is not in the archive, so nothing has changed.", entry.id)
             return _fact(page, entry)
         rivals = " ".join(filter(None, (entry.get("rivals"), entry.get("by"))))
         today = datetime.now().date().isoformat()
-        back = entry.with_fields(archived="", reason="", until="", by="", rivals=rivals)
-        back = replace(back.with_fields(restored=today), heading="")
-        change.remove(page.path, entry.id)
-        path = change.add(PageLocation.of(page), [back])
+        restored = entry.with_fields(archived="", reason="", until="", by="", rivals=rivals)
+        restored = replace(restored.with_fields(restored=today), heading="")
+        pages.remove(page.path, entry.id)
+        path = pages.add(PageLocation.of(page), [restored])
         if page.kind == "conversation":
-            _move_into_order(change, path, back)
-        fact = _fact(*change.find(entry.id))
+            _move_into_order(pages, path, restored)
+        fact = _fact(*pages.find(entry.id))
     for newer in linked_ids(entry.get("by")):
         log.info("What replaced it is kept too. If that is wrong, run `wikimem forget %s`.", newer)
     return fact
 
 
-def _move_into_order(change: PageTransaction, path: str, turn: Entry) -> None:
-    """A turn is read with its neighbours, so it goes back before those that were said after it."""
-    if (page := change.page(path)) is None or turn.date is None:
+def _move_into_order(pages: PageTransaction, path: str, turn: Entry) -> None:
+    """Move a restored turn before those said after it, since it is read with its neighbours."""
+    if (page := pages.page(path)) is None or turn.date is None:
         return
     if later := next((e for e in page.entries if e.date and e.date > turn.date), None):
         before, last = later.lines[0] - 1, page.entries[-1].lines
         rest = (*page.lines[before : last[0] - 1], *page.lines[last[1] :])
-        change.rewrite(path, [*page.lines[:before], *written(turn), *rest])
+        pages.rewrite(path, [*page.lines[:before], *written(turn), *rest])
 
 
 def _fact(page: MemoryPage, entry: Entry, *, is_stale: bool = False) -> Fact:
     """Describe an entry as it stands now."""
-    card, now = FactRecord.of(page, entry), datetime.now()
-    state = "upcoming" if card.start > now else "stale" if is_stale else "current"
+    record, now = FactRecord.of(page, entry), datetime.now()
+    state = "upcoming" if record.start > now else "stale" if is_stale else "current"
     return Fact(
         entry.id,
         entry.plain,
-        card.subject,
-        card.date or None,
-        card.archived or ("replaced" if card.end <= now else state),
+        record.subject,
+        record.date or None,
+        record.archived or ("replaced" if record.end <= now else state),
         page.path,
-        card.until or None,
+        record.until or None,
         tuple(map(spell, repeats(entry.get("seen")))),
         entry.get("pinned").lower() == "true",
         entry.get("term") or "long",

@@ -37,40 +37,65 @@ from wikimem.text.words import STOP_WORDS, terms, topic_terms
 from wikimem.vault.entry_format import Entry
 from wikimem.vault.memory_page import MemoryPage
 
-_FEWEST_OF_A_FACT, _FEWEST_OF_TALK = 3, 5
-"""Words in a phrase, or terms in a rewording. Fewer, as in "See you tomorrow", recur by chance."""
+_FEWEST_OF_A_FACT = 3
+"""The words in a phrase, or terms in a rewording, that identify a fact. Fewer recur by chance."""
+_FEWEST_OF_A_TURN = 5
+"""The same for any other entry. A turn such as "See you tomorrow" is said again and again."""
 _LONG_TERM = 8
-"""So long a term counts twice, if no other fact or note has it."""
+"""A term of this many characters counts twice, if no other fact or note has it."""
 _UNIT = re.compile(f"[{UNSPACED}]{{1,2}}|[^ {UNSPACED}]+")
+"""A word, or up to two characters of a script without spaces."""
 _NUMBER = re.compile(r"(?!(?:19|20)\d\d$)(?=.*\d).{4,}")
 """Such as a PIN, and not a year."""
 _CODE = re.compile(r"(?=.*\d)(?!\d{1,3}0{3,}$).{6,}")
-"""A password, a key or a telephone number, which tells all by itself."""
+"""A password, a key or a telephone number, which gives the text away all by itself."""
+
+_LINK = re.compile(r"\[\[([^\[\]|#]*)[^\[\]]*\]\]")
+_NAMELESS = "Untitled"
+"""Stands in for the name or a property of a page that held the text."""
+
+_PENDING_VERSION = 1
+"""The format of the file that lists unfinished purges."""
+_MOST_NAMED = 10
+"""The limit on the similar entries that the report names."""
+_UNTYPED_KEYS = ("at", "id", "kind")
+"""The keys of a journal's line whose values nobody typed."""
 
 
 @dataclass(frozen=True, slots=True)
-class PurgedText:
-    """A text, as words and as the terms that tell its topic."""
+class PurgeResult:
+    """What was erased, the target first, and where the text may still be."""
+
+    ids: tuple[str, ...]
+    unreached: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _PurgedText:
+    """The text to erase, with tests for whether another text carries it."""
 
     key: str
     phrase: Mentions | None
-    telling: frozenset[str]
-    own: frozenset[str]
-    """Those of the telling terms that no other fact and no note has."""
+    """Finds it word for word. None if it is so short that it could recur by chance."""
+    topic: frozenset[str]
+    """Its terms, without stop words."""
+    unique: frozenset[str]
+    """Those of them that no other fact and no note has."""
     fewest: int
+    """How many words or terms it takes to identify it."""
 
     @classmethod
-    def of(cls, text: str, *, is_fact: bool) -> "PurgedText":
+    def of(cls, text: str, *, is_fact: bool) -> "_PurgedText":
         """Read a text."""
-        key, fewest = name_key(text), _FEWEST_OF_A_FACT if is_fact else _FEWEST_OF_TALK
+        key, fewest = name_key(text), _FEWEST_OF_A_FACT if is_fact else _FEWEST_OF_A_TURN
         whole = (term for term in topic_terms(text) if len(term) > 1 or not is_unspaced(term))
-        telling = frozenset(whole) - STOP_WORDS - {"user", "用户"}
-        is_phrase = telling and len(_UNIT.findall(key)) >= fewest
-        return cls(key or text, Mentions([key]) if is_phrase else None, telling, telling, fewest)
+        topic = frozenset(whole) - STOP_WORDS - {"user", "用户"}
+        is_phrase = topic and len(_UNIT.findall(key)) >= fewest
+        return cls(key or text, Mentions([key]) if is_phrase else None, topic, topic, fewest)
 
-    def among(self, others: Iterable[str]) -> "PurgedText":
-        """Note the terms that are known from elsewhere."""
-        return replace(self, own=self.own.difference(others))
+    def known_elsewhere(self, others: Iterable[str]) -> "_PurgedText":
+        """Give a copy in which these terms do not count as unique."""
+        return replace(self, unique=self.unique.difference(others))
 
     def equals(self, text: str) -> bool:
         """Tell whether a text is this one, but for case and punctuation."""
@@ -80,176 +105,64 @@ class PurgedText:
         """Tell whether a text holds this one word for word, or holds a code that only it has."""
         if self.phrase is not None and self.phrase.find(name_key(text)):
             return True
-        return any(map(_CODE.fullmatch, self.own.intersection(terms(text))))
+        return any(map(_CODE.fullmatch, self.unique.intersection(terms(text))))
 
-    def is_told_in(self, text: str) -> bool:
+    def is_stated_in(self, text: str) -> bool:
         """Tell whether a text quotes this one, or has all of its terms in another order."""
-        weight = len(self.telling) + any(len(term) >= _LONG_TERM for term in self.own)
-        is_specific = weight >= self.fewest or any(map(_NUMBER.fullmatch, self.own))
-        return (is_specific and self.telling <= set(terms(text))) or self.is_quoted_in(text)
+        weight = len(self.topic) + any(len(term) >= _LONG_TERM for term in self.unique)
+        is_specific = weight >= self.fewest or any(map(_NUMBER.fullmatch, self.unique))
+        return (is_specific and self.topic <= set(terms(text))) or self.is_quoted_in(text)
 
     def share_in(self, text: str) -> float:
-        """Give the share of its own terms that a text has."""
-        return len(self.own.intersection(terms(text))) / max(len(self.own), 1)
+        """Give the share of its unique terms that a text has."""
+        return len(self.unique.intersection(terms(text))) / max(len(self.unique), 1)
 
 
-_LINK = re.compile(r"\[\[([^\[\]|#]*)[^\[\]]*\]\]")
-_NAMELESS = "Untitled"
-
-
-def is_stated(page: MemoryPage, entry: Entry) -> bool:
-    """Tell a fact in its own right from a conclusion, a turn or a line of a summary."""
-    return page.kind == "facts" and not entry.get("evidence")
-
-
-def doomed(pages: Sequence[MemoryPage], target: str, wording: PurgedText) -> set[str]:
-    """Give the ids of the entries that have to go with the target, and its own."""
-    entries = [(page, entry) for page in pages for entry in page.entries]
-    ids = {target} | {entry.id for page, entry in entries if _carries(page, entry, wording)}
-    facts = (entry for page, entry in entries if entry.id in ids and is_stated(page, entry))
-    sources = {source for entry in facts for source in linked_ids(entry.get("from"))}
-    ids |= sources & {entry.id for page, entry in entries if page.kind == "conversation"}
-    while True:
-        losing = {page.path.removesuffix(".md") for page, entry in entries if entry.id in ids}
-        derived = {
-            entry.id
-            for page, entry in entries
-            if entry.id not in ids and _is_derived(page, entry, target, ids, losing, wording)
-        }
-        if not derived:
-            return ids
-        ids |= derived
-
-
-def erase(change: PageTransaction, ids: Collection[str], wording: PurgedText) -> None:
-    """Remove these entries, the links to them, and the text wherever else a page has it."""
-    for page in change.pages(archived=None):
-        for entry in page.entries:
-            if entry.id in ids:
-                change.remove(page.path, entry.id)
-            elif (cleaned := _without_links(entry, ids, wording)) != entry:
-                change.put(page.path, cleaned)
-    for page in change.pages(archived=None):
-        _clean_around_entries(change, page, wording)
-
-
-def _carries(page: MemoryPage, entry: Entry, wording: PurgedText) -> bool:
-    if is_stated(page, entry):
-        return wording.equals(entry.plain) or wording.is_quoted_in(entry.text)
-    return wording.is_told_in(f"{entry.speaker}\n{entry.text}")
-
-
-def _is_derived(
-    page: MemoryPage,
-    entry: Entry,
-    target: str,
-    ids: set[str],
-    losing: set[str],
-    wording: PurgedText,
-) -> bool:
-    """Another fact from the same turn says something else, and stays unless that turn is meant."""
-    sources = set(linked_ids(entry.get("from")))
-    if is_stated(page, entry):
-        return sources == {target}
-    whole_pages = {found[1] for found in _LINK.finditer(entry.get("from")) if "#^" not in found[0]}
-    return bool(sources & ids or (whole_pages & losing and wording.share_in(entry.text)))
-
-
-def _without_links(entry: Entry, ids: Collection[str], wording: PurgedText) -> Entry:
-    def unlinked(found: re.Match[str]) -> str:
-        is_gone = any(name in ids for name in linked_ids(found[0]))
-        return "" if is_gone or wording.is_told_in(found[1]) else found[0]
-
-    values = ((key, _LINK.sub(unlinked, value).strip(" ,"), value) for key, value in entry.fields)
-    kept = ((key, new) for key, new, old in values if new or not old)
-    return replace(entry, fields=tuple(f for f in kept if not wording.is_told_in(f[1])))
-
-
-def _clean_around_entries(change: PageTransaction, page: MemoryPage, wording: PurgedText) -> None:
-    """Drop headings and a person's lines that carry the text. Rename a page whose name does."""
-    start = page.matter.body_line
-    inside = {line for entry in page.entries for line in range(entry.lines[0], entry.lines[1] + 1)}
-    body = [
-        line
-        for number, line in enumerate(page.lines[start:], start + 1)
-        if number in inside or not wording.is_told_in(line)
-    ]
-    head = list(page.lines[:start])
-    if not any(map(wording.is_told_in, (page.path.rpartition("/")[2], *head[1:]))):
-        if len(head) + len(body) < len(page.lines):
-            change.rewrite(page.path, head + body)
-        return
-    kept = tuple(
-        (item.key, _NAMELESS if wording.is_told_in(item.value) else item.value)
-        for item in page.matter.properties
-        if item.key not in ("wikimem", "wikimem-format", "archive", "title")
-        and not wording.is_told_in(item.key)
-    )
-    old, nameless = PageLocation.of(page), _NAMELESS + SUFFIX * (page.kind == "facts")
-    name, title = (nameless if wording.is_told_in(t) else t for t in (old.name, old.title))
-    place = PageLocation(page.kind, name, title, kept, page.archived)
-    change.rewrite(page.path, None)
-    change.rewrite(change.create(place, []), place.front_matter() + body)
-
-
-_VERSION = 1
-_MOST_NAMED = 10
-_OWN = ("at", "id", "kind")
-"""The keys of a journal's line whose values nobody typed."""
-
-
-@dataclass(frozen=True, slots=True)
-class Purge:
-    """What was erased, the target first, and where the text may still be."""
-
-    ids: tuple[str, ...]
-    unreached: tuple[str, ...]
-
-
-def purge(shelf: MemoryStore, memory_id: str) -> Purge:
+def purge_memory(store: MemoryStore, memory_id: str) -> PurgeResult:
     """Erase a memory and all that carries it."""
-    engine = shelf.engine
+    engine = store.engine
     engine.ensure_index()
-    with shelf.locked():
-        begun = _read_begun(engine.layout)
-        with shelf.change() as change:
-            held = {entry.id for page in change.pages(archived=None) for entry in page.entries}
-            if memory_id in held or memory_id not in begun:
-                begun[memory_id] = _erase_text(engine, change, memory_id)
-                _save_begun(engine.layout, begun)
-        ids = {name for each in begun.values() for name in each.ids}
-        left = [*_erase_leftovers(engine, change.folder, ids), *_beyond(engine, ids)]
-        _begun_file(engine.layout).unlink()
-    return Purge(begun[memory_id].ids, (*begun[memory_id].unreached, *left))
+    with store.locked():
+        pending = _read_pending(engine.layout)
+        with store.change() as transaction:
+            held = {entry.id for page in transaction.pages(archived=None) for entry in page.entries}
+            if memory_id in held or memory_id not in pending:
+                pending[memory_id] = _erase_text(engine, transaction, memory_id)
+                _save_pending(engine.layout, pending)
+        ids = {name for each in pending.values() for name in each.ids}
+        left = [*_erase_leftovers(engine, transaction.folder, ids), *_out_of_reach(engine, ids)]
+        _pending_file(engine.layout).unlink()
+    return PurgeResult(pending[memory_id].ids, (*pending[memory_id].unreached, *left))
 
 
-def _erase_text(engine: Engine, change: PageTransaction, memory_id: str) -> Purge:
-    pages = change.pages(archived=None)
-    home, target = change.find(memory_id)
-    wording = PurgedText.of(target.plain, is_fact=home.kind == "facts")
-    others = (e.plain for page in pages for e in page.entries if is_stated(page, e))
-    apart = (text for text in others if wording.key not in name_key(text))
-    wording = wording.among(term for text in apart for term in terms(text))
-    in_notes, notes = engine.read(lambda index: _in_notes(index, wording, pages), refresh=True)
-    wording = wording.among(in_notes)
-    ids = doomed(pages, memory_id, wording)
-    erase(change, ids, wording)
-    left = change.pages(archived=None)
-    _erase_questions(engine, wording, {page.path for page in left})
+def _erase_text(engine: Engine, transaction: PageTransaction, memory_id: str) -> PurgeResult:
+    """Erase the text from the pages and the journal, which is all the work that needs it."""
+    pages = transaction.pages(archived=None)
+    home, target = transaction.find(memory_id)
+    purged = _PurgedText.of(target.plain, is_fact=home.kind == "facts")
+    others = (e.plain for page in pages for e in page.entries if _is_stated_fact(page, e))
+    apart = (text for text in others if purged.key not in name_key(text))
+    purged = purged.known_elsewhere(term for text in apart for term in terms(text))
+    in_notes, notes = engine.read(lambda index: _in_notes(index, purged, pages), refresh=True)
+    purged = purged.known_elsewhere(in_notes)
+    ids = _ids_to_erase(pages, memory_id, purged)
+    _erase_entries(transaction, ids, purged)
+    left = transaction.pages(archived=None)
+    _erase_questions(engine, purged, {page.path for page in left})
     unreached = [f"Your note {path} holds it, and wikimem edits no note." for path in notes]
-    if like := [e.id for page in left for e in page.entries if wording.share_in(e.plain) >= 0.5]:
+    if like := [e.id for page in left for e in page.entries if purged.share_in(e.plain) >= 0.5]:
         named = ", ".join(like[:_MOST_NAMED]) + ", ..." * (len(like) > _MOST_NAMED)
         unreached.append(f"These share rare words with it, and may be worth purging too: {named}.")
-    return Purge((memory_id, *sorted(ids - {memory_id})), tuple(unreached))
+    return PurgeResult((memory_id, *sorted(ids - {memory_id})), tuple(unreached))
 
 
 def _in_notes(
-    index: Snapshot, wording: PurgedText, memory: Sequence[MemoryPage]
+    index: Snapshot, purged: _PurgedText, memory: Sequence[MemoryPage]
 ) -> tuple[set[str], list[str]]:
     """Give the terms that notes use apart from the text, and the notes that hold the text."""
-    held = {t: found["passage"] for t, found in index.postings(sorted(wording.telling)).items()}
+    held = {t: found["passage"] for t, found in index.postings(sorted(purged.topic)).items()}
     every = reduce(np.intersect1d, held.values()).tolist() if held else []
-    quoting = [p for p in index.passages(every).values() if wording.is_told_in(p.plain)]
+    quoting = [p for p in index.passages(every).values() if purged.is_stated_in(p.plain)]
     used = set()
     for term, passages in held.items():
         rows = list(set(passages.tolist()) - {passage.id for passage in quoting})
@@ -258,19 +171,126 @@ def _in_notes(
     return used, sorted({passage.path for passage in quoting} - {page.path for page in memory})
 
 
-def _erase_questions(engine: Engine, wording: PurgedText, pages: set[str]) -> None:
-    """A question is worth little, so one word that only the text has is enough to drop it."""
+def _ids_to_erase(pages: Sequence[MemoryPage], target: str, purged: _PurgedText) -> set[str]:
+    """Give the ids of the entries that have to go with the target, and its own."""
+    entries = [(page, entry) for page in pages for entry in page.entries]
+    ids = {target} | {entry.id for page, entry in entries if _carries(page, entry, purged)}
+    facts = (entry for page, entry in entries if entry.id in ids and _is_stated_fact(page, entry))
+    sources = {source for entry in facts for source in linked_ids(entry.get("from"))}
+    ids |= sources & {entry.id for page, entry in entries if page.kind == "conversation"}
+    while True:
+        losing = {page.path.removesuffix(".md") for page, entry in entries if entry.id in ids}
+        derived = {
+            entry.id
+            for page, entry in entries
+            if entry.id not in ids and _is_derived(page, entry, target, ids, losing, purged)
+        }
+        if not derived:
+            return ids
+        ids |= derived
 
-    def betrays(value: object) -> bool:
+
+def _carries(page: MemoryPage, entry: Entry, purged: _PurgedText) -> bool:
+    if _is_stated_fact(page, entry):
+        return purged.equals(entry.plain) or purged.is_quoted_in(entry.text)
+    return purged.is_stated_in(f"{entry.speaker}\n{entry.text}")
+
+
+def _is_derived(
+    page: MemoryPage,
+    entry: Entry,
+    target: str,
+    ids: set[str],
+    losing: set[str],
+    purged: _PurgedText,
+) -> bool:
+    """Tell whether an entry came from what is erased. `losing` are the pages that lose entries.
+
+    Another fact from the same turn says something else, and stays unless that turn is the target.
+    """
+    sources = set(linked_ids(entry.get("from")))
+    if _is_stated_fact(page, entry):
+        return sources == {target}
+    whole_pages = {found[1] for found in _LINK.finditer(entry.get("from")) if "#^" not in found[0]}
+    return bool(sources & ids or (whole_pages & losing and purged.share_in(entry.text)))
+
+
+def _is_stated_fact(page: MemoryPage, entry: Entry) -> bool:
+    """Tell a fact in its own right from a conclusion, a turn or a line of a summary."""
+    return page.kind == "facts" and not entry.get("evidence")
+
+
+def _erase_entries(transaction: PageTransaction, ids: Collection[str], purged: _PurgedText) -> None:
+    """Remove these entries, the links to them, and the text wherever else a page has it."""
+    for page in transaction.pages(archived=None):
+        for entry in page.entries:
+            if entry.id in ids:
+                transaction.remove(page.path, entry.id)
+            elif (cleaned := _without_links(entry, ids, purged)) != entry:
+                transaction.put(page.path, cleaned)
+    for page in transaction.pages(archived=None):
+        _clean_around_entries(transaction, page, purged)
+
+
+def _without_links(entry: Entry, ids: Collection[str], purged: _PurgedText) -> Entry:
+    """Strip an entry's fields of links to erased entries, and of the text."""
+
+    def unlinked(found: re.Match[str]) -> str:
+        is_gone = any(name in ids for name in linked_ids(found[0]))
+        return "" if is_gone or purged.is_stated_in(found[1]) else found[0]
+
+    values = ((key, _LINK.sub(unlinked, value).strip(" ,"), value) for key, value in entry.fields)
+    kept = ((key, new) for key, new, old in values if new or not old)
+    return replace(entry, fields=tuple(f for f in kept if not purged.is_stated_in(f[1])))
+
+
+def _clean_around_entries(
+    transaction: PageTransaction, page: MemoryPage, purged: _PurgedText
+) -> None:
+    """Drop headings and a person's lines that carry the text. Rename a page whose name does."""
+    start = page.matter.body_line
+    inside = {line for entry in page.entries for line in range(entry.lines[0], entry.lines[1] + 1)}
+    body = [
+        line
+        for number, line in enumerate(page.lines[start:], start + 1)
+        if number in inside or not purged.is_stated_in(line)
+    ]
+    head = list(page.lines[:start])
+    if not any(map(purged.is_stated_in, (page.path.rpartition("/")[2], *head[1:]))):
+        if len(head) + len(body) < len(page.lines):
+            transaction.rewrite(page.path, head + body)
+        return
+    kept = tuple(
+        (item.key, _NAMELESS if purged.is_stated_in(item.value) else item.value)
+        for item in page.matter.properties
+        if item.key not in ("wikimem", "wikimem-format", "archive", "title")
+        and not purged.is_stated_in(item.key)
+    )
+    old, nameless = PageLocation.of(page), _NAMELESS + SUFFIX * (page.kind == "facts")
+    name, title = (nameless if purged.is_stated_in(t) else t for t in (old.name, old.title))
+    place = PageLocation(page.kind, name, title, kept, page.archived)
+    transaction.rewrite(page.path, None)
+    transaction.rewrite(transaction.create(place, []), place.front_matter() + body)
+
+
+def _erase_questions(engine: Engine, purged: _PurgedText, pages: set[str]) -> None:
+    """Drop the questions and feedback in the journal that give the text away.
+
+    A question is worth little, so one word that only the text has is enough to drop it.
+    """
+
+    def reveals(value: object) -> bool:
         if isinstance(value, list):
-            return any(map(betrays, value))
+            return any(map(reveals, value))
         if not isinstance(value, str) or value in pages:
             return False
-        return bool(wording.share_in(value)) or wording.is_told_in(value)
+        return bool(purged.share_in(value)) or purged.is_stated_in(value)
 
     def revise(event: Event) -> Event | None:
         return (
-            None if betrays([value for key, value in event.items() if key not in _OWN]) else event
+            None
+            if reveals([value for key, value in event.items() if key not in _UNTYPED_KEYS])
+            else event
         )
 
     engine.journal.rewrite("asks", revise)
@@ -299,7 +319,8 @@ def _erase_leftovers(engine: Engine, folder: str, ids: Collection[str]) -> Itera
         yield "A `wikimem train` that is running may have read it."
 
 
-def _beyond(engine: Engine, ids: Collection[str]) -> Iterator[str]:
+def _out_of_reach(engine: Engine, ids: Collection[str]) -> Iterator[str]:
+    """Name the places beyond wikimem's files that may still hold the text."""
     for folder in adapters_holding(engine.layout, ids):
         yield f"The adapter {folder} learned it. Run `wikimem internalize` again, or delete it."
     if any((folder / ".git").exists() for folder in (engine.root, *engine.root.parents)):
@@ -307,25 +328,26 @@ def _beyond(engine: Engine, ids: Collection[str]) -> Iterator[str]:
     yield "Backups, sync services and any LLM that it was sent to keep their own copies."
 
 
-def _begun_file(layout: Layout) -> Path:
-    refuse_links(layout.root, file := layout.home / "purging.json")
-    return file
-
-
-def _save_begun(layout: Layout, begun: dict[str, Purge]) -> None:
-    record = {"version": _VERSION, "purges": list(map(asdict, begun.values()))}
-    write_atomically(_begun_file(layout), json.dumps(record).encode())
-    sync_folder(layout.home)
-
-
-def _read_begun(layout: Layout) -> dict[str, Purge]:
-    if not (file := _begun_file(layout)).exists():
+def _read_pending(layout: Layout) -> dict[str, PurgeResult]:
+    """Read the purges that were killed before they finished, by the ids of their targets."""
+    if not (file := _pending_file(layout)).exists():
         return {}
     try:
         record = json.loads(file.read_bytes())
-        if record["version"] == _VERSION:
+        if record["version"] == _PENDING_VERSION:
             lists = ((each["ids"], each["unreached"]) for each in record["purges"])
-            return {a[0]: Purge(tuple(map(str, a)), tuple(map(str, b))) for a, b in lists}
+            return {a[0]: PurgeResult(tuple(map(str, a)), tuple(map(str, b))) for a, b in lists}
     except (ValueError, TypeError, LookupError):
         pass
     raise WikimemError(f"{file} is not a purge that this wikimem can finish. Move it away.")
+
+
+def _save_pending(layout: Layout, pending: dict[str, PurgeResult]) -> None:
+    record = {"version": _PENDING_VERSION, "purges": list(map(asdict, pending.values()))}
+    write_atomically(_pending_file(layout), json.dumps(record).encode())
+    sync_folder(layout.home)
+
+
+def _pending_file(layout: Layout) -> Path:
+    refuse_links(layout.root, file := layout.home / "purging.json")
+    return file

@@ -1,4 +1,4 @@
-"""A fact in brief, the times that it carries, and whether its evidence still stands."""
+"""The record of a stored fact, and readers for the fields of its entry."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ SUFFIX = " (facts)"
 
 @dataclass(frozen=True, slots=True)
 class FactRecord:
-    """Times and links are spelt as on the page, and what is unknown is empty."""
+    """A stored fact. Times and links are spelt as on the page, and what is unknown is empty."""
 
     path: str
     id: str
@@ -31,10 +31,11 @@ class FactRecord:
     archived: str
     """Why it is in the archive, if it is."""
     by: str
+    """A link to the fact that replaced it."""
 
     @classmethod
     def of(cls, page: MemoryPage, entry: Entry) -> "FactRecord":
-        """Describe an entry as the index does."""
+        """Make the record of an entry on a page. It equals the one that is read from the index."""
         times = spell(entry.date) if entry.date else "", entry.get("until")
         named = page.path, entry.id, subject_of(page), markdown(entry)
         return cls(*named, *times, why_archived(page, entry), entry.get("by"))
@@ -60,9 +61,15 @@ class FactRecord:
         return read_moment(self.until) or datetime.max
 
     @property
-    def is_in_play(self) -> bool:
+    def is_comparable(self) -> bool:
         """Whether a new fact can repeat or change it. The forgotten and merged are left alone."""
         return self.archived in ("", "faded") or (self.archived == "replaced" and bool(self.until))
+
+
+@lru_cache(maxsize=1 << 12)
+def _plain(line: str) -> str:
+    """Strip a line's markup. It is given an id, or a text that ends like one would lose its end."""
+    return next(read_entries([f"- {line} ^id"], 0, "")).plain
 
 
 def subject_of(page: MemoryPage) -> str:
@@ -86,14 +93,8 @@ def read_moment(text: str) -> datetime | None:
 
 
 def repeats(seen: str) -> list[datetime]:
-    """Read the field `seen`."""
+    """Read the field `seen`: the times at which a fact was stated again, in order."""
     return sorted(filter(None, map(read_moment, seen.split(","))))
-
-
-@lru_cache(maxsize=1 << 12)
-def _plain(line: str) -> str:
-    """The line is given an id, or a text that ends like one would lose its end."""
-    return next(read_entries([f"- {line} ^id"], 0, "")).plain
 
 
 def stale_ids(engine: Engine, entries: Iterable[Entry]) -> set[str]:

@@ -19,6 +19,11 @@ from wikimem.text.dates import spell
 from wikimem.vault.entry_format import Entry
 from wikimem.vault.memory_page import MemoryPage
 
+_MAX_SEEN = 24
+"""Dates of repeats that a fact keeps. Beyond it, those closest to their neighbours go."""
+_MAX_RIVALS = 4
+"""The limit on the rivals that a new fact links to."""
+
 
 @dataclass(frozen=True, slots=True)
 class FactRelations:
@@ -27,86 +32,27 @@ class FactRelations:
     same: tuple[FactRecord, ...]
     changed: tuple[FactRecord, ...]
     doubtful: tuple[FactRecord, ...]
+    """Those that it may change. They stay current, and become its rivals."""
     reason: str
     decided_by: Decider
 
     @property
-    def cards(self) -> tuple[FactRecord, ...]:
-        """All that it names."""
+    def records(self) -> tuple[FactRecord, ...]:
+        """All the facts that it names."""
         return self.same + self.changed + self.doubtful
 
-    def sparing(self, cards: Sequence[FactRecord]) -> "FactRelations":
-        """Keep some of the changed facts, as rivals."""
-        if not cards:
+    def keeping(self, records: Sequence[FactRecord]) -> "FactRelations":
+        """Keep some of the changed facts current, as rivals."""
+        if not records:
             return self
-        changed = tuple(card for card in self.changed if card not in cards)
+        changed = tuple(record for record in self.changed if record not in records)
         kept = "it clashes with a fact that may hold as well, so both are kept"
         reason = self.reason if self.same or changed else kept
-        return replace(self, changed=changed, doubtful=(*cards, *self.doubtful), reason=reason)
+        return replace(self, changed=changed, doubtful=(*records, *self.doubtful), reason=reason)
 
     def forced(self) -> "FactRelations":
         """Keep the fact whatever is stored, and hide nothing."""
         return FactRelations((), (), self.changed + self.doubtful, "stored by force", "rule")
-
-
-@dataclass(frozen=True, slots=True)
-class FactComparer:
-    """The router and, where the user's LLM has learned the facts, that model's memory."""
-
-    router: Router
-    reader: AdaptedModel | None = None
-
-    def verdict(
-        self, probe: FactQuery, holding: Sequence[FactRecord], later: Sequence[FactRecord]
-    ) -> FactRelations:
-        """Compare a new fact with stored ones. The `later` ones are in order of time."""
-        copies = [card for card in holding if card.sentence == probe.sentence]
-        parts = [self._compare(probe, copies or holding)]
-        if later and not parts[0].same:
-            parts.append(self._compare(probe, later))
-            # Once it has found a repeat, the router need not say what else the text changes.
-            if parts[1].same and (between := later[: min(map(later.index, parts[1].same))]):
-                parts.append(self._compare(probe, between))
-        same = tuple(card for part in parts for card in part.same)
-        changed = tuple(card for part in parts for card in part.changed)
-        doubtful = tuple(card for part in parts for card in part.doubtful)
-        # A value that came just before or after a rival is a rival too.
-        chained = tuple(a for a in doubtful if any(_are_chained(a, b) for b in changed))
-        doubtful = tuple(card for card in doubtful if card not in chained)
-        telling = next((part for part in parts if part.same or part.changed), parts[0])
-        return replace(telling, same=same, changed=changed + chained, doubtful=doubtful)
-
-    def _compare(self, probe: FactQuery, cards: Sequence[FactRecord]) -> FactRelations:
-        text = probe.sentence
-        routing = self.router.route(text, [card.sentence for card in cards])
-        if self.reader and routing.doubtful and not (routing.same or routing.changed):
-            seen = self.reader.recognise(text, [cards[at] for at in routing.doubtful])
-            routing = _recognised(routing, seen.place, seen.agrees) if seen else routing
-        same, changed, doubtful = (
-            tuple(cards[at] for at in places)
-            for places in (routing.same, routing.changed, routing.doubtful)
-        )
-        verdict = FactRelations(same, changed, doubtful, routing.reason, routing.decided_by)
-        unsure = [card for card in changed if probe.kinship(card) == SubjectMatch.UNSURE]
-        return verdict if routing.decided_by == "llm" else verdict.sparing(unsure)
-
-
-def _recognised(routing: Routing, place: int, agrees: bool) -> Routing:
-    """A model that recites another value cannot tell a change from one more value."""
-    if agrees:
-        same = routing.doubtful[place : place + 1]
-        return Routing(same, (), (), "the adapted model already knows it", "llm")
-    reason = "the adapted model has another value for it, so both are kept"
-    return replace(routing, reason=reason, decided_by="llm")
-
-
-def _are_chained(one: FactRecord, other: FactRecord) -> bool:
-    return f"#^{one.id}" in other.by or f"#^{other.id}" in one.by
-
-
-MAX_SEEN = 24
-"""Dates of repeats that a fact keeps. Beyond it, those closest to their neighbours go."""
-_MAX_RIVALS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,118 +78,186 @@ class Placement:
     """The ids of the facts that were current, and that it ends."""
 
 
-class Timeline:
-    """The edits of one new fact."""
+@dataclass(frozen=True, slots=True)
+class FactComparer:
+    """Compares facts by the router and, if the user's LLM has learned them, by asking that."""
 
-    def __init__(self, change: PageTransaction, now: datetime) -> None:
-        self._change, self._now = change, now
+    router: Router
+    adapted: AdaptedModel | None = None
+
+    def compare(
+        self, query: FactQuery, holding: Sequence[FactRecord], later: Sequence[FactRecord]
+    ) -> FactRelations:
+        """Compare a new fact with stored ones. The `later` ones are in order of time."""
+        copies = [record for record in holding if record.sentence == query.sentence]
+        parts = [self._route(query, copies or holding)]
+        if later and not parts[0].same:
+            parts.append(self._route(query, later))
+            # Once it has found a repeat, the router need not say what else the text changes.
+            if parts[1].same and (between := later[: min(map(later.index, parts[1].same))]):
+                parts.append(self._route(query, between))
+        same = tuple(record for part in parts for record in part.same)
+        changed = tuple(record for part in parts for record in part.changed)
+        doubtful = tuple(record for part in parts for record in part.doubtful)
+        # A value that came just before or after a rival is a rival too.
+        chained = tuple(a for a in doubtful if any(_are_chained(a, b) for b in changed))
+        doubtful = tuple(record for record in doubtful if record not in chained)
+        decisive = next((part for part in parts if part.same or part.changed), parts[0])
+        return replace(decisive, same=same, changed=changed + chained, doubtful=doubtful)
+
+    def _route(self, query: FactQuery, records: Sequence[FactRecord]) -> FactRelations:
+        text = query.sentence
+        routing = self.router.route(text, [record.sentence for record in records])
+        if self.adapted and routing.doubtful and not (routing.same or routing.changed):
+            recognition = self.adapted.recognise(text, [records[at] for at in routing.doubtful])
+            routing = (
+                _recognised(routing, recognition.position, recognition.agrees)
+                if recognition
+                else routing
+            )
+        same, changed, doubtful = (
+            tuple(records[at] for at in positions)
+            for positions in (routing.same, routing.changed, routing.doubtful)
+        )
+        relations = FactRelations(same, changed, doubtful, routing.reason, routing.decided_by)
+        unsure = [
+            record for record in changed if query.subject_match(record) == SubjectMatch.UNSURE
+        ]
+        return relations if routing.decided_by == "llm" else relations.keeping(unsure)
+
+
+def _recognised(routing: Routing, position: int, agrees: bool) -> Routing:
+    """Revise a doubtful routing by the fact that the adapted model recited.
+
+    A model that recites another value cannot tell a change from one more value, so both stay.
+    """
+    if agrees:
+        same = routing.doubtful[position : position + 1]
+        return Routing(same, (), (), "the adapted model already knows it", "llm")
+    reason = "the adapted model has another value for it, so both are kept"
+    return replace(routing, reason=reason, decided_by="llm")
+
+
+def _are_chained(one: FactRecord, other: FactRecord) -> bool:
+    """Tell whether either fact replaced the other."""
+    return f"#^{one.id}" in other.by or f"#^{other.id}" in one.by
+
+
+class Timeline:
+    """Edits the pages so that a new fact, and those that it ends, each hold for the right time."""
+
+    def __init__(self, pages: PageTransaction, now: datetime) -> None:
+        self._pages, self._now = pages, now
         self.touched: set[str] = set()
 
-    def find(self, card: FactRecord) -> Entry | None:
-        """Read a fact from its page, if it still is as its card says."""
-        page = self._change.page(card.path)
-        entry = next((e for e in page.entries if e.id == card.id), None) if page else None
-        return entry if page and entry and FactRecord.of(page, entry) == card else None
+    def find(self, record: FactRecord) -> Entry | None:
+        """Read a fact from its page, if it still matches its record."""
+        page = self._pages.page(record.path)
+        entry = next((e for e in page.entries if e.id == record.id), None) if page else None
+        return entry if page and entry and FactRecord.of(page, entry) == record else None
 
     def insert(
-        self, place: PageLocation, entry: Entry, at: datetime, verdict: FactRelations
+        self, location: PageLocation, entry: Entry, at: datetime, relations: FactRelations
     ) -> Placement:
-        """File a fact that held at a time. Every card of the verdict must be as `find` has it."""
-        if holder := next((card for card in verdict.same if card.start <= at), None):
+        """File a fact that held at a time. `find` must succeed for each of the related records."""
+        if holder := next((record for record in relations.same if record.start <= at), None):
             # A repeat hides nothing: a rival that is there too was kept on purpose.
             return Placement(self._repeat(holder, entry, at), True, ())
-        ended = [card for card in verdict.changed if card.start <= at]
+        ended = [record for record in relations.changed if record.start <= at]
         heads, tails = (
-            zip(*(self._split(card, at) for card in ended), strict=True) if ended else ((), ())
+            zip(*(self._split(record, at) for record in ended), strict=True) if ended else ((), ())
         )
-        later = [card for card in verdict.changed + verdict.same if card.start > at]
+        later = [record for record in relations.changed + relations.same if record.start > at]
         following = [*filter(None, tails), *map(self._filed, later)]
         after = min(following, key=lambda filed: filed.entry.date or at, default=None)
-        if again := next((c for c in verdict.same if after and c.id == after.entry.id), None):
+        if again := next((c for c in relations.same if after and c.id == after.entry.id), None):
             filed = self._repeat(again, entry, at)
         else:
-            rivals = " ".join(link(c.path, c.id) for c in verdict.doubtful[:_MAX_RIVALS])
+            rivals = " ".join(link(c.path, c.id) for c in relations.doubtful[:_MAX_RIVALS])
             entry = replace(entry, date=at).with_fields(rivals=rivals)
-            filed = self._add(place, _ended(entry, after.entry.date, after) if after else entry)
-        for card, head, tail in zip(ended, heads, tails, strict=True):
+            filed = self._add(location, _ended(entry, after.entry.date, after) if after else entry)
+        for record, head, tail in zip(ended, heads, tails, strict=True):
             if tail:
-                self._add(self._place(tail.path), _ended(head, at, filed))
+                self._add(self._location(tail.path), _ended(head, at, filed))
             else:
-                self._put(card.path, _ended(head, at, filed))
-        current = (card for card, tail in zip(ended, tails, strict=True) if not tail)
-        replaces = tuple(card.id for card in current if card.end > self._now)
+                self._put(record.path, _ended(head, at, filed))
+        current = (record for record, tail in zip(ended, tails, strict=True) if not tail)
+        replaces = tuple(record.id for record in current if record.end > self._now)
         return Placement(filed, again is not None, replaces)
 
-    def retire(self, cards: Sequence[FactRecord]) -> None:
+    def retire(self, records: Sequence[FactRecord]) -> None:
         """Archive facts whose replacement was dated in what was then the future."""
-        for card in cards:
-            if found := self.find(card):
-                self._put(card.path, found)
+        for record in records:
+            if found := self.find(record):
+                self._put(record.path, found)
 
-    def _split(self, card: FactRecord, at: datetime) -> tuple[Entry, FiledEntry | None]:
+    def _split(self, record: FactRecord, at: datetime) -> tuple[Entry, FiledEntry | None]:
         """Give what is left of a fact before a rival's start, and where it holds again, if it does.
 
         The later part keeps the id, since it may be the current fact.
         """
-        entry = self._filed(card).entry
+        entry = self._filed(record).entry
         seen = repeats(entry.get("seen"))
-        if not (again := [date for date in seen if at < date < card.end]):
+        if not (again := [date for date in seen if at < date < record.end]):
             return entry, None
-        tail = replace(entry, date=again[0]).with_fields(seen=_spelt(again[1:]))
+        tail = replace(entry, date=again[0]).with_fields(seen=_seen_field(again[1:]))
         head = replace(entry, id=new_id(f"{entry.id} {entry.date} {at}"))
-        earlier = _spelt([date for date in seen if date <= at])
-        return head.with_fields(seen=earlier), self._put(card.path, tail)
+        earlier = _seen_field([date for date in seen if date <= at])
+        return head.with_fields(seen=earlier), self._put(record.path, tail)
 
-    def _repeat(self, card: FactRecord, new: Entry, at: datetime) -> FiledEntry:
-        old = self._filed(card).entry
+    def _repeat(self, record: FactRecord, new: Entry, at: datetime) -> FiledEntry:
+        """Note on a stored fact that it was stated again. One that had faded becomes current."""
+        old = self._filed(record).entry
         first, *seen = sorted({*filter(None, [old.date]), *repeats(old.get("seen")), at})
         # A fact that a person typed has no date, and is not given a start that it may not have.
         entry = replace(old, date=first) if old.date else old
         entry = entry.with_fields(
-            seen=_spelt(seen if old.date else [first, *seen]),
+            seen=_seen_field(seen if old.date else [first, *seen]),
             pinned=old.get("pinned") or new.get("pinned"),
             term=old.get("term") and new.get("term"),
             stored=new.get("stored") or old.get("stored"),
         )
         if not set(linked_ids(new.get("from"))) <= set(linked_ids(old.get("from"))):
             entry = entry.with_fields(**{"from": f"{old.get('from')} {new.get('from')}".strip()})
-        if card.archived != "faded":
-            return self._put(card.path, entry)
-        place = self._place(card.path)
-        self._change.remove(card.path, card.id)
-        self.touched.add(card.path)
-        return self._add(place, entry.with_fields(archived="", reason=""))
+        if record.archived != "faded":
+            return self._put(record.path, entry)
+        location = self._location(record.path)
+        self._pages.remove(record.path, record.id)
+        self.touched.add(record.path)
+        return self._add(location, entry.with_fields(archived="", reason=""))
 
-    def _add(self, place: PageLocation, entry: Entry) -> FiledEntry:
+    def _add(self, location: PageLocation, entry: Entry) -> FiledEntry:
+        """Add an entry, straight to the archive if it has ended."""
         if self._is_over(entry):
-            place, entry = replace(place, archived=True), marked(entry, "replaced", self._now)
-        self.touched.add(path := self._change.add(place, [replace(entry, heading="")]))
+            location, entry = replace(location, archived=True), marked(entry, "replaced", self._now)
+        self.touched.add(path := self._pages.add(location, [replace(entry, heading="")]))
         return FiledEntry(path, entry)
 
     def _put(self, path: str, entry: Entry) -> FiledEntry:
-        page = self._change.page(path)
+        """Rewrite an entry, and move it to the archive if it has ended."""
+        page = self._pages.page(path)
         self.touched.add(path)
         if not self._is_over(entry):
-            self._change.put(path, entry)
+            self._pages.put(path, entry)
         elif page and page.archived:
-            self._change.put(path, entry.with_fields(reason="replaced"))
+            self._pages.put(path, entry.with_fields(reason="replaced"))
         else:
-            self.touched.add(path := self._change.archive(path, entry, "replaced", self._now))
+            self.touched.add(path := self._pages.archive(path, entry, "replaced", self._now))
         return FiledEntry(path, entry)
 
     def _is_over(self, entry: Entry) -> bool:
         return (read_moment(entry.get("until")) or datetime.max) <= self._now
 
-    def _filed(self, card: FactRecord) -> FiledEntry:
+    def _filed(self, record: FactRecord) -> FiledEntry:
         return FiledEntry(
-            card.path, next(e for e in self._page(card.path).entries if e.id == card.id)
+            record.path, next(e for e in self._page(record.path).entries if e.id == record.id)
         )
 
-    def _place(self, path: str) -> PageLocation:
+    def _location(self, path: str) -> PageLocation:
         return PageLocation.of(self._page(path))
 
     def _page(self, path: str) -> MemoryPage:
-        page = self._change.page(path)
+        page = self._pages.page(path)
         assert page is not None  # `find` has read it.
         return page
 
@@ -252,8 +266,9 @@ def _ended(entry: Entry, at: datetime | None, by: FiledEntry) -> Entry:
     return entry.with_fields(until=spell(at) if at else "", by=by.link)
 
 
-def _spelt(dates: Sequence[datetime]) -> str:
+def _seen_field(dates: Sequence[datetime]) -> str:
+    """Spell the field `seen`, thinned to `_MAX_SEEN` dates."""
     kept = list(dates)
-    while len(kept) > MAX_SEEN:
+    while len(kept) > _MAX_SEEN:
         del kept[min(range(1, len(kept) - 1), key=lambda at: kept[at + 1] - kept[at - 1])]
     return ", ".join(map(spell, kept))

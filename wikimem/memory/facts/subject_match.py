@@ -31,37 +31,38 @@ _ROLE = re.compile(
 
 
 class SubjectMatch(Enum):
-    """What a fact may do to another."""
+    """How well two facts' subjects match, which limits what one may do to the other."""
 
     CLOSE = auto()
-    """Whatever the router finds."""
+    """It may repeat, rival or replace it, as the router finds."""
     UNSURE = auto()
-    """Repeat or rival it, and never replace it."""
+    """It may repeat or rival it, but never replace it."""
     NONE = auto()
-    """Nothing."""
+    """They are about different things, and are not compared."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Sentence:
-    """Sets of terms."""
+    """The terms of a sentence, and of its parts."""
 
     whole: frozenset[str]
     subject: frozenset[str]
     names: frozenset[str]
     """Those of the subject that name one thing, and have no synonyms."""
     role: frozenset[str]
+    """Those of the post that the subject holds, if any."""
     predicate: str
-    """As it is written."""
+    """What follows the subject, as it is written."""
 
 
 def match_subjects(text: str, other_text: str) -> SubjectMatch:
     """Compare who two whole sentences are about."""
-    one, other = _read(text), _read(other_text)
+    one, other = _parse(text), _parse(other_text)
     shorter, longer = sorted((one, other), key=lambda sentence: len(sentence.subject))
     # To say the same of another subject changes nothing, unless that is a post.
-    is_same_news = one.predicate == other.predicate and one.subject != other.subject
-    if is_same_news and not one.role:
-        return _apart(one, other)
+    is_same_predicate = one.predicate == other.predicate and one.subject != other.subject
+    if is_same_predicate and not one.role:
+        return _match_by_names(one, other)
     if shorter.subject <= longer.subject:
         is_longer_name = len(longer.names) > _FULL_NAME and longer.names - shorter.whole
         return SubjectMatch.UNSURE if shorter.subject and is_longer_name else SubjectMatch.CLOSE
@@ -69,16 +70,17 @@ def match_subjects(text: str, other_text: str) -> SubjectMatch:
         return SubjectMatch.CLOSE
     if any(a.role and a.role <= b.whole for a, b in ((one, other), (other, one))):
         return SubjectMatch.CLOSE
-    return _apart(one, other)
+    return _match_by_names(one, other)
 
 
-def _apart(one: _Sentence, other: _Sentence) -> SubjectMatch:
+def _match_by_names(one: _Sentence, other: _Sentence) -> SubjectMatch:
+    """Rule a match out only if each subject has a name that the other sentence lacks."""
     is_other = one.names - other.whole and other.names - one.whole
     return SubjectMatch.NONE if is_other else SubjectMatch.UNSURE
 
 
 @lru_cache(maxsize=1 << 12)
-def _read(text: str) -> _Sentence:
+def _parse(text: str) -> _Sentence:
     opening, rest = cut_at_verb(text)
     subject = frozenset(topic_terms(opening)) - STOP_WORDS
     names = subject.intersection(terms(" ".join(_NAME.findall(opening))))

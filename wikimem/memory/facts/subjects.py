@@ -15,97 +15,15 @@ from wikimem.text.scripts import has_unspaced, is_unspaced
 from wikimem.text.words import STOP_WORDS, terms, topic_terms, word_spans
 from wikimem.vault.entry_format import Entry
 
-# Code, links, addresses, paths, tags and identifiers: a link put inside one would break it.
-_LITERAL = re.compile(
-    r"`[^`]*`|!?\[[^\]]*\]+(?:\([^)]*\))?|[!-~]*[/\\@_#][!-~]*|\w+(?:[.-]\w+)+", re.ASCII
-)
-_UNLINKABLE = re.compile(r"[#^\[\]|%`]")
-
-
-@dataclass(frozen=True, slots=True)
-class SubjectMention:
-    """A stretch of a text that names a subject, and perhaps one page of the user's."""
-
-    start: int
-    end: int
-    subject: str
-    path: str = ""
-
-
-def find_mentions(
-    text: str, pages: Sequence[NamedPage], spelling: Callable[[str], str | None]
-) -> list[SubjectMention]:
-    """List the longest known names, from the left. `spelling` looks a subject up."""
-    by_key: dict[str, list[NamedPage]] = {}
-    for named in pages:
-        by_key.setdefault(named.key, []).append(named)
-    spans = list(_word_spans(text))
-    found: list[SubjectMention] = []
-    for first, (start, _) in enumerate(spans):
-        if found and start < found[-1].end:
-            continue
-        for _, end in reversed(spans[first : first + MAX_NAME_WORDS]):
-            name = text[start:end]
-            owners = by_key.get(key := name_key(name), [])
-            page = owners[0] if len(owners) == 1 and _is_named(name, owners[0], start) else None
-            subject = page.title if page else spelling(name)
-            if subject and is_name(key) and not _is_part(text, start, end):
-                path = page.path if page else ""
-                found.append(SubjectMention(start, end, spelling(subject) or subject, path))
-                break
-    return found
-
-
-def linked(text: str, mentions: Sequence[SubjectMention]) -> str:
-    """Link the first mention of each page, so that the text still reads as it was given."""
-    literals = [found.span() for found in _LITERAL.finditer(text)]
-    firsts: dict[str, SubjectMention] = {}
-    for mention in mentions:
-        cut = any(
-            a < mention.end and mention.start < b and not mention.start <= a < b <= mention.end
-            for a, b in literals
-        )
-        if mention.path and not cut and not _UNLINKABLE.search(mention.path):
-            firsts.setdefault(mention.path, mention)
-    result = text
-    for mention in reversed(firsts.values()):
-        label = text[mention.start : mention.end]
-        is_file_name = mention.path.rpartition("/")[2] == f"{label}.md"
-        spelt = f"[[{label}]]" if is_file_name else link(mention.path, label=label)
-        result = result[: mention.start] + spelt + result[mention.end :]
-    return result if Entry("", result).plain == Entry("", text).plain else text
-
-
-def _word_spans(text: str) -> Iterator[tuple[int, int]]:
-    for start, end in word_spans(text):
-        if is_unspaced(text[start]):
-            import rjieba  # Its dictionary takes a while to load, and English never needs it.
-
-            yield from pairwise(accumulate(map(len, rjieba.cut(text[start:end])), initial=start))
-        else:
-            yield start, end
-
-
-def _is_named(name: str, page: NamedPage, start: int) -> bool:
-    """A vault has pages called "Port" and "Will", which a common word does not mean."""
-    return " " in page.key or not name.islower() or name == page.title or not start
-
-
-def _is_part(text: str, start: int, end: int) -> bool:
-    """Tell "Mira" in "Mira Jones", who is someone else, from "Mira" by itself."""
-    before = re.search(r"\b([A-Z][a-z]+) $", text[max(start - 30, 0) : start])
-    joins_before = (
-        before is not None and start > len(before[0]) and before[1].lower() not in STOP_WORDS
-    )
-    joins_after = re.match(r" [A-Z][a-z]|[ -]\d+ ", text[end : end + 12]) is not None
-    return text[start].isupper() and (joins_before or joins_after)
-
-
-USER, GENERAL = "User", "General"
-"""The subject of "I" and "the user", and that of a fact in which none can be found."""
+USER = "User"
+"""The subject of "I" and "the user"."""
+_GENERAL = "General"
+"""The subject of a fact in which none can be found."""
 
 MAX_SUBJECT = 100
+"""The limit on a subject, in characters."""
 _LONGEST_PHRASE = 5
+"""The limit in words on a subject that is no known name."""
 
 _USER_KEYS = frozenset({"user", "i", "me", "myself", "我", "用户"})
 _USER = re.compile(
@@ -144,12 +62,21 @@ _ENDS_A_NOUN = re.compile(r"v$|[pdcmtf]|u.")
 _SWALLOWED = re.compile("(?<=..)[住是在有爱对和养会用去].*")
 """The segmenter takes the verb after a name that it does not know for a part of that name."""
 
+# Code, links, addresses, paths, tags and identifiers: a link put inside one would break it.
+_LITERAL = re.compile(
+    r"`[^`]*`|!?\[[^\]]*\]+(?:\([^)]*\))?|[!-~]*[/\\@_#][!-~]*|\w+(?:[.-]\w+)+", re.ASCII
+)
+_UNLINKABLE = re.compile(r"[#^\[\]|%`]")
 
-@lru_cache(maxsize=1 << 16)
-def subject_key(name: str) -> str:
-    """Spell a subject so that case, accents, punctuation and a leading "the" do not count."""
-    key = name_key(name).removeprefix("the ") or name
-    return "user" if key in _USER_KEYS else key
+
+@dataclass(frozen=True, slots=True)
+class SubjectMention:
+    """A stretch of a text that names a subject, and perhaps one page of the user's."""
+
+    start: int
+    end: int
+    subject: str
+    path: str = ""
 
 
 def find_subject(text: str, mentions: Sequence[SubjectMention]) -> str:
@@ -165,9 +92,9 @@ def find_subject(text: str, mentions: Sequence[SubjectMention]) -> str:
     within = [m for m in mentions if start <= m.start < start + len(opening)]
     # In "the port of Atlas" the name counts for more than a subject that is called "Port".
     known = [m.subject for m in within if not re.fullmatch("[a-z]+", text[m.start : m.end])]
-    named = *known, *_names(opening), *(m.subject for m in within)
-    others = *(m.subject for m in mentions), GENERAL
-    found = next(filter(None, (*named, _phrase(opening), *others)))
+    named = *known, *_proper_names(opening), *(m.subject for m in within)
+    others = *(m.subject for m in mentions), _GENERAL
+    found = next(filter(None, (*named, _head_phrase(opening), *others)))
     return found[:MAX_SUBJECT].strip()
 
 
@@ -176,28 +103,6 @@ def cut_at_verb(text: str) -> tuple[str, str]:
     _, sentence = _main_clause(text)
     opening = "" if _NO_NOUN.match(sentence) else _opening(sentence)
     return opening, sentence[len(opening) :]
-
-
-@lru_cache(maxsize=1 << 12)
-def names(text: str, subject: str) -> bool:
-    """Tell whether a text says by itself that it is about this subject."""
-    if subject == GENERAL:
-        return True
-    if subject == USER:
-        return bool(re.search(r"(?i)\buser\b|用户", text) or _USER.match(text))
-    return set(topic_terms(subject) or [subject]) <= set(terms(text))
-
-
-@lru_cache(maxsize=1 << 12)
-def with_subject(text: str, subject: str) -> str:
-    """Make "Lives in Lisbon" into "Mira lives in Lisbon", so that the router reads a sentence."""
-    if names(text, subject) or set(topic_terms(subject)) & set(terms(text)):
-        return text
-    name = {USER: "用户" if has_unspaced(text) else "The user"}.get(subject, subject)
-    if pronoun := _PRONOUN.match(text):
-        return name + "'s" * bool(pronoun[1]) + text[pronoun.end() :]
-    opening = text[0].lower() if text[1:2].islower() else text[0]
-    return f"{name}{' ' * (not has_unspaced(opening))}{opening}{text[1:]}"
 
 
 def _main_clause(text: str) -> tuple[int, str]:
@@ -250,7 +155,8 @@ def _chinese_opening(sentence: str) -> str:
     return opening if has_unspaced(opening[: MAX_SUBJECT // 5]) else _spaced_opening(opening)
 
 
-def _names(text: str) -> list[str]:
+def _proper_names(text: str) -> list[str]:
+    """List the names in the opening of a sentence."""
     if has_unspaced(text):
         return []  # In 北京办公室 the subject is the office.
     # An opening word is passed over as only capitalised, unless it stands alone or owns something.
@@ -261,7 +167,7 @@ def _names(text: str) -> list[str]:
     return [re.sub(r" [A-Z]\.$", "", name) for name in found]  # What is left of "F.C.".
 
 
-def _phrase(opening: str) -> str:
+def _head_phrase(opening: str) -> str:
     """Make "the staging database's port" and "the port of the staging database" one subject."""
     phrase = opening.rpartition(" of ")[2]
     if article := _ARTICLE.match(phrase):
@@ -274,3 +180,102 @@ def _phrase(opening: str) -> str:
     if name_key(phrase) in STOP_WORDS | {""}:
         return ""
     return phrase[0].upper() + phrase[1:] if words[0].isalpha() and words[0].islower() else phrase
+
+
+@lru_cache(maxsize=1 << 16)
+def subject_key(name: str) -> str:
+    """Spell a subject so that case, accents, punctuation and a leading "the" do not count."""
+    key = name_key(name).removeprefix("the ") or name
+    return "user" if key in _USER_KEYS else key
+
+
+@lru_cache(maxsize=1 << 12)
+def names_subject(text: str, subject: str) -> bool:
+    """Tell whether a text says by itself that it is about this subject."""
+    if subject == _GENERAL:
+        return True
+    if subject == USER:
+        return bool(re.search(r"(?i)\buser\b|用户", text) or _USER.match(text))
+    return set(topic_terms(subject) or [subject]) <= set(terms(text))
+
+
+@lru_cache(maxsize=1 << 12)
+def with_subject(text: str, subject: str) -> str:
+    """Make "Lives in Lisbon" into "Mira lives in Lisbon", so that the router reads a sentence."""
+    if names_subject(text, subject) or set(topic_terms(subject)) & set(terms(text)):
+        return text
+    name = {USER: "用户" if has_unspaced(text) else "The user"}.get(subject, subject)
+    if pronoun := _PRONOUN.match(text):
+        return name + "'s" * bool(pronoun[1]) + text[pronoun.end() :]
+    opening = text[0].lower() if text[1:2].islower() else text[0]
+    return f"{name}{' ' * (not has_unspaced(opening))}{opening}{text[1:]}"
+
+
+def find_mentions(
+    text: str, pages: Sequence[NamedPage], spelling: Callable[[str], str | None]
+) -> list[SubjectMention]:
+    """List the longest known names, from the left. `spelling` looks a subject up."""
+    by_key: dict[str, list[NamedPage]] = {}
+    for named in pages:
+        by_key.setdefault(named.key, []).append(named)
+    spans = list(_word_spans(text))
+    found: list[SubjectMention] = []
+    for first, (start, _) in enumerate(spans):
+        if found and start < found[-1].end:
+            continue
+        for _, end in reversed(spans[first : first + MAX_NAME_WORDS]):
+            name = text[start:end]
+            owners = by_key.get(key := name_key(name), [])
+            page = owners[0] if len(owners) == 1 and _means_page(name, owners[0], start) else None
+            subject = page.title if page else spelling(name)
+            if subject and is_name(key) and not _is_part_of_name(text, start, end):
+                path = page.path if page else ""
+                found.append(SubjectMention(start, end, spelling(subject) or subject, path))
+                break
+    return found
+
+
+def _word_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yield where each word starts and ends, with Chinese cut into words."""
+    for start, end in word_spans(text):
+        if is_unspaced(text[start]):
+            import rjieba  # Its dictionary takes a while to load, and English never needs it.
+
+            yield from pairwise(accumulate(map(len, rjieba.cut(text[start:end])), initial=start))
+        else:
+            yield start, end
+
+
+def _means_page(name: str, page: NamedPage, start: int) -> bool:
+    """Tell whether a name means a page. The words "port" and "will" do not mean pages so titled."""
+    return " " in page.key or not name.islower() or name == page.title or not start
+
+
+def _is_part_of_name(text: str, start: int, end: int) -> bool:
+    """Tell "Mira" in "Mira Jones", who is someone else, from "Mira" by itself."""
+    before = re.search(r"\b([A-Z][a-z]+) $", text[max(start - 30, 0) : start])
+    joins_before = (
+        before is not None and start > len(before[0]) and before[1].lower() not in STOP_WORDS
+    )
+    joins_after = re.match(r" [A-Z][a-z]|[ -]\d+ ", text[end : end + 12]) is not None
+    return text[start].isupper() and (joins_before or joins_after)
+
+
+def with_links(text: str, mentions: Sequence[SubjectMention]) -> str:
+    """Link the first mention of each page, so that the text still reads as it was given."""
+    literals = [found.span() for found in _LITERAL.finditer(text)]
+    firsts: dict[str, SubjectMention] = {}
+    for mention in mentions:
+        cut = any(
+            a < mention.end and mention.start < b and not mention.start <= a < b <= mention.end
+            for a, b in literals
+        )
+        if mention.path and not cut and not _UNLINKABLE.search(mention.path):
+            firsts.setdefault(mention.path, mention)
+    result = text
+    for mention in reversed(firsts.values()):
+        label = text[mention.start : mention.end]
+        is_file_name = mention.path.rpartition("/")[2] == f"{label}.md"
+        spelt = f"[[{label}]]" if is_file_name else link(mention.path, label=label)
+        result = result[: mention.start] + spelt + result[mention.end :]
+    return result if Entry("", result).plain == Entry("", text).plain else text
