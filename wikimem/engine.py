@@ -24,6 +24,7 @@ from wikimem.text.folding import fold_width
 
 if TYPE_CHECKING:
     from wikimem.index.indexer import Indexer
+    from wikimem.store.feedback_db import FeedbackDigest
 
 
 class Models:
@@ -74,6 +75,8 @@ class Engine:
         self._reader, self._lock = Reader(self.layout), threading.RLock()
         self.deleted: Collection[str] = ()
         """Deleted pages that are still in the index, as the last question could not wait."""
+        self.feedback_digest: FeedbackDigest | None = None
+        """The digest that was last updated in memory. A read-only vault can save no other."""
 
     def read(self, use: Callable[[Snapshot], _T], refresh: bool) -> _T:
         """Call `use`, which must not call this again, with the index.

@@ -8,14 +8,17 @@ from support import failure, run, run_json
 
 from wikimem import Wiki
 from wikimem.errors import WikimemError
+from wikimem.feedback.edge_weights import evidence_of, weight
 from wikimem.feedback.events import question_key
-from wikimem.feedback.replay import StoredReward, evidence_of, weight
-from wikimem.store.feedback_db import EdgeEvidence, Uses
+from wikimem.store.feedback_db import EdgeEvidence, StoredReward, Uses
 
 BORN = "Where was the designer of the Heron pump born?"
 FERRY = "When does the ferry Marigold sail?"
-HERON, MIRA = "projects/Heron pump.md", "people/Mira Holt.md"
-SKERROW, NORRBY, HOME = "places/Skerrow.md", "suppliers/Norrby Cells.md", "Home.md"
+HERON = "projects/Heron pump.md"
+MIRA = "people/Mira Holt.md"
+SKERROW = "places/Skerrow.md"
+NORRBY = "suppliers/Norrby Cells.md"
+HOME = "Home.md"
 PROBE = "howto/Calibrate a soil probe.md"
 
 
@@ -123,8 +126,8 @@ def test_an_edge_that_led_astray_counts_for_less_in_other_questions(wiki):
 
 
 def test_a_reward_weakens_with_each_hop_back():
-    said = {4: StoredReward(reward=-1000, turn=1, route=[1, 2, 3], after=0)}
-    traced = {(a, b): (each.trace, each.reward) for a, b, each in evidence_of(said, True)}
+    verdicts = {4: StoredReward(reward=-1000, turn=1, route=[1, 2, 3], after=0)}
+    traced = {(a, b): (each.trace, each.reward) for a, b, each in evidence_of(verdicts, True)}
     assert traced == {(3, 4): (1000, -1000), (2, 3): (700, -700), (1, 2): (490, -490)}
 
 

@@ -109,7 +109,7 @@ def test_another_machines_earlier_word_does_not_win_by_arriving_late(vault):
     assert first(vault, "spare batteries") == "day 2.md"
 
 
-def test_neither_journal_nor_digest_holds_page_text_and_an_erased_lesson_is_gone(vault):
+def test_neither_journal_nor_digest_holds_page_text_and_erased_feedback_is_gone(vault):
     teach(vault, good=["ferry.md"])
     teach(vault, "spare batteries", good=["day 2.md"])
     assert first(vault) == "ferry.md"
