@@ -24,7 +24,7 @@ def connect(endpoint: Endpoint) -> openai.OpenAI:
 
 
 def is_passing(error: openai.APIError) -> bool:
-    """Tell a server that is down or busy from a request that it will never accept."""
+    """Tell whether an error is transient: the server is down or busy, and a retry may work."""
     return isinstance(
         error, openai.APIConnectionError | openai.RateLimitError | openai.InternalServerError
     )
@@ -37,7 +37,7 @@ def describe(error: openai.APIError, endpoint: Endpoint) -> str:
     if not isinstance(error, openai.APIStatusError):
         return f"Cannot reach {endpoint.address}."
     if isinstance(error, openai.AuthenticationError | openai.PermissionDeniedError):
-        # Servers quote part of the key that they refuse, so their words are left out.
+        # Servers quote part of the key that they refuse, so their message is left out.
         return f"{endpoint.address} refused the key (HTTP {error.status_code})."
     body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
     reason = str(body or "no reason").replace(endpoint.key or _NO_KEY, "***")

@@ -8,11 +8,13 @@ from llm_server import KEY, Status
 from support import write_vault
 
 from wikimem import Wiki
-from wikimem.llm import answer as loop
+from wikimem.llm import answer as llm_answer
 from wikimem.llm.answer import BUDGET
 
 QUESTION = "Who designed the Heron pump?"
-HERON, MIRA, SKERROW = "projects/Heron pump.md", "people/Mira Holt.md", "places/Skerrow.md"
+HERON = "projects/Heron pump.md"
+MIRA = "people/Mira Holt.md"
+SKERROW = "places/Skerrow.md"
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +27,7 @@ def answer(wiki, question=QUESTION, *, k=3, rounds=4, is_open=False):
     def search(query):
         return wiki.ask(query, k=k, refresh=False)
 
-    return loop.answer(
+    return llm_answer.answer(
         search(question), search, rounds=rounds, open=is_open, on_round=lambda *_: None
     )
 
@@ -161,7 +163,7 @@ def test_the_model_gets_a_repaired_question_and_no_stale_conclusion(wiki, llm):
         first, question="Who desinged it?", rewritten=QUESTION, results=(stale, *others)
     )
     llm.say({"answer": None})
-    loop.answer(first, wiki.ask, rounds=1, open=False, on_round=print)
+    llm_answer.answer(first, wiki.ask, rounds=1, open=False, on_round=print)
     data = llm.requests[0].data
     assert {each["path"] for each in data["evidence"]} == {page.path for page in others}
     assert QUESTION in data.values()

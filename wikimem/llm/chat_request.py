@@ -11,9 +11,10 @@ from wikimem.config import Endpoint
 from wikimem.llm.replies import BusyError, LlmError, Shape, UnusableReplyError
 from wikimem.openai_client import CONNECT_SECONDS, connect, describe, is_passing
 
-# Local servers are given a word such as "ollama" for a key, and an answer may well hold that word.
 _SHORTEST_SECRET = 12
-_NOT_THIS_REQUEST = openai.BadRequestError, openai.UnprocessableEntityError
+"""A shorter key is not masked: local servers get a word such as "ollama", which answers may use."""
+_BAD_REQUEST = openai.BadRequestError, openai.UnprocessableEntityError
+"""The server works, but rejects this request."""
 
 
 class Completions:
@@ -44,45 +45,46 @@ class Completions:
                 "Check the server, or allow it more seconds with WIKIMEM_LLM_TIMEOUT."
             ) from None
         except openai.APIError as error:
-            raise self._explained(error) from None
+            raise self._to_llm_error(error) from None
         key = self._endpoint.key
         return text.replace(key, "***") if len(key) >= _SHORTEST_SECRET else text
 
     def _fetch(self, system: str, user: str, shape: Shape | None, seconds: float) -> str:
         """Ask in the strictest format that the server takes."""
         refused = set()
-        for name, wishes in _formats(shape).items():
+        for name, options in _formats(shape).items():
             if name not in self._refused:
-                with suppress(*_NOT_THIS_REQUEST):
-                    text = self._send(system, user, wishes, seconds)
+                with suppress(*_BAD_REQUEST):
+                    text = self._send(system, user, options, seconds)
                     break
                 refused.add(name)
         else:
             text = self._send(system, user, {}, seconds)
-        self._refused |= refused  # Only now is it clear that the fault lay with the format.
+        self._refused |= refused  # Only a success shows that the format was at fault.
         return text
 
-    def _send(self, system: str, user: str, wishes: dict[str, Any], seconds: float) -> str:
+    def _send(self, system: str, user: str, options: dict[str, Any], seconds: float) -> str:
         try:
             completion = self._client.chat.completions.create(
                 model=self._endpoint.model,
                 messages=[{"role": "system", "content": system}, {"role": "user", "content": user}],
                 timeout=openai.Timeout(seconds, connect=CONNECT_SECONDS),
-                **wishes,
+                **options,
             )
             content = completion.choices[0].message.content or ""
             if isinstance(content, str):
                 return content
             return "".join(part["text"] for part in content if part["type"] == "text")
-        except (AttributeError, LookupError, TypeError, ValueError):  # The client checks no reply.
+        except (AttributeError, LookupError, TypeError, ValueError):  # `openai` validates nothing.
             raise BusyError(
                 f"{self._endpoint.address} did not answer as an LLM does. "
                 "Check that WIKIMEM_LLM_URL ends in /v1."
             ) from None
 
-    def _explained(self, error: openai.APIError) -> LlmError:
+    def _to_llm_error(self, error: openai.APIError) -> LlmError:
+        """Classify an error of the library, and add advice to its message."""
         cause = describe(error, self._endpoint)
-        if isinstance(error, _NOT_THIS_REQUEST):
+        if isinstance(error, _BAD_REQUEST):
             return UnusableReplyError(f"{cause} Check WIKIMEM_LLM_MODEL and its server's settings.")
         if not is_passing(error):
             return LlmError(

@@ -1,4 +1,4 @@
-"""A model's own answer to a bare question, and how sure it was. This imports `openai`."""
+"""Asks the LLM a question with no evidence, and says how sure it was. This imports `openai`."""
 
 import math
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from wikimem.config import Endpoint
 from wikimem.llm.replies import LlmError
 from wikimem.openai_client import connect, describe
 
-_SECONDS = 30
-_TOKENS = 200
+_TIMEOUT_SECONDS = 30
+_MAX_TOKENS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,18 +19,18 @@ class ClosedBookReply:
 
     text: str
     likelihood: float | None
-    """The geometric mean over its tokens. None if the server does not tell."""
+    """The geometric mean of its tokens' probabilities. None if the server does not report them."""
 
 
 def ask_closed_book(endpoint: Endpoint, question: str) -> ClosedBookReply:
     """Ask with no instruction and no evidence."""
     try:
-        with connect(endpoint).with_options(max_retries=0, timeout=_SECONDS) as client:
+        with connect(endpoint).with_options(max_retries=0, timeout=_TIMEOUT_SECONDS) as client:
             choice = client.chat.completions.create(
                 model=endpoint.model,
                 messages=[{"role": "user", "content": question}],
                 temperature=0,
-                max_tokens=_TOKENS,
+                max_tokens=_MAX_TOKENS,
                 logprobs=True,
             ).choices[0]
         logs = [token.logprob for token in (choice.logprobs and choice.logprobs.content) or ()]
@@ -38,5 +38,5 @@ def ask_closed_book(endpoint: Endpoint, question: str) -> ClosedBookReply:
         return ClosedBookReply(str(choice.message.content or ""), likelihood)
     except openai.APIError as error:
         raise LlmError(describe(error, endpoint)) from None
-    except (AttributeError, LookupError, TypeError, ValueError):  # The client checks no reply.
+    except (AttributeError, LookupError, TypeError, ValueError):  # `openai` validates nothing.
         raise LlmError(f"{endpoint.address} did not answer as an LLM does.") from None

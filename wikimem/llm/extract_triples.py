@@ -21,17 +21,18 @@ language of the text. Give at most {MAX_TRIPLES} triples, or an empty list."""
 
 _TRIPLE = {"type": "array", "items": {"type": "string"}, "minItems": 3, "maxItems": 3}
 _SHAPE = {"triples": {"type": "array", "items": _TRIPLE, "maxItems": MAX_TRIPLES}}
-_ROLES = (
+_FIELD_NAMES = (
     ("subject", "relation", "object"),
     ("subject", "predicate", "object"),
     ("head", "relation", "tail"),
 )
-_MOST_FAILURES = 10
+"""The keys that models use when they give a triple as an object."""
+_MAX_FAILURES = 10
 """In a row. A model that fails so often is not worth paying for the rest of the vault."""
 
 
 def extract(engine: Engine) -> ExtractReport:
-    """Ask about each passage of the index that has not been asked about."""
+    """Extract the triples of each passage that has none on file yet, and index them."""
     file = TripleFile(engine.layout)
     engine.indexer().index()
     with file.extracting():
@@ -41,7 +42,7 @@ def extract(engine: Engine) -> ExtractReport:
         try:
             counts = list(_extract_each(engine, pending, cached)) if pending else []
         except LlmError:
-            engine.indexer().index()  # What was paid for is used at once.
+            engine.indexer().index()  # Index the triples that were already paid for.
             raise
     engine.indexer().index()
     done = [count for count in counts if count is not None]
@@ -69,7 +70,7 @@ def _extract_each(engine: Engine, pending: list[int], cached: int) -> Iterator[i
             yield _extract_one(engine, chat, digest)
             in_a_row = 0
         except UnusableReplyError:
-            if (in_a_row := in_a_row + 1) == min(_MOST_FAILURES, len(pending)):
+            if (in_a_row := in_a_row + 1) == min(_MAX_FAILURES, len(pending)):
                 raise
             yield None
     engine.progress("Extracting", len(pending), len(pending))
@@ -81,7 +82,7 @@ def _extract_one(engine: Engine, chat: Chat, digest: int) -> int:
     if (found := look_up()) is None:
         return 0
     parts, is_memory = found
-    triples = borne_out(chat.ask(_INSTRUCTION, _quotation(parts), _triples, _SHAPE), parts)
+    triples = borne_out(chat.ask(_INSTRUCTION, _passage_json(parts), _parse_triples, _SHAPE), parts)
     file = TripleFile(engine.layout)
     with file.writing():
         if not is_memory or look_up():
@@ -89,26 +90,30 @@ def _extract_one(engine: Engine, chat: Chat, digest: int) -> int:
     return len(triples)
 
 
-def _quotation(parts: Parts) -> dict[str, str]:
+def _passage_json(parts: Parts) -> dict[str, str]:
     texts = parts.texts()
     title, heading, text = texts[TITLE], texts[HEADING], "".join(texts[FIRST_SENTENCE:])
     return {"title": title.strip(), "heading": heading.strip(), "text": text}
 
 
-def _triples(reply: Reply) -> list[Triple]:
+def _parse_triples(reply: Reply) -> list[Triple]:
     items = reply.get("triples")
     if not isinstance(items, list):
         raise ValueError('it has no list of "triples"')
-    triples = [triple for item in items if (triple := Triple.read(_fields(item)))]
-    if items and set(triples) <= set(_ROLES):  # None is well formed, or the example is copied.
+    triples = [triple for item in items if (triple := Triple.read(_as_list(item)))]
+    if items and set(triples) <= set(
+        _FIELD_NAMES
+    ):  # None is well formed, or the example is copied.
         raise ValueError("each triple must be a list of three short strings about the text")
     return triples
 
 
-def _fields(item: object) -> object:
-    """Models also give a triple as an object, under one of the usual sets of names."""
+def _as_list(item: object) -> object:
+    """Convert a triple that came as an object to a list, and its numbers to strings."""
     if isinstance(item, dict):
-        item = next(([item[n] for n in names] for names in _ROLES if item.keys() >= {*names}), None)
+        item = next(
+            ([item[n] for n in names] for names in _FIELD_NAMES if item.keys() >= {*names}), None
+        )
     if isinstance(item, list):
         return [str(field) if isinstance(field, int | float) else field for field in item]
     return item

@@ -1,4 +1,4 @@
-"""Finds the JSON in what a language model wrote, and names the ways in which asking it fails."""
+"""The errors of asking a language model, and the parsing of JSON out of its replies."""
 
 import json
 import re
@@ -6,13 +6,25 @@ from collections.abc import Mapping
 
 from wikimem.errors import WikimemError
 
+Reply = Mapping[str, object]
+Shape = Mapping[str, Mapping[str, object]]
+"""The JSON Schema of each field of a reply."""
+
+_TAG_OR_OBJECT = re.compile(
+    r'<(?P<closes>/?)(?:think|thinking|reasoning)>|\{(?=\s*["}])', re.IGNORECASE
+)
+# Models put real line breaks in strings.
+_DECODER = json.JSONDecoder(strict=False)
+# Far beyond any useful reply. It bounds the search, which starts again at each brace.
+_MAX_CHARACTERS = 100_000
+
 
 class LlmError(WikimemError):
     """The language model is not set up, or gave nothing that can be used."""
 
 
 class UnusableReplyError(LlmError):
-    """The server works, so another question may fare better."""
+    """This reply cannot be used, but the server works, so another request may succeed."""
 
 
 class BusyError(LlmError):
@@ -23,32 +35,21 @@ class BusyError(LlmError):
         self.wait = wait
 
 
-Reply = Mapping[str, object]
-Shape = Mapping[str, Mapping[str, object]]
-"""The JSON Schema of each field of a reply."""
-
-_LANDMARK = re.compile(r'<(?P<closes>/?)(?:think|thinking|reasoning)>|\{(?=\s*["}])', re.IGNORECASE)
-# Models put real line breaks in strings.
-_DECODER = json.JSONDecoder(strict=False)
-# Far beyond any useful reply. It bounds the search, which starts again at each brace.
-_LONGEST = 100_000
-
-
 def objects_in(text: str) -> list[Reply]:
-    """Give the JSON objects in a text, last first, without those that the model only thought."""
-    text = text[-_LONGEST:]
+    """Give the JSON objects in a text, last first, without those inside reasoning tags."""
+    text = text[-_MAX_CHARACTERS:]
     found: list[Reply] = []
     thinking, position = False, 0
-    while landmark := _LANDMARK.search(text, position):
-        position = landmark.end()
-        if landmark["closes"]:
+    while match := _TAG_OR_OBJECT.search(text, position):
+        position = match.end()
+        if match["closes"]:
             # Some servers open the block in the prompt, so a reply may hold only its end.
             thinking, found = False, []
-        elif landmark[0] != "{":
+        elif match[0] != "{":
             thinking = True
         elif not thinking:
             try:
-                value, position = _DECODER.raw_decode(text, landmark.start())
+                value, position = _DECODER.raw_decode(text, match.start())
                 # Half of an escaped emoji is valid JSON, but can be neither printed nor stored.
                 found.append(json.loads(quoted(value)))
             except (ValueError, RecursionError):

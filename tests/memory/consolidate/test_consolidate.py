@@ -24,7 +24,8 @@ from support import failure, run, run_json, write_vault
 
 from wikimem import Wiki, WikimemError
 
-FIRST_DAY, OVERALL = "summaries/2026-01-05 (summary)", "summaries/All conversations (summary)"
+FIRST_DAY = "summaries/2026-01-05 (summary)"
+OVERALL = "summaries/All conversations (summary)"
 
 
 @pytest.fixture(scope="module")
@@ -235,14 +236,14 @@ def act(wiki, rng, day):
         thing=rng.choice(["chess", "sailing"]),
         firm=rng.choice(["Acme", "Initech"]),
     )
-    held, chance = ids(wiki), rng.random()
-    if chance < 0.55 or not held:
+    stored, chance = ids(wiki), rng.random()
+    if chance < 0.55 or not stored:
         speaker = rng.choice(["user", "user", "Ana", "assistant"])
         wiki.memory.log(text, speaker=speaker, date=day - timedelta(rng.choice([0, 0, 0, 40])))
     elif chance < 0.8:
         wiki.memory.remember(text, date=day, force=rng.random() < 0.5, pin=rng.random() < 0.1)
     else:
-        rng.choice([wiki.memory.forget, wiki.memory.restore])(rng.choice(held))
+        rng.choice([wiki.memory.forget, wiki.memory.restore])(rng.choice(stored))
 
 
 def ids(wiki):
@@ -261,12 +262,12 @@ def test_in_any_history_a_dry_run_is_exact_a_second_run_idle_and_nothing_lost(tm
                 for _ in range(7):
                     act(wiki, rng, day := day + timedelta(rng.choice([0, 0, 1, 20])))
             day += timedelta(rng.choice([0, 10, 200]))
-            held, before = ids(wiki), kept_files(tmp_path)
+            stored, before = ids(wiki), kept_files(tmp_path)
             dry = wiki.memory.consolidate(now=day, dry_run=True)
             assert kept_files(tmp_path) == before
             assert wiki.memory.consolidate(now=day).actions == dry.actions
             after = kept_files(tmp_path)
             assert wiki.memory.consolidate(now=day).actions == ()
             assert kept_files(tmp_path) == after
-            assert set(held) <= set(now_held := ids(wiki))
-            assert len(set(now_held)) == len(now_held)
+            assert set(stored) <= set(now_stored := ids(wiki))
+            assert len(set(now_stored)) == len(now_stored)

@@ -13,7 +13,8 @@ Ben: I keep bees. Is Ana a pilot? If I owned a yacht, wow.
 assistant: Ana should buy a kayak.
 """
 SELECTED = {"Ana doesn't eat meat.", "Ben keeps bees."}
-OSLO, BEES = "Ana has lived in Oslo since 2019.", "Ben is a keeper of bees."
+OSLO = "Ana has lived in Oslo since 2019."
+BEES = "Ben is a keeper of bees."
 DAY = "summaries/2026-03-20 (summary)"
 
 

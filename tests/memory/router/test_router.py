@@ -188,7 +188,7 @@ def test_any_text_repeats_itself_and_no_fact_has_two_relations(text, others):
     assert len(set(places)) == len(places)
 
 
-def test_likeness_does_not_depend_on_the_range_of_cosines():
+def test_similarity_does_not_depend_on_the_range_of_cosines():
     facts = ["The ferry leaves at dawn.", "Thea keeps goats."]
     wide, narrow = (
         Similarity(encoder).of("The boat departs at sunrise.", facts, [0, 0])
@@ -268,7 +268,7 @@ def test_remember_meets_the_targets_on_the_shared_cases(tmp_path):
 
 def test_routing_needs_no_torch():
     script = (
-        "import sys; from wikimem.memory.routing.router import Router;"
+        "import sys; from wikimem.memory.router.decide import Router;"
         "print(Router(None, None).route('Ivo is 53.', ['Ivo is 52.']).changed);"
         "print('torch' in sys.modules)"
     )

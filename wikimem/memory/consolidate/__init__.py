@@ -1,1 +1,1 @@
-"""`consolidate`: extracts facts from turns, sums up, merges and fades."""
+"""`consolidate`: extracts facts from turns, writes summaries, and merges and fades facts."""

@@ -101,15 +101,6 @@ def _clauses(sentence: str) -> Iterator[str]:
             yield ""
 
 
-def _is_complete(verb: str, rest: str) -> bool:
-    """The commonest verbs make idioms too, such as 我真是服了, so they need a noun or a number."""
-    if verb not in ("是", "有", "用", "学", "换", "改", "爱"):
-        return verb != "喜欢" or bool(rest.strip("了的过"))
-    return bool(re.search(r"[\dA-Za-z]", rest)) or any(
-        tag[0] == "n" or tag in ("vn", "j", "l") for _, tag in rjieba.tag(rest)
-    )
-
-
 def _lasts(clause: str) -> bool:
     if len(clause) < 4 or _TALK.search(clause) or _UNSURE.search(clause):
         return False
@@ -124,3 +115,12 @@ def _lasts(clause: str) -> bool:
     }
     has_subject = verb.start() > 1 and (tags[0][0] == "n" or tags[0] in ("eng", "vn"))
     return bool(has_subject and is_particular and not re.search("[他她这那]", clause))
+
+
+def _is_complete(verb: str, rest: str) -> bool:
+    """The commonest verbs make idioms too, such as 我真是服了, so they need a noun or a number."""
+    if verb not in ("是", "有", "用", "学", "换", "改", "爱"):
+        return verb != "喜欢" or bool(rest.strip("了的过"))
+    return bool(re.search(r"[\dA-Za-z]", rest)) or any(
+        tag[0] == "n" or tag in ("vn", "j", "l") for _, tag in rjieba.tag(rest)
+    )

@@ -1,9 +1,7 @@
-"""Updates summaries and the profile without undoing an edit, by a ledger of what was done before.
+"""Updates the derived pages, which are the summaries and the profile, without undoing an edit.
 
-It holds ids and no text. It is written after the pages, which show most of the same: if it is
-behind them or lost, nothing is stored twice.
-
-A line's id is its key, which says what the line is for, and then the seal of its text.
+A line's id is a *key*, which says what the line is for, and then a checksum of its text, which
+shows whether a person has edited it. A ledger of earlier runs shows which lines they deleted.
 """
 
 import json
@@ -26,23 +24,48 @@ from wikimem.vault.memory_page import MemoryPage
 VERSION = 1
 
 
+@dataclass(frozen=True, slots=True)
+class DerivedLine:
+    """A line that a summary or the profile should have."""
+
+    purpose: str
+    """Identifies the line from run to run, however its text changes."""
+    text: str
+    sources: Sequence[LocatedEntry]
+    heading: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
+
+    def entry(self, place: PageLocation) -> Entry:
+        """Convert it to an entry of a page, dated by its newest source."""
+        dates = [located.entry.date for located in self.sources if located.entry.date]
+        day = datetime.combine(max(dates), time.min) if dates else None
+        links = " ".join(dict.fromkeys(located.link for located in self.sources))
+        text = one_line(self.text)
+        name = new_id(f"{place.name}\n{self.purpose}") + seal(markdown(Entry("", text)))
+        return Entry(name, text, day, "", (*self.fields, ("from", links)), self.heading)
+
+
 @dataclass(slots=True)
 class Ledger:
-    """Each step of a run adds to it."""
+    """What earlier runs did, as ids with no text. Each step of a run adds to it.
+
+    It is written after the pages, which show most of the same, so nothing is stored twice if it
+    falls behind them or is lost.
+    """
 
     read: set[str] = field(default_factory=set)
-    """The ids of the turns whose facts were drawn."""
+    """The ids of the turns whose facts were extracted."""
     compared: set[str] = field(default_factory=set)
-    """The stamps of the facts that were searched for a twin."""
+    """The stamps of the facts that were checked for a duplicate."""
     lines: dict[str, list[str]] = field(default_factory=dict)
     """The key of each derived line that is on a page, and the stamps of its sources."""
     deleted: set[str] = field(default_factory=set)
-    """The keys of the lines that a person took away."""
+    """The keys of the lines that a person deleted."""
 
     @classmethod
     def load(cls, layout: Layout) -> "Ledger":
         """Read the vault's ledger, or give an empty one."""
-        refuse_links(layout.root, file := _file(layout))
+        refuse_links(layout.root, file := _ledger_file(layout))
         if not file.exists():
             return cls()
         try:
@@ -67,109 +90,91 @@ class Ledger:
             stored = {"version": VERSION, "lines": self.lines} | {
                 name: sorted(ids) for name, ids in sets.items()
             }
-            write_atomically(_file(layout), json.dumps(stored, indent=0, sort_keys=True).encode())
-
-
-def _file(layout: Layout) -> Path:
-    return layout.home / "consolidated.json"
-
-
-@dataclass(frozen=True, slots=True)
-class DerivedLine:
-    """A line that a summary or the profile should have."""
-
-    purpose: str
-    """The same for as long as it is the same line, however its words change."""
-    text: str
-    sources: Sequence[LocatedEntry]
-    heading: str = ""
-    fields: tuple[tuple[str, str], ...] = ()
-
-    def entry(self, place: PageLocation) -> Entry:
-        """Spell it for a page. It is dated by its newest source."""
-        dates = [held.entry.date for held in self.sources if held.entry.date]
-        day = datetime.combine(max(dates), time.min) if dates else None
-        links = " ".join(dict.fromkeys(held.link for held in self.sources))
-        text = one_line(self.text)
-        name = new_id(f"{place.name}\n{self.purpose}") + seal(markdown(Entry("", text)))
-        return Entry(name, text, day, "", (*self.fields, ("from", links)), self.heading)
-
-
-def page_at(change: PageTransaction, place: PageLocation) -> MemoryPage | None:
-    """Find our page at a place. A note of the user's may have taken the first name."""
-
-    def is_taken(path: str) -> bool:
-        return change.page(path) is not None or (change.root / path).exists()
-
-    pages = map(change.page, takewhile(is_taken, place.paths(change.folder)))
-    return next((page for page in pages if page and page.kind == place.kind), None)
-
-
-def is_as_written(entry: Entry) -> bool:
-    """Tell a derived line that nobody has edited."""
-    return bool(entry.get("from")) and entry.id.endswith(seal(markdown(entry)))
+            write_atomically(
+                _ledger_file(layout), json.dumps(stored, indent=0, sort_keys=True).encode()
+            )
 
 
 @dataclass(frozen=True, slots=True)
 class DerivedPageEditor:
-    """Edits the derived pages of one change."""
+    """Edits derived pages within one transaction."""
 
-    change: PageTransaction
-    stock: MemorySnapshot
+    transaction: PageTransaction
+    snapshot: MemorySnapshot
     ledger: Ledger
 
     def update(self, place: PageLocation, lines: Sequence[DerivedLine]) -> Iterator[Action]:
-        """Give a page these lines."""
-        page = page_at(self.change, place)
+        """Make a page hold these lines, but leave what a person has edited or deleted."""
+        page = page_at(self.transaction, place)
         present = {_key(entry.id): entry for entry in page.entries} if page else {}
         wanted = {}
         for line in lines:
             key = _key((entry := line.entry(place)).id)
             if key in present or not self._was_deleted(key, is_page_there=page is not None):
                 wanted[key] = entry
-                self.ledger.lines[key] = [held.stamp for held in line.sources]
+                self.ledger.lines[key] = [located.stamp for located in line.sources]
         new = [entry for key, entry in wanted.items() if key not in present]
-        path = page.path if page else self.change.create(place, new) if new else ""
+        path = page.path if page else self.transaction.create(place, new) if new else ""
         if page and new:
-            self.change.rewrite(path, _with_entries(page, new))
+            self.transaction.rewrite(path, _with_entries(page, new))
         yield from (Action("write", e.id, path, e.plain, f"new in the {place.kind}") for e in new)
         revised: dict[str, Entry | None] = {}
         for key, old in present.items():
-            if is_as_written(old) and old != wanted.get(key) and not self.stays(old):
+            if _is_unedited(old) and old != wanted.get(key) and not self.is_valid_llm_line(old):
                 revised[old.id] = wanted.get(key)
                 yield self._revision(path, old, wanted.get(key))
-        self.change.revise(path, revised)
+        self.transaction.revise(path, revised)
 
     def note_forgotten(self) -> None:
         """Count the lines that `forget` moved to the archive as deleted."""
-        for page in self.change.pages("summary", "profile", archived=True):
+        for page in self.transaction.pages("summary", "profile", archived=True):
             self.ledger.deleted.update(_key(entry.id) for entry in page.entries)
 
     def _was_deleted(self, key: str, *, is_page_there: bool) -> bool:
-        """A line that went with a purged source, or with its whole page, may be written anew."""
+        """Tell whether a person deleted a line, rather than its whole page or a source."""
         if (stamps := self.ledger.lines.pop(key, None)) is not None and is_page_there:
-            sources = (self.stock.by_id.get(_key(stamp)) for stamp in stamps)
-            if [held and held.stamp for held in sources] == stamps:
+            sources = (self.snapshot.by_id.get(_key(stamp)) for stamp in stamps)
+            if [located and located.stamp for located in sources] == stamps:
                 self.ledger.deleted.add(key)
         return key in self.ledger.deleted
 
-    def stays(self, entry: Entry) -> bool:
-        """Tell a line that an LLM wrote, which cannot be made again, while its sources hold."""
-        return bool(entry.get("model")) and self._is_sound(entry)
+    def is_valid_llm_line(self, entry: Entry) -> bool:
+        """Tell whether an LLM wrote a line whose sources hold. It cannot be remade, so it stays."""
+        return bool(entry.get("model")) and self._has_valid_sources(entry)
 
-    def _is_sound(self, entry: Entry) -> bool:
-        return all(map(self.stock.holds, LocatedEntry("", entry).sources))
+    def _has_valid_sources(self, entry: Entry) -> bool:
+        return all(map(self.snapshot.is_valid, LocatedEntry("", entry).sources))
 
     def _revision(self, path: str, old: Entry, new: Entry | None) -> Action:
         if new is not None:
             return Action("write", new.id, path, new.plain, "its sources changed")
         self.ledger.lines.pop(_key(old.id), None)
-        why = "other lines say more" if self._is_sound(old) else "its source is replaced or gone"
+        why = (
+            "other lines say more"
+            if self._has_valid_sources(old)
+            else "its source is replaced or gone"
+        )
         return Action("remove", old.id, path, old.plain, why)
 
 
-def _key(sealed: str) -> str:
-    return sealed.rpartition("-")[0] or sealed
+def page_at(transaction: PageTransaction, place: PageLocation) -> MemoryPage | None:
+    """Find the derived page at a location. A note of the user's may have taken its first name."""
+
+    def is_taken(path: str) -> bool:
+        return transaction.page(path) is not None or (transaction.root / path).exists()
+
+    pages = map(transaction.page, takewhile(is_taken, place.paths(transaction.folder)))
+    return next((page for page in pages if page and page.kind == place.kind), None)
+
+
+def _is_unedited(entry: Entry) -> bool:
+    """Tell whether an entry is a derived line that nobody has edited."""
+    return bool(entry.get("from")) and entry.id.endswith(seal(markdown(entry)))
+
+
+def _key(line_id: str) -> str:
+    """Strip the checksum from a line's id or a stamp."""
+    return line_id.rpartition("-")[0] or line_id
 
 
 def _with_entries(page: MemoryPage, entries: Sequence[Entry]) -> list[str]:
@@ -185,3 +190,7 @@ def _with_entries(page: MemoryPage, entries: Sequence[Entry]) -> list[str]:
     for heading in sorted(groups, key=ends.__getitem__, reverse=True):
         lines[ends[heading] : ends[heading]] = groups[heading]
     return ["\n".join(lines).rstrip("\n"), *last, ""]
+
+
+def _ledger_file(layout: Layout) -> Path:
+    return layout.home / "consolidated.json"

@@ -1,4 +1,4 @@
-"""The classes of English words by which a lasting statement is told from talk."""
+"""The English word lists by which fact extraction tells a lasting statement from small talk."""
 
 from wikimem.memory.router import word_features
 from wikimem.text.time_phrases import MONTHS, WEEKDAYS

@@ -1,4 +1,4 @@
-"""Has an LLM write the facts and the summary of some turns, and keeps what those turns bear out."""
+"""Has an LLM write the facts and the summary of some turns, and keeps what those turns support."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from wikimem.memory.consolidate.statements import (
     LONGEST,
     LastingStatement,
     in_earnest,
-    meant,
+    sincere_sentences,
     statements,
 )
 from wikimem.memory.facts.subjects import MAX_SUBJECT
@@ -35,11 +35,18 @@ moods, what is only supposed, and an assistant's advice. The list may be empty.
 The form is {"facts": [{"turns": [1], "text": "...", "about": "..."}], \
 "summary": [{"turns": [1], "text": "..."}]}"""
 
-_MOST_FACTS, _MOST_SENTENCES, _MOST_CITED = 20, 5, 6
-_CALL_CHARACTERS, _TURN_CHARACTERS = 6000, 2000
-"""What one call carries, which fits a small local model, and how much of a long turn."""
+_MOST_FACTS = 20
+"""In one reply."""
+_MOST_SENTENCES = 5
+"""In the summary of one reply."""
+_MOST_CITED = 6
+"""The turns that one fact or sentence may cite."""
+_CALL_CHARACTERS = 6000
+"""The text that one call carries, which fits a small local model."""
+_TURN_CHARACTERS = 2000
+"""A longer turn is cut to this."""
 _LEAST_SHARED = 1 / 3
-"""Of a sentence's words, with its turns. The rest leaves room to reword."""
+"""The share of a sentence's words that its turns must hold. The rest leaves room to reword."""
 
 _DENIAL = re.compile(r"\b(?:not|no|never)\b|不|没", re.IGNORECASE)
 _CLAUSE = re.compile(r"(?:[^,.;!?，。；！？\n]|\.\d)+[?？]?")
@@ -54,7 +61,7 @@ _ROLES = "the user assistant 用户 助手"
 
 @dataclass(frozen=True, slots=True)
 class Extraction:
-    """What some turns of one day came to."""
+    """The facts and the summary that were extracted from some turns of one day."""
 
     turns: Sequence[Entry]
     facts: Sequence[LastingStatement]
@@ -63,12 +70,7 @@ class Extraction:
     """The LLM that wrote them, if one did."""
 
 
-def selected(turns: Sequence[Entry]) -> Extraction:
-    """Read turns with no LLM."""
-    return Extraction(turns, [each for turn in in_earnest(turns) for each in statements(turn)])
-
-
-def portions(turns: Sequence[Entry]) -> Iterator[list[Entry]]:
+def split_for_calls(turns: Sequence[Entry]) -> Iterator[list[Entry]]:
     """Cut a day's turns into what one call can carry."""
     portion: list[Entry] = []
     size = 0
@@ -82,29 +84,34 @@ def portions(turns: Sequence[Entry]) -> Iterator[list[Entry]]:
     yield portion
 
 
-def written(chat: Chat, turns: Sequence[Entry]) -> Extraction:
-    """Read turns with one call. Where its fact is refused, the turn's own sentences stand in."""
+def extract_with_llm(chat: Chat, turns: Sequence[Entry]) -> Extraction:
+    """Extract with one call. Where the LLM's fact fails the checks, rules read that turn."""
     quoted = [
         {"number": number, "speaker": turn.speaker, "text": turn.plain[:_TURN_CHARACTERS]}
         for number, turn in enumerate(turns, 1)
     ]
     data = {"day": spell(turns[0].date)[:10] if turns[0].date else None, "turns": quoted}
     proposed, summary = chat.ask(
-        _INSTRUCTION, data, lambda reply: _lists(reply, turns), _shape(len(turns))
+        _INSTRUCTION, data, lambda reply: _parse_reply(reply, turns), _shape(len(turns))
     )
-    earnest = in_earnest(turns)
-    facts = [fact for fact in proposed if _is_borne_out(fact) and _is_stated(fact, earnest)]
+    sincere = in_earnest(turns)
+    facts = [fact for fact in proposed if _is_supported(fact) and _is_asserted(fact, sincere)]
     doubted = {turn for fact in proposed if fact not in facts for turn in fact.turns}
     if 2 * len(facts) < len(proposed):
         doubted = set(turns)  # A model that is mostly wrong is not trusted in what it left out.
     doubted -= {turn for fact in facts for turn in fact.turns}
-    facts += (fact for fact in selected(turns).facts if fact.turns[0] in doubted)
+    facts += (fact for fact in extract_by_rules(turns).facts if fact.turns[0] in doubted)
     facts.sort(key=lambda fact: turns.index(fact.turns[-1]))
-    return Extraction(turns, facts, list(filter(_is_borne_out, summary)), chat.model)
+    return Extraction(turns, facts, list(filter(_is_supported, summary)), chat.model)
+
+
+def extract_by_rules(turns: Sequence[Entry]) -> Extraction:
+    """Extract facts with no LLM."""
+    return Extraction(turns, [each for turn in in_earnest(turns) for each in statements(turn)])
 
 
 def _shape(turns: int) -> Shape:
-    """Every list and text is bounded, since a small model does not stop by itself."""
+    """Give the reply's schema. Lists and texts are bounded, as a small model never stops itself."""
     text = {"type": "string", "maxLength": LONGEST}
     number = {"type": "integer", "minimum": 1, "maximum": turns}
     cited = {"type": "array", "items": number, "minItems": 1, "maxItems": min(_MOST_CITED, turns)}
@@ -120,20 +127,20 @@ def _shape(turns: int) -> Shape:
     }
 
 
-def _lists(
+def _parse_reply(
     reply: Reply, turns: Sequence[Entry]
 ) -> tuple[list[LastingStatement], list[LastingStatement]]:
+    """Give a reply's facts and its summary. Raise ValueError if the facts are malformed."""
     if not isinstance(facts := reply.get("facts"), list):
         raise ValueError('it has no list of "facts"')
-    proposed, summary = list(_items(facts, turns)), reply.get("summary")
+    proposed, summary = list(_parse_items(facts, turns)), reply.get("summary")
     if facts and not proposed:
         raise ValueError('no fact has a "text" and the numbers of its "turns"')
-    return proposed, list(_items(summary[:_MOST_SENTENCES], turns)) if isinstance(
-        summary, list
-    ) else []
+    sentences = summary[:_MOST_SENTENCES] if isinstance(summary, list) else []
+    return proposed, list(_parse_items(sentences, turns))
 
 
-def _items(items: list[object], turns: Sequence[Entry]) -> Iterator[LastingStatement]:
+def _parse_items(items: list[object], turns: Sequence[Entry]) -> Iterator[LastingStatement]:
     for item in items:
         match item:
             case {"text": str(text), "turns": list(numbers), **more} if text.strip():
@@ -147,25 +154,31 @@ def _items(items: list[object], turns: Sequence[Entry]) -> Iterator[LastingState
                     )
 
 
-def _is_borne_out(claim: LastingStatement) -> bool:
-    """Its turns must hold every name and number in it, and a fair share of its other words."""
+def _is_supported(claim: LastingStatement) -> bool:
+    """Tell whether a claim's turns hold its names and numbers, and enough of its other words."""
     said = set(terms(respell(" ".join(turn.plain for turn in claim.turns))))
     frame = {*terms(f"{_ROLES} {' '.join(turn.speaker for turn in claim.turns)}")}
     text = respell(claim.text)
     names = (word for word in _NAME_OR_NUMBER.findall(text) if word.lower() not in COMMON)
-    particulars = set(terms(" ".join(names))) - frame - _dates(claim)
+    particulars = set(terms(" ".join(names))) - frame - _date_terms(claim)
     own = set(topic_terms(text)) - frame
     shares = len(own & said) >= max(1, _LEAST_SHARED * len(own))
     return len(text) <= LONGEST and particulars <= said and shares
 
 
-def _is_stated(fact: LastingStatement, earnest: Sequence[Entry]) -> bool:
-    """A person must have meant it. The nearest clause must not ask, suppose or deny it."""
+def _date_terms(claim: LastingStatement) -> set[str]:
+    """Give the terms in which a model may spell "last year" or "in two months"."""
+    years = {turn.date.year + step for turn in claim.turns if turn.date for step in (-1, 0, 1)}
+    return {*map(str, years), *terms(" ".join(MONTHS))}
+
+
+def _is_asserted(fact: LastingStatement, sincere: Sequence[Entry]) -> bool:
+    """Tell whether a person meant a fact: the nearest clause must not ask, suppose or deny it."""
     own = set(topic_terms(text := respell(fact.text)))
     said = (
         (clause, turn.speaker)
         for turn in fact.turns
-        for sentence in (meant(turn) if turn in earnest else ())
+        for sentence in (sincere_sentences(turn) if turn in sincere else ())
         for clause in _CLAUSE.findall(respell(sentence))
     )
     nearest, speaker = max(said, key=lambda c: len(own.intersection(terms(c[0]))), default=("", ""))
@@ -176,9 +189,3 @@ def _is_stated(fact: LastingStatement, earnest: Sequence[Entry]) -> bool:
     stands_alone = not (_FIRST_PERSON.match(text) or _SECOND_PERSON.match(text))
     agrees = bool(_DENIAL.search(nearest)) == bool(_DENIAL.search(text))
     return agrees and stands_alone and not is_misplaced
-
-
-def _dates(claim: LastingStatement) -> set[str]:
-    """Give the terms in which a model may spell "last year" or "in two months"."""
-    years = {turn.date.year + step for turn in claim.turns if turn.date for step in (-1, 0, 1)}
-    return {*map(str, years), *terms(" ".join(MONTHS))}

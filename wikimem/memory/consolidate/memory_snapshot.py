@@ -1,4 +1,4 @@
-"""The turns and facts of a vault as they stand, who said them, and which were drawn from which."""
+"""A snapshot of a vault's turns and facts: where each is, its sources, and who the speakers are."""
 
 import re
 from collections import Counter
@@ -25,38 +25,12 @@ _ASSISTANT = re.compile(
     re.IGNORECASE,
 )
 
-
-def is_assistant(speaker: str) -> bool:
-    """Tell a program by its name. What it says is advice, and no fact about anyone."""
-    return bool(_ASSISTANT.fullmatch(speaker))
-
-
-def is_user_role(speaker: str) -> bool:
-    """Tell a word such as "user" from a name. A turn with no speaker is the user's too."""
-    return bool(_USER.fullmatch(speaker))
-
-
-def name_of(speaker: str, in_chinese: bool) -> str:
-    """Give what a sentence calls a speaker."""
-    if is_user_role(speaker):
-        return "用户" if in_chinese else "the user"
-    return speaker
-
-
-def the_user(turns: Sequence[Entry]) -> str | None:
-    """Pick the speaker called "user", else the person who spoke most, else who spoke first."""
-    people = Counter(turn.speaker for turn in turns if not is_assistant(turn.speaker))
-    if any(speaker and is_user_role(speaker) for speaker in people):
-        return "user"
-    return (people.most_common(1)[0][0] or "user") if people else None
-
-
-_NAMED = re.compile(r"(?:The user's name is |用户叫)(\w+)")
+_OWN_NAME = re.compile(r"(?:The user's name is |用户叫)(\w+)")
 
 
 @dataclass(frozen=True, slots=True)
 class LocatedEntry:
-    """An entry, and where it is."""
+    """A turn or a fact, with the path of its page."""
 
     path: str
     entry: Entry
@@ -76,12 +50,12 @@ class LocatedEntry:
 
     @property
     def time(self) -> datetime:
-        """To sort by."""
+        """Its date as a sort key. An entry with none comes first."""
         return self.entry.date or datetime.min
 
     @property
     def stamp(self) -> str:
-        """Changes when its words do."""
+        """Its id and a checksum of its text, so it changes with any edit."""
         return self.entry.id + seal(self.entry.text)
 
     @property
@@ -91,50 +65,60 @@ class LocatedEntry:
 
     @property
     def sources(self) -> list[str]:
-        """The ids of what it was drawn from."""
+        """The ids of the entries that it was derived from."""
         return linked_ids(self.entry.get("from"))
 
 
 class MemorySnapshot:
-    """One reading of the pages. It does not follow later changes to them."""
+    """The turns and facts at one moment. It does not follow later changes to the pages."""
 
     def __init__(self, turns: Sequence[LocatedEntry], facts: Sequence[LocatedEntry]) -> None:
         self.every_turn, self.every_fact = turns, facts
-        self.by_id = {held.entry.id: held for held in (*turns, *facts)}
-        # Of one day's pages, "… 2.md" follows "….md".
+        self.by_id = {located.entry.id: located for located in (*turns, *facts)}
+        # The length of the path puts a day's second page, "… 2.md", after its first.
         kept = (turn for turn in turns if not turn.archived)
         self.turns = sorted(kept, key=lambda turn: (turn.time, len(turn.path), turn.path))
         self.facts = [fact for fact in facts if not (fact.archived or fact.entry.get("evidence"))]
         """The current ones, without conclusions."""
 
     @classmethod
-    def of(cls, change: PageTransaction) -> "MemorySnapshot":
+    def of(cls, transaction: PageTransaction) -> "MemorySnapshot":
         """Read the pages, the archive's too."""
-        pages = change.pages("conversation", "facts", archived=None)
-        turns = [held for page in pages if page.kind != "facts" for held in _held(page)]
-        return cls(turns, [held for page in pages if page.kind == "facts" for held in _held(page)])
+        pages = transaction.pages("conversation", "facts", archived=None)
+        turns = [
+            located for page in pages if page.kind != "facts" for located in _located_entries(page)
+        ]
+        return cls(
+            turns,
+            [
+                located
+                for page in pages
+                if page.kind == "facts"
+                for located in _located_entries(page)
+            ],
+        )
 
     @cached_property
-    def drawn_from(self) -> dict[str, list[LocatedEntry]]:
+    def facts_by_turn(self) -> dict[str, list[LocatedEntry]]:
         """Map a turn's id to the facts that name it as a source, archived ones too."""
-        drawn: dict[str, list[LocatedEntry]] = {}
+        facts: dict[str, list[LocatedEntry]] = {}
         for fact in self.every_fact:
             for source in () if fact.entry.get("evidence") else fact.sources:
-                drawn.setdefault(source, []).append(fact)
-        return drawn
+                facts.setdefault(source, []).append(fact)
+        return facts
 
     @cached_property
     def names(self) -> set[str]:
-        """What the speakers are called, in the log or by their own word, in lower case."""
-        given = (found[1] for fact in self.facts if (found := _NAMED.match(fact.entry.plain)))
+        """The speakers' names in lower case: those in the log, and those that the user gave."""
+        given = (found[1] for fact in self.facts if (found := _OWN_NAME.match(fact.entry.plain)))
         return {fold_case(name) for name in (*given, *(t.entry.speaker for t in self.turns))}
 
-    def holds(self, entry_id: str) -> bool:
+    def is_valid(self, entry_id: str) -> bool:
         """Tell whether a turn or fact is there, and neither replaced nor forgotten."""
         return entry_id in self.by_id and self.by_id[entry_id].archived not in UNTRUE
 
     def is_withdrawn(self, topic: str) -> bool:
-        """Tell a topic that replaced or forgotten facts name, and no current one does."""
+        """Tell whether replaced or forgotten facts name a topic, and no current one does."""
         wanted = terms(topic) if self._untrue_terms else None
         if not wanted or not self._untrue_terms.issuperset(wanted):
             return False
@@ -149,14 +133,39 @@ class MemorySnapshot:
         return _terms(self.facts)
 
 
-def _terms(facts: Iterable[LocatedEntry]) -> set[str]:
-    return {term for fact in facts for term in terms(fact.entry.plain)}
-
-
-def _held(page: MemoryPage) -> Iterator[LocatedEntry]:
+def _located_entries(page: MemoryPage) -> Iterator[LocatedEntry]:
     day, about = None, subject_of(page) if page.kind == "facts" else ""
     with suppress(ValueError):  # A turn that a person typed may have only its page's date.
         day = datetime.fromisoformat(page.get("date")[:10])
     for entry in page.entries:
         dated = replace(entry, date=day) if page.kind != "facts" and not entry.date else entry
         yield LocatedEntry(page.path, dated, about, why_archived(page, entry))
+
+
+def _terms(facts: Iterable[LocatedEntry]) -> set[str]:
+    return {term for fact in facts for term in terms(fact.entry.plain)}
+
+
+def the_user(turns: Sequence[Entry]) -> str | None:
+    """Pick the speaker called "user", else the person who spoke most, else who spoke first."""
+    people = Counter(turn.speaker for turn in turns if not is_assistant(turn.speaker))
+    if any(speaker and is_user_role(speaker) for speaker in people):
+        return "user"
+    return (people.most_common(1)[0][0] or "user") if people else None
+
+
+def is_assistant(speaker: str) -> bool:
+    """Tell from its name whether a speaker is a program, whose turns give advice and no facts."""
+    return bool(_ASSISTANT.fullmatch(speaker))
+
+
+def is_user_role(speaker: str) -> bool:
+    """Tell whether a speaker is a word such as "user", or is blank, and not a name."""
+    return bool(_USER.fullmatch(speaker))
+
+
+def name_of(speaker: str, in_chinese: bool) -> str:
+    """Give what a sentence calls a speaker."""
+    if is_user_role(speaker):
+        return "用户" if in_chinese else "the user"
+    return speaker

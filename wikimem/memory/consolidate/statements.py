@@ -1,4 +1,4 @@
-"""The lasting statements of a turn, each reworded so that it stands alone."""
+"""Finds by rule the statements of a turn that will stay true, and rewords each to stand alone."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -50,35 +50,9 @@ class LastingStatement:
     turns: tuple[Entry, ...]
 
 
-def sentences(text: str) -> list[str]:
-    """Split what a speaker said in their own words, without code and quotations."""
-    text = re.sub(r"(?<=[a-z]{3}[.!?]) (?=i\b|im\b|my\b|we\b)", "\n", _QUOTED.sub("", text))
-    found = map(str.strip, split_sentences(text))
-    return [sentence for sentence in found if 0 < len(sentence) <= LONGEST]
-
-
-def meant(turn: Entry) -> list[str]:
-    """List the sentences that a person means: no joke, and nothing from a make-believe on."""
-    if is_assistant(turn.speaker) or _TAKEN_BACK.search(turn.text):
-        return []
-    real = takewhile(lambda each: not _MAKE_BELIEVE.search(each), sentences(turn.plain))
-    return [sentence for sentence in real if not _IRONY.search(sentence)]
-
-
-def in_earnest(turns: Sequence[Entry]) -> list[Entry]:
-    """Leave out each turn that its speaker's next one opens by taking back."""
-    following: dict[str, str] = {}
-    kept = []
-    for turn in reversed(turns):
-        if not _TAKEN_BACK.search(following.get(turn.speaker, "")[:_OPENING]):
-            kept.append(turn)
-        following[turn.speaker] = turn.text
-    return kept[::-1]
-
-
 def statements(turn: Entry) -> Iterator[LastingStatement]:
     """Yield what a person's turn says that will still be worth knowing."""
-    for in_chinese, group in groupby(meant(turn), is_chinese):
+    for in_chinese, group in groupby(sincere_sentences(turn), is_chinese):
         name, run = name_of(turn.speaker, in_chinese), list(group)
         for wish in filter(_STANDING.match, run if is_user_role(turn.speaker) else ()):
             text = f"{name}要求：“{wish}”" if in_chinese else f"{capitalised(name)} asks: “{wish}”"
@@ -87,11 +61,6 @@ def statements(turn: Entry) -> Iterator[LastingStatement]:
             about = (turn.speaker or name) if _FIRST_PERSON.search(clause) else None
             if not re.fullmatch(r"(.+)(?: is |'s name is |叫|是)\1[.。]", text, re.IGNORECASE):
                 yield LastingStatement(text, about, (turn,))
-
-
-def capitalised(text: str) -> str:
-    """Start a sentence with a capital, unless it starts with something like iOS."""
-    return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
 
 
 def _english(run: list[str], name: str, turn: Entry) -> Iterator[tuple[str, str]]:
@@ -106,3 +75,34 @@ def _chinese(run: list[str], name: str, turn: Entry) -> Iterator[tuple[str, str]
     for clause in chinese_grammar.lasting_clauses(run):
         text = chinese_grammar.on_calendar(clause, turn.date.date()) if turn.date else clause
         yield clause, f"{chinese_grammar.third_person(text, name)}。"
+
+
+def in_earnest(turns: Sequence[Entry]) -> list[Entry]:
+    """Leave out each turn that the speaker's next turn retracts, as with "just kidding"."""
+    following: dict[str, str] = {}
+    kept = []
+    for turn in reversed(turns):
+        if not _TAKEN_BACK.search(following.get(turn.speaker, "")[:_OPENING]):
+            kept.append(turn)
+        following[turn.speaker] = turn.text
+    return kept[::-1]
+
+
+def sincere_sentences(turn: Entry) -> list[str]:
+    """List the sentences that a person means: no jokes, and nothing after "imagine" or the like."""
+    if is_assistant(turn.speaker) or _TAKEN_BACK.search(turn.text):
+        return []
+    real = takewhile(lambda each: not _MAKE_BELIEVE.search(each), sentences(turn.plain))
+    return [sentence for sentence in real if not _IRONY.search(sentence)]
+
+
+def sentences(text: str) -> list[str]:
+    """Split what a speaker said in their own words, without code and quotations."""
+    text = re.sub(r"(?<=[a-z]{3}[.!?]) (?=i\b|im\b|my\b|we\b)", "\n", _QUOTED.sub("", text))
+    found = map(str.strip, split_sentences(text))
+    return [sentence for sentence in found if 0 < len(sentence) <= LONGEST]
+
+
+def capitalised(text: str) -> str:
+    """Start a sentence with a capital, unless it starts with something like iOS."""
+    return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text

@@ -1,4 +1,4 @@
-"""A summary of each day's conversation, and one of them all."""
+"""Writes a summary of each day's conversation, and one of all days."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,62 +18,86 @@ from wikimem.memory.pages import PageLocation
 from wikimem.reports import Action
 from wikimem.text.scripts import is_chinese
 
-_DAY_FACTS, _OVERALL_FACTS = 8, 30
-_DAY_TOPICS, _OVERALL_TOPICS = 5, 8
+_DAY_FACTS = 8
+"""The most facts in a day's summary."""
+_OVERALL_FACTS = 30
+"""The most facts in the summary of all days."""
+_DAY_TOPICS = 5
+"""The most topics in a day's opening line."""
+_OVERALL_TOPICS = 8
+"""The most topics in the opening line of all days."""
 _LEAST_LINES = 4
-"""A day with fewer facts than this is filled up with its most telling sentences."""
-_NAMED_SPEAKERS, _QUOTED_TOPICS = 6, 30
+"""A day with fewer facts than this is filled up with quoted sentences."""
+_NAMED_SPEAKERS = 6
+"""The most speakers that an opening line names."""
+_QUOTED_TOPICS = 30
+"""The number of a day's topics by which sentences are scored for quoting."""
 _ASIDE = re.compile(r"^[(（\[]|\b[Yy]our?\b.*!$")
-"""A caption or a compliment."""
+"""A caption or a compliment, which is not worth quoting."""
 
 
 def summarise(editor: DerivedPageEditor) -> Iterator[Action]:
     """Update the summary of every day, and the one of them all."""
-    days = _by_day(editor.stock)
-    emptied = (page.get("date") for page in editor.change.pages("summary"))
+    days = _by_day(editor.snapshot)
+    emptied = (page.get("date") for page in editor.transaction.pages("summary"))
     for day in sorted({*days, *filter(None, emptied)}):
-        yield from _update(editor, day, days.get(day, []), [])
+        yield from _update_day(editor, day, days.get(day, []), [])
     place = PageLocation("summary", "All conversations (summary)", "Summary of all conversations")
-    yield from editor.update(place, _of_all(editor.stock))
+    yield from editor.update(place, _overall_lines(editor.snapshot))
 
 
-def add_written(editor: DerivedPageEditor, readings: Sequence[Extraction]) -> Iterator[Action]:
-    """Add the sentences that an LLM wrote. Each goes with any fact of the turns that it names."""
-    stock, days = editor.stock, _by_day(editor.stock)
+def add_llm_summaries(
+    editor: DerivedPageEditor, extractions: Sequence[Extraction]
+) -> Iterator[Action]:
+    """Add the sentences that an LLM wrote. Each is removed with any fact of the turns it cites."""
+    snapshot, days = editor.snapshot, _by_day(editor.snapshot)
     lines: dict[str, list[DerivedLine]] = {}
-    for reading in readings:
-        for each in reading.summary:
-            turns = [stock.by_id[turn.id] for turn in each.turns]
-            facts = [fact for turn in each.turns for fact in stock.drawn_from.get(turn.id, ())]
-            is_withdrawn = any(map(stock.is_withdrawn, topics(each.text)))
-            if turns[0].day and not is_withdrawn and all(stock.holds(f.entry.id) for f in facts):
+    for extraction in extractions:
+        for each in extraction.summary:
+            turns = [snapshot.by_id[turn.id] for turn in each.turns]
+            facts = [
+                fact for turn in each.turns for fact in snapshot.facts_by_turn.get(turn.id, ())
+            ]
+            is_withdrawn = any(map(snapshot.is_withdrawn, topics(each.text)))
+            if (
+                turns[0].day
+                and not is_withdrawn
+                and all(snapshot.is_valid(f.entry.id) for f in facts)
+            ):
                 line = DerivedLine(
-                    each.text, each.text, turns + facts, fields=(("model", reading.model),)
+                    each.text, each.text, turns + facts, fields=(("model", extraction.model),)
                 )
                 lines.setdefault(turns[0].day, []).append(line)
     for day, new in lines.items():
-        yield from _update(editor, day, days[day], new)
+        yield from _update_day(editor, day, days[day], new)
 
 
-def _by_day(stock: MemorySnapshot) -> dict[str, list[LocatedEntry]]:
-    return {day: list(turns) for day, turns in groupby(stock.turns, lambda turn: turn.day) if day}
+def _by_day(snapshot: MemorySnapshot) -> dict[str, list[LocatedEntry]]:
+    return {
+        day: list(turns) for day, turns in groupby(snapshot.turns, lambda turn: turn.day) if day
+    }
 
 
-def _update(
+def _update_day(
     editor: DerivedPageEditor, day: str, turns: list[LocatedEntry], new: list[DerivedLine]
 ) -> Iterator[Action]:
     place = PageLocation("summary", f"{day} (summary)", f"Summary of {day}", (("date", day),))
-    page = page_at(editor.change, place)
+    page = page_at(editor.transaction, place)
     earlier = (
-        LocatedEntry("", entry) for entry in (page.entries if page else ()) if editor.stays(entry)
+        LocatedEntry("", entry)
+        for entry in (page.entries if page else ())
+        if editor.is_valid_llm_line(entry)
     )
     covered = {source for line in earlier for source in line.sources}
-    covered |= {held.entry.id for line in new for held in line.sources}
-    return editor.update(place, _of_day(editor.stock, turns, new, covered))
+    covered |= {located.entry.id for line in new for located in line.sources}
+    return editor.update(place, _day_lines(editor.snapshot, turns, new, covered))
 
 
-def _of_day(
-    stock: MemorySnapshot, turns: list[LocatedEntry], new: Sequence[DerivedLine], covered: set[str]
+def _day_lines(
+    snapshot: MemorySnapshot,
+    turns: list[LocatedEntry],
+    new: Sequence[DerivedLine],
+    covered: set[str],
 ) -> list[DerivedLine]:
     """Give the lines of a day. Turns that an LLM's lines have `covered` need no others."""
     if not turns:
@@ -82,74 +106,82 @@ def _of_day(
     said = {
         fact.entry.id: (fact, turn)
         for turn in left
-        for fact in stock.drawn_from.get(turn.entry.id, ())
+        for fact in snapshot.facts_by_turn.get(turn.entry.id, ())
         if fact.archived in ("", "faded")
     }
     kept = {fact.entry.id for fact in foremost((f for f, _ in said.values()), _DAY_FACTS)}
     lines = [
         DerivedLine(name, both[0].entry.plain, both) for name, both in said.items() if name in kept
     ]
-    quotes = [] if covered else _quotes(stock, left, _LEAST_LINES - len(lines))
-    return [_overview(stock, turns, _DAY_TOPICS), *new, *lines, *quotes]
+    quotes = [] if covered else _quotes(snapshot, left, _LEAST_LINES - len(lines))
+    return [_overview(snapshot, turns, _DAY_TOPICS), *new, *lines, *quotes]
 
 
-def _of_all(stock: MemorySnapshot) -> list[DerivedLine]:
-    if not stock.turns:
+def _overall_lines(snapshot: MemorySnapshot) -> list[DerivedLine]:
+    if not snapshot.turns:
         return []
-    facts = foremost((fact for fact in stock.facts if fact.sources), _OVERALL_FACTS)
+    facts = foremost((fact for fact in snapshot.facts if fact.sources), _OVERALL_FACTS)
     lines = (
         DerivedLine(f.entry.id, f.entry.plain, [f]) for f in sorted(facts, key=lambda f: f.time)
     )
-    return [_overview(stock, stock.turns, _OVERALL_TOPICS), *lines]
+    return [_overview(snapshot, snapshot.turns, _OVERALL_TOPICS), *lines]
 
 
 def _overview(
-    stock: MemorySnapshot, turns: Sequence[LocatedEntry], most_topics: int
+    snapshot: MemorySnapshot, turns: Sequence[LocatedEntry], most_topics: int
 ) -> DerivedLine:
     """Say who talked, how much and of what."""
     in_chinese = 2 * sum(is_chinese(turn.entry.text) for turn in turns) > len(turns)
     speakers = dict.fromkeys(name_of(turn.entry.speaker, in_chinese) for turn in turns)
     names = list(speakers)[:_NAMED_SPEAKERS]
-    found = main_topics(stock, turns, most_topics, least_turns=1)
+    found = main_topics(snapshot, turns, most_topics, least_turns=1)
     about, days = [topic.name for topic in found], len({turn.day for turn in turns})
     if in_chinese:
         span = f"在 {days} 天里" * (days > 1)
         subjects = f"谈到了{'、'.join(about)}" if about else "有过交谈"
-        text = f"{_listed(names, '、', '和')}{span}{subjects}（{len(turns)} 次发言）。"
+        text = f"{_join_names(names, '、', '和')}{span}{subjects}（{len(turns)} 次发言）。"
     else:
         span = f" on {days} days" * (days > 1)
-        subjects = f" about {_listed(about)}" if about else ""
+        subjects = f" about {_join_names(about)}" if about else ""
         size = f"{len(turns):,} turn{'s' * (len(turns) > 1)}{span}"
-        text = f"{capitalised(_listed(names))} talked{subjects} ({size})."
-    return DerivedLine("overview", text, [*_naming(stock, found), turns[-1]])
+        text = f"{capitalised(_join_names(names))} talked{subjects} ({size})."
+    return DerivedLine("overview", text, [*_topic_sources(snapshot, found), turns[-1]])
 
 
-def _naming(stock: MemorySnapshot, found: Sequence[Topic]) -> Iterator[LocatedEntry]:
+def _topic_sources(snapshot: MemorySnapshot, found: Sequence[Topic]) -> Iterator[LocatedEntry]:
     """Yield a turn for each topic, and the facts of that turn that name it too."""
     for topic in found:
         yield (turn := topic.turns[0])
-        drawn = stock.drawn_from.get(turn.entry.id, ())
-        yield from (f for f in drawn if topic.name in f.entry.plain and stock.holds(f.entry.id))
+        facts = snapshot.facts_by_turn.get(turn.entry.id, ())
+        yield from (
+            f for f in facts if topic.name in f.entry.plain and snapshot.is_valid(f.entry.id)
+        )
 
 
-def _quotes(stock: MemorySnapshot, turns: Sequence[LocatedEntry], most: int) -> list[DerivedLine]:
+def _join_names(names: Sequence[str], comma: str = ", ", last: str = " and ") -> str:
+    return last.join(filter(None, (comma.join(names[:-1]), names[-1])))
+
+
+def _quotes(
+    snapshot: MemorySnapshot, turns: Sequence[LocatedEntry], most: int
+) -> list[DerivedLine]:
     """Quote the sentences that hold most of the day's topics, of turns that gave no fact."""
-    found = main_topics(stock, turns, _QUOTED_TOPICS, least_turns=1) if most > 0 else ()
+    found = main_topics(snapshot, turns, _QUOTED_TOPICS, least_turns=1) if most > 0 else ()
     often = {topic_key(topic.name): len(topic.turns) for topic in found}
 
     def weight(sentence: str) -> int:
-        held = () if _ASIDE.search(sentence) else topics(sentence)
-        return sum(often.get(topic_key(topic), 0) for topic in held)
+        named = () if _ASIDE.search(sentence) else topics(sentence)
+        return sum(often.get(topic_key(topic), 0) for topic in named)
 
     best = (
         (max(sentences(turn.entry.plain), key=weight, default=""), turn)
         for turn in (turns if most > 0 else ())
-        if turn.entry.id not in stock.drawn_from
+        if turn.entry.id not in snapshot.facts_by_turn
     )
     lines: dict[str, DerivedLine] = {}
     for said, turn in sorted(best, key=lambda b: (is_assistant(b[1].entry.speaker), -weight(b[0]))):
         # A turn that states something and has no fact lost it to a person's edit.
-        is_unwanted = any(statements(turn.entry)) or any(map(stock.is_withdrawn, topics(said)))
+        is_unwanted = any(statements(turn.entry)) or any(map(snapshot.is_withdrawn, topics(said)))
         if weight(said) and not is_unwanted:
             lines.setdefault(
                 said, DerivedLine(turn.entry.id, _quoted(turn.entry.speaker, said), [turn])
@@ -164,7 +196,3 @@ def _quoted(speaker: str, said: str) -> str:
     if is_chinese(said):
         return f"{name}{'问' if asks else '说'}：“{said}”"
     return f"{name} {'asked' if asks else 'said'}: “{said}”"
-
-
-def _listed(names: Sequence[str], comma: str = ", ", last: str = " and ") -> str:
-    return last.join(filter(None, (comma.join(names[:-1]), names[-1])))

@@ -1,4 +1,4 @@
-"""What a text is about, and which facts and topics matter most where only a few fit."""
+"""Finds the topics of turns, and ranks topics and facts for the summaries and the profile."""
 
 import re
 from collections import Counter
@@ -23,7 +23,7 @@ _BEFORE_NOUN = _DETERMINERS.union(
     ("playing", "learning", "studying", "using", "went", "started", "explain", "recommend"),
 )
 _NO_NOUN = re.compile(r"(?:[a-z]{4}ly|..[^e]ed|ful|ous|able|ible|less)$")
-_DULL = COMMON | HABITS
+_NO_TOPIC = COMMON | HABITS
 _WORD = re.compile(r"[^\W\d_][\w+#]*(?:[-.][^\W_]+)*|[^\s\w]")
 _COMMON_CHINESE = re.compile(
     "时候|问题|东西|事情|感觉|时间|地方|方法|建议|办法|用户|助手|工作|有点|意思|情况|朋友|名字|兴趣"
@@ -41,39 +41,78 @@ _LIKES = re.compile(
 _LONGEST_LIKING = 4
 """In words. What is longer is a sentence and no topic."""
 
+_ESSENTIAL = (
+    re.compile(r"\b(?:name is|be called)\b|^\w{1,4}叫"),
+    re.compile(r"\b(?:allergic|vegan|vegetarian|can't|diagnosed|asks:)|过敏|不吃|素食|要求："),
+    re.compile(r"\b(?:lives|moved to|works|is an?|is from|born|speaks)\b|住|搬|工作|是一|来自"),
+    re.compile(r"\b(?:prefers|wife|husband|partner|daughter|son)\b|妻子|丈夫|女儿|儿子|[男女]朋友"),
+)
+"""What an assistant most needs to know of someone, in that order."""
+_EPISODE = re.compile(r"\b(?:last|ago|went|had|took|\d{4})\b|\d年|上周")
+"""Marks a past event, which ranks below a lasting state."""
+
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    """A noun, and the turns that hold it."""
+
+    name: str
+    turns: list[LocatedEntry]
+
+
+def main_topics(
+    snapshot: MemorySnapshot, turns: Iterable[LocatedEntry], most: int, least_turns: int
+) -> list[Topic]:
+    """List the topics that the most turns hold, of those that a person brought up."""
+    found: dict[str, list[tuple[str, LocatedEntry]]] = {}
+    for turn in turns:
+        for name in topics(turn.entry.plain):
+            if topic_key(name) in found or not is_assistant(turn.entry.speaker):
+                found.setdefault(topic_key(name), []).append((name, turn))
+    ranked = sorted(found.values(), key=len, reverse=True)
+    named = (_named_topic(mentions) for mentions in ranked if len(mentions) >= least_turns)
+    fit = (t for t in named if not (_is_speaker(t.name, snapshot) or snapshot.is_withdrawn(t.name)))
+    return list(islice(fit, most))
+
+
+def _named_topic(mentions: Sequence[tuple[str, LocatedEntry]]) -> Topic:
+    """Name a topic as most mentions do. "Oil painting" and "new painting" give "painting"."""
+    [(name, count)] = Counter(name for name, _ in mentions).most_common(1)
+    is_agreed = 2 * count > len(mentions) or not name.islower()
+    return Topic(name if is_agreed else name.split()[-1], [turn for _, turn in mentions])
+
+
+def _is_speaker(name: str, snapshot: MemorySnapshot) -> bool:
+    """Tell whether a topic is a speaker's name, or a short form of one."""
+    return not name.islower() and any(each.startswith(fold_case(name)) for each in snapshot.names)
+
 
 @lru_cache(maxsize=1 << 14)
 def topics(text: str) -> tuple[str, ...]:
     """List the nouns of a text that could name a topic, each once."""
-    nouns = (n for s in sentences(text) for n in (_chinese if is_chinese(s) else _english)(s))
+    nouns = (
+        n for s in sentences(text) for n in (_chinese_nouns if is_chinese(s) else _english_nouns)(s)
+    )
     return tuple({topic_key(noun): noun for noun in nouns}.values())
 
 
 def topic_key(topic: str) -> str:
-    """Give what "painting" and "oil paintings" share. A name counts whole."""
+    """Give a key that is equal for "painting" and "oil paintings". A name is kept whole."""
     words = topic.split()
     return " ".join(stem(fold_case(word)) for word in (words[-1:] if topic.islower() else words))
 
 
-def likings(predicate: str) -> Iterator[str]:
-    """Yield the things that are liked, by what a fact says after its subject."""
-    if found := _LIKES.match(predicate):
-        for thing in re.split(r",? and |, |[、和与及]", found[found.lastgroup or 0]):
-            words = thing.split()
-            is_short = 0 < len(words) <= _LONGEST_LIKING and _DETERMINERS.isdisjoint(words)
-            if is_short and not COMMON.issuperset(words):
-                yield thing.strip()
-
-
-def _english(sentence: str) -> Iterator[str]:
+def _english_nouns(sentence: str) -> Iterator[str]:
     """Yield each run of capitalised words, and the end of each run that stands where nouns do."""
     words, at, was_noun = _WORD.findall(sentence), 0, False
 
     def kind(place: int) -> str:
         # The first word has a capital anyway, so it is a name only if the second is one.
         deciding = words[place : max(place, 1) + 1]
-        is_name = words[1:] and all(word[0].isupper() and _tells(word) for word in deciding)
-        return "name" if is_name else "word" if _tells(words[place]) else ""
+        is_name = words[1:] and all(
+            word[0].isupper() and _is_content_word(word) for word in deciding
+        )
+        return "name" if is_name else "word" if _is_content_word(words[place]) else ""
 
     for what, places in groupby(range(len(words)), kind):
         run = [words[place] for place in places]
@@ -92,36 +131,20 @@ def _english(sentence: str) -> Iterator[str]:
         at += len(run)
 
 
-def _tells(word: str) -> bool:
+def _is_content_word(word: str) -> bool:
     bare = word.lower()
-    return (len(word) > 2 or word.isupper()) and _DULL.isdisjoint((bare, bare.removesuffix("s")))
+    return (len(word) > 2 or word.isupper()) and _NO_TOPIC.isdisjoint(
+        (bare, bare.removesuffix("s"))
+    )
 
 
-def _chinese(sentence: str) -> Iterator[str]:
+def _chinese_nouns(sentence: str) -> Iterator[str]:
     import rjieba  # Its dictionary takes a while to load.
 
     for word, tag in rjieba.tag(sentence):
         is_noun = (tag[0] == "n" or tag in ("vn", "eng")) and word.lower() not in COMMON
         if is_noun and (len(word) > 1 or word in _SHORT_NOUNS) and not _COMMON_CHINESE.match(word):
             yield word
-
-
-_ESSENTIAL = (
-    re.compile(r"\b(?:name is|be called)\b|^\w{1,4}叫"),
-    re.compile(r"\b(?:allergic|vegan|vegetarian|can't|diagnosed|asks:)|过敏|不吃|素食|要求："),
-    re.compile(r"\b(?:lives|moved to|works|is an?|is from|born|speaks)\b|住|搬|工作|是一|来自"),
-    re.compile(r"\b(?:prefers|wife|husband|partner|daughter|son)\b|妻子|丈夫|女儿|儿子|[男女]朋友"),
-)
-"""What an assistant most needs to know of someone, in that order."""
-_EPISODE = re.compile(r"\b(?:last|ago|went|had|took|\d{4})\b|\d年|上周")
-
-
-@dataclass(frozen=True, slots=True)
-class Topic:
-    """A noun, and the turns that hold it."""
-
-    name: str
-    turns: list[LocatedEntry]
 
 
 def foremost(facts: Iterable[LocatedEntry], most: int) -> list[LocatedEntry]:
@@ -138,28 +161,11 @@ def foremost(facts: Iterable[LocatedEntry], most: int) -> list[LocatedEntry]:
     return sorted(facts, key=weight, reverse=True)[:most]
 
 
-def main_topics(
-    stock: MemorySnapshot, turns: Iterable[LocatedEntry], most: int, least_turns: int
-) -> list[Topic]:
-    """List the topics that the most turns hold, of those that a person brought up."""
-    found: dict[str, list[tuple[str, LocatedEntry]]] = {}
-    for turn in turns:
-        for name in topics(turn.entry.plain):
-            if topic_key(name) in found or not is_assistant(turn.entry.speaker):
-                found.setdefault(topic_key(name), []).append((name, turn))
-    ranked = sorted(found.values(), key=len, reverse=True)
-    named = (_topic(mentions) for mentions in ranked if len(mentions) >= least_turns)
-    fit = (t for t in named if not (_is_speaker(t.name, stock) or stock.is_withdrawn(t.name)))
-    return list(islice(fit, most))
-
-
-def _topic(mentions: Sequence[tuple[str, LocatedEntry]]) -> Topic:
-    """Name it as most mentions do. "Oil painting" and "new painting" come to "painting"."""
-    [(name, count)] = Counter(name for name, _ in mentions).most_common(1)
-    is_agreed = 2 * count > len(mentions) or not name.islower()
-    return Topic(name if is_agreed else name.split()[-1], [turn for _, turn in mentions])
-
-
-def _is_speaker(name: str, stock: MemorySnapshot) -> bool:
-    """Who speaks is no topic, even by a short form of their name."""
-    return not name.islower() and any(each.startswith(fold_case(name)) for each in stock.names)
+def likings(predicate: str) -> Iterator[str]:
+    """Yield the things that are liked, given the part of a fact after its subject."""
+    if found := _LIKES.match(predicate):
+        for thing in re.split(r",? and |, |[、和与及]", found[found.lastgroup or 0]):
+            words = thing.split()
+            is_short = 0 < len(words) <= _LONGEST_LIKING and _DETERMINERS.isdisjoint(words)
+            if is_short and not COMMON.issuperset(words):
+                yield thing.strip()

@@ -1,4 +1,7 @@
-"""The router's network: how likely each relation is between a new text and a known fact."""
+"""The router's classifier: the probability of each relation between a new text and a known fact.
+
+It aligns the words of the two, and runs a small network over the alignment.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -27,6 +30,36 @@ Flags = NDArray[np.bool_]
 Pair = tuple[ParsedStatement, ParsedStatement]
 """A new text and a known fact."""
 
+LAYERS = 3
+
+SHIPPED = Path(__file__).parents[2] / "shipped" / "router.safetensors"
+FORMAT = "wikimem-router"
+VERSION = 1
+
+_MAX_WORDS = 64
+"""The network was trained on sentences. Of a longer text it could miss the part that matters."""
+_CACHED_TEXTS = 4096
+_GENERATIONS = re.compile(rf"(?<=[a-z] )(?:[IVX]{{2,}}|[JS]r)\b|[{HAN_DIGITS}十]世(?![纪界])")
+"""Otto II is not Otto, though to the network the shorter name only says less."""
+_RESERVATION = re.compile(
+    r"\bprefer\w* (?!to ).+? (?:to|over) |\b(?:instead of|rather than|rarely|seldom|hardly)\b"
+    r"|比起|而不是|很少"
+)
+"""With one of these, a text can hold every word of a fact and still say the opposite."""
+
+
+class Relation(IntEnum):
+    """How a new text stands to one known fact."""
+
+    SAME = 0
+    """The fact says all that the text says."""
+    CHANGED = 1
+    """The two cannot hold at once."""
+    RIVAL = 2
+    """They may clash, or clash only in part, and the words do not tell."""
+    APART = 3
+    """Both hold, and the text adds something."""
+
 
 @dataclass(frozen=True, slots=True)
 class PairBatch(Generic[Array]):
@@ -42,12 +75,135 @@ class PairBatch(Generic[Array]):
     """[pairs, inputs]"""
 
 
-def align(pairs: Sequence[Pair], likenesses: Sequence[float | None]) -> PairBatch[Floats]:
-    """Find what statements share, and describe the rest. A likeness is the encoder's opinion."""
+@dataclass(frozen=True, slots=True)
+class RouterModel:
+    """The lexicon and the network's weights."""
+
+    lexicon: Lexicon
+    weights: Mapping[str, Floats]
+
+    def save(self, path: Path) -> None:
+        """Write one safetensors file."""
+        keys = np.frombuffer("\n".join(self.lexicon.keys).encode(), np.uint8)
+        halved = {name: weight.astype(np.float16) for name, weight in self.weights.items()}
+        vectors = np.ascontiguousarray(self.lexicon.vectors)
+        tensors: dict[str, NDArray[Any]] = {"keys": keys, "vectors": vectors, **halved}
+        write_atomically(path, save(tensors, {"format": FORMAT, "version": str(VERSION)}))
+
+
+@cache
+def load(path: Path = SHIPPED) -> RouterModel:
+    """Read a model, by default the one in the wheel."""
+    tensors = load_file(path)
+    lexicon = Lexicon(tensors.pop("keys").tobytes().decode().split("\n"), tensors.pop("vectors"))
+    return RouterModel(
+        lexicon, {name: weight.astype(np.float32) for name, weight in tensors.items()}
+    )
+
+
+class Classifier:
+    """Runs a model over pairs of texts."""
+
+    def __init__(self, model: RouterModel, encoder: Encoder | None) -> None:
+        self._weights = model.weights
+        self._similarity = None if encoder is None else Similarity(encoder)
+        self._split = lru_cache(_CACHED_TEXTS)(split)
+        self._read = lru_cache(_CACHED_TEXTS)(lambda text: read(self._split(text), model.lexicon))
+
+    def is_copy(self, text: str, fact: str) -> bool:
+        """Tell whether two texts differ only in case, punctuation and the spelling of numbers."""
+        said, known = ([word.text for word in self._split(own)] for own in (text, fact))
+        return said == known if said else text == fact
+
+    def chances(self, text: str, facts: Sequence[str]) -> Floats:
+        """Give [facts, relations]. A text that is too long to classify is a copy, or else apart."""
+        relations = [Relation.SAME if self.is_copy(text, f) else Relation.APART for f in facts]
+        chances = np.eye(len(Relation), dtype=np.float32)[relations]
+        places = [
+            at
+            for at, fact in enumerate(facts)
+            if relations[at] == Relation.APART
+            and all(0 < len(self._split(own)) <= _MAX_WORDS for own in (text, fact))
+        ]
+        if places:
+            chances[places] = self._infer(text, [facts[at] for at in places])
+        return chances
+
+    def _infer(self, text: str, facts: Sequence[str]) -> Floats:
+        said, known = self._read(text), [self._read(fact) for fact in facts]
+        similarities = self._similarities(
+            text, facts, [said.is_chinese + f.is_chinese for f in known]
+        )
+        scores = logits(np, self._weights, align([(said, fact) for fact in known], similarities))
+        odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
+        for fact, own, row in zip(known, facts, odds, strict=True):
+            # Across languages the lexicon cannot tell a translated name from a like one.
+            is_sure = said.is_chinese == fact.is_chinese and may_repeat(said, fact)
+            if not (is_sure and _is_qualified_alike(text, own)):
+                row[Relation.RIVAL] += row[Relation.SAME]
+                row[Relation.SAME] = 0
+            row /= row.sum()
+        return odds
+
+    def _similarities(
+        self, text: str, facts: Sequence[str], chinese: list[int]
+    ) -> list[float | None]:
+        if self._similarity:
+            try:
+                return self._similarity.of(text, facts, chinese)
+            except EncoderUnavailableError as error:
+                log.warning("%s The router decides without the encoder.", error)
+                self._similarity = None
+        return [None] * len(facts)
+
+
+def _is_qualified_alike(text: str, fact: str) -> bool:
+    adds_reservation = _RESERVATION.search(text) and not _RESERVATION.search(fact)
+    return not adds_reservation and _GENERATIONS.findall(text) == _GENERATIONS.findall(fact)
+
+
+def may_repeat(text: ParsedStatement, fact: ParsedStatement) -> bool:
+    """Rule out a repeat, whatever the network says, if a number, unit, date or code is new."""
+    if text.units - fact.units and fact.units - text.units:
+        return False
+    said, known = text.literals, fact.literals
+    # "One" and 一个 often stand for "a".
+    return said <= known or (said - known == {"1"} and known <= said)
+
+
+def logits(xp: ModuleType, weights: Mapping[str, Any], batch: PairBatch[Any]) -> Any:
+    """Give [pairs, relations]. `xp` is the library that the arrays are from."""
+
+    def dense(name: str, *parts: Any) -> Any:
+        return xp.concatenate(parts, axis=-1) @ weights[name] + weights[f"{name}.bias"]
+
+    def relu(x: Any) -> Any:
+        return x.clip(0, None)
+
+    def partner(x: Any) -> Any:
+        return batch.links @ x[:, [1, 0]]
+
+    present, differs = batch.marks[..., :1], batch.marks[..., 1:2]
+    meaning = xp.tanh(dense("meaning", batch.vectors))
+    states = relu(dense("word", meaning, meaning * partner(meaning), batch.marks)) * present
+    edge = xp.zeros_like(states[:, :, :1])
+    for layer in range(LAYERS):  # states: [pairs, 2, words, width]
+        before = xp.concatenate([edge, states[:, :, :-1]], axis=2)
+        after = xp.concatenate([states[:, :, 1:], edge], axis=2)
+        near = dense(f"near{layer}", before, states, after, partner(states))
+        whole = dense(f"whole{layer}", xp.amax(states, axis=2, keepdims=True))
+        states = (states + relu(near + whole)) * present
+    pooled = xp.concatenate([xp.amax(states * mask, axis=2) for mask in (present, differs)], axis=2)
+    text, fact = pooled[:, 0], pooled[:, 1]
+    return dense("verdict", relu(dense("pair", text, fact, abs(text - fact), batch.overall)))
+
+
+def align(pairs: Sequence[Pair], similarities: Sequence[float | None]) -> PairBatch[Floats]:
+    """Find what statements share, and describe the rest. Similarities are the encoder's."""
     statements = [statement for pair in pairs for statement in pair]
     vectors = _padded([statement.vectors for statement in statements])
     traits = _padded([statement.traits for statement in statements])
-    marks, links = _mark(_padded([statement.tags for statement in statements]), vectors)
+    marks, links = _match_features(_padded([statement.tags for statement in statements]), vectors)
     differs = marks[..., 1]
     rests = (differs[..., None] * vectors).sum(axis=2)
     rests /= np.maximum(np.linalg.norm(rests, axis=2, keepdims=True), 1e-6)
@@ -59,13 +215,13 @@ def align(pairs: Sequence[Pair], likenesses: Sequence[float | None]) -> PairBatc
             rests.prod(axis=1).sum(axis=1),
             np.minimum(differs.sum(axis=2), 6) / 3,
             ~differs.any(axis=2),
-            [(0, 0) if likeness is None else (1, likeness) for likeness in likenesses],
+            [(0, 0) if similarity is None else (1, similarity) for similarity in similarities],
         ]
     )
     return PairBatch(vectors, np.concatenate([marks, traits], 3), links, overall.astype(np.float32))
 
 
-def _mark(tags: NDArray[Any], vectors: Floats) -> tuple[Floats, Floats]:
+def _match_features(tags: NDArray[Any], vectors: Floats) -> tuple[Floats, Floats]:
     """Say whether, how well and where the other statement has each word.
 
     Tables of word against word are [pairs, 2, own words, other words].
@@ -131,12 +287,12 @@ def _neighbours(equal: Flags, last: Flags) -> tuple[Flags, Flags]:
     return before, after
 
 
-def _from_start(flags: Flags) -> Flags:
-    return np.logical_and.accumulate(flags, axis=2)
-
-
 def _from_end(flags: Flags) -> Flags:
     return _from_start(flags[..., ::-1])[..., ::-1]
+
+
+def _from_start(flags: Flags) -> Flags:
+    return np.logical_and.accumulate(flags, axis=2)
 
 
 def _across(values: NDArray[Any]) -> NDArray[Any]:
@@ -150,153 +306,3 @@ def _padded(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     for row, array in zip(padded, arrays, strict=True):
         row[: len(array)] = array
     return padded.reshape(-1, 2, *shape)
-
-
-LAYERS = 3
-
-
-class Relation(IntEnum):
-    """How a new text stands to one known fact."""
-
-    SAME = 0
-    """The fact says all that the text says."""
-    CHANGED = 1
-    """The two cannot hold at once."""
-    RIVAL = 2
-    """They may clash, or clash only in part, and the words do not tell."""
-    APART = 3
-    """Both hold, and the text adds something."""
-
-
-def logits(xp: ModuleType, weights: Mapping[str, Any], batch: PairBatch[Any]) -> Any:
-    """Give [pairs, relations]. `xp` is the library that the arrays are from."""
-
-    def dense(name: str, *parts: Any) -> Any:
-        return xp.concatenate(parts, axis=-1) @ weights[name] + weights[f"{name}.bias"]
-
-    def relu(x: Any) -> Any:
-        return x.clip(0, None)
-
-    def partner(x: Any) -> Any:
-        return batch.links @ x[:, [1, 0]]
-
-    present, differs = batch.marks[..., :1], batch.marks[..., 1:2]
-    meaning = xp.tanh(dense("meaning", batch.vectors))
-    states = relu(dense("word", meaning, meaning * partner(meaning), batch.marks)) * present
-    edge = xp.zeros_like(states[:, :, :1])
-    for layer in range(LAYERS):  # states: [pairs, 2, words, width]
-        before = xp.concatenate([edge, states[:, :, :-1]], axis=2)
-        after = xp.concatenate([states[:, :, 1:], edge], axis=2)
-        near = dense(f"near{layer}", before, states, after, partner(states))
-        whole = dense(f"whole{layer}", xp.amax(states, axis=2, keepdims=True))
-        states = (states + relu(near + whole)) * present
-    pooled = xp.concatenate([xp.amax(states * mask, axis=2) for mask in (present, differs)], axis=2)
-    text, fact = pooled[:, 0], pooled[:, 1]
-    return dense("verdict", relu(dense("pair", text, fact, abs(text - fact), batch.overall)))
-
-
-SHIPPED = Path(__file__).parents[2] / "shipped" / "router.safetensors"
-FORMAT, VERSION = "wikimem-router", 1
-
-MOST_WORDS = 64
-"""The network was taught on sentences. Of a longer text it could miss the part that matters."""
-_KEPT = 4096
-_GENERATIONS = re.compile(rf"(?<=[a-z] )(?:[IVX]{{2,}}|[JS]r)\b|[{HAN_DIGITS}十]世(?![纪界])")
-"""Otto II is not Otto, though to the network the shorter name only says less."""
-_RESERVATION = re.compile(
-    r"\bprefer\w* (?!to ).+? (?:to|over) |\b(?:instead of|rather than|rarely|seldom|hardly)\b"
-    r"|比起|而不是|很少"
-)
-"""With one of these, a text can hold every word of a fact and still say the opposite."""
-
-
-@dataclass(frozen=True, slots=True)
-class RouterModel:
-    """The lexicon and the network's weights."""
-
-    lexicon: Lexicon
-    weights: Mapping[str, Floats]
-
-    def save(self, path: Path) -> None:
-        """Write one safetensors file."""
-        keys = np.frombuffer("\n".join(self.lexicon.keys).encode(), np.uint8)
-        halved = {name: weight.astype(np.float16) for name, weight in self.weights.items()}
-        vectors = np.ascontiguousarray(self.lexicon.vectors)
-        tensors: dict[str, NDArray[Any]] = {"keys": keys, "vectors": vectors, **halved}
-        write_atomically(path, save(tensors, {"format": FORMAT, "version": str(VERSION)}))
-
-
-@cache
-def load(path: Path = SHIPPED) -> RouterModel:
-    """Read a model, by default the one in the wheel."""
-    tensors = load_file(path)
-    lexicon = Lexicon(tensors.pop("keys").tobytes().decode().split("\n"), tensors.pop("vectors"))
-    return RouterModel(
-        lexicon, {name: weight.astype(np.float32) for name, weight in tensors.items()}
-    )
-
-
-class Classifier:
-    """Runs a model over pairs of texts."""
-
-    def __init__(self, model: RouterModel, encoder: Encoder | None) -> None:
-        self._weights = model.weights
-        self._likeness = None if encoder is None else Similarity(encoder)
-        self._split = lru_cache(_KEPT)(split)
-        self._read = lru_cache(_KEPT)(lambda text: read(self._split(text), model.lexicon))
-
-    def is_copy(self, text: str, fact: str) -> bool:
-        """Tell whether two texts differ only in case, punctuation and the spelling of numbers."""
-        said, known = ([word.text for word in self._split(own)] for own in (text, fact))
-        return said == known if said else text == fact
-
-    def chances(self, text: str, facts: Sequence[str]) -> Floats:
-        """Give [facts, relations]. A text that is too long to judge is a copy, or else apart."""
-        relations = [Relation.SAME if self.is_copy(text, f) else Relation.APART for f in facts]
-        chances = np.eye(len(Relation), dtype=np.float32)[relations]
-        places = [
-            at
-            for at, fact in enumerate(facts)
-            if relations[at] == Relation.APART
-            and all(0 < len(self._split(own)) <= MOST_WORDS for own in (text, fact))
-        ]
-        if places:
-            chances[places] = self._infer(text, [facts[at] for at in places])
-        return chances
-
-    def _infer(self, text: str, facts: Sequence[str]) -> Floats:
-        said, known = self._read(text), [self._read(fact) for fact in facts]
-        likenesses = self._opinion(text, facts, [said.is_chinese + f.is_chinese for f in known])
-        scores = logits(np, self._weights, align([(said, fact) for fact in known], likenesses))
-        odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
-        for fact, own, row in zip(known, facts, odds, strict=True):
-            # Across languages the lexicon cannot tell a translated name from a like one.
-            is_sure = said.is_chinese == fact.is_chinese and may_repeat(said, fact)
-            if not (is_sure and _is_qualified_alike(text, own)):
-                row[Relation.RIVAL] += row[Relation.SAME]
-                row[Relation.SAME] = 0
-            row /= row.sum()
-        return odds
-
-    def _opinion(self, text: str, facts: Sequence[str], chinese: list[int]) -> list[float | None]:
-        if self._likeness:
-            try:
-                return self._likeness.of(text, facts, chinese)
-            except EncoderUnavailableError as error:
-                log.warning("%s The router decides without the encoder.", error)
-                self._likeness = None
-        return [None] * len(facts)
-
-
-def _is_qualified_alike(text: str, fact: str) -> bool:
-    adds_reservation = _RESERVATION.search(text) and not _RESERVATION.search(fact)
-    return not adds_reservation and _GENERATIONS.findall(text) == _GENERATIONS.findall(fact)
-
-
-def may_repeat(text: ParsedStatement, fact: ParsedStatement) -> bool:
-    """Rule out a repeat, whatever the network says, if a number, unit, date or code is new."""
-    if text.units - fact.units and fact.units - text.units:
-        return False
-    said, known = text.literals, fact.literals
-    # "One" and 一个 often stand for "a".
-    return said <= known or (said - known == {"1"} and known <= said)

@@ -1,7 +1,7 @@
-"""Skip, update or new: what a statement does to the stored facts that are nearest to it.
+"""Routes a statement to skip, update or new, by its relation to the nearest stored facts.
 
-Costs are counted in duplicates: storing one fact that was known, or keeping an old value beside
-the new one, costs 1.
+Each decision has the lowest expected cost. Costs are counted in duplicates: storing one fact that
+was known, or keeping an old value beside the new one, costs 1.
 """
 
 from collections.abc import Sequence
@@ -13,11 +13,11 @@ from wikimem.encoder.encoding import Encoder
 from wikimem.llm.client import Chat
 from wikimem.llm.replies import LlmError, UnusableReplyError
 from wikimem.memory.router.classifier import Classifier, Floats, Relation, load
-from wikimem.memory.router.llm_fallback import verdicts
+from wikimem.memory.router.llm_fallback import classify_with_llm
 from wikimem.progress import log
 from wikimem.reports import Decider
 
-HARM = 2.0
+_HARM = 2.0
 """The cost of hiding a true fact or of dropping a change."""
 CALL = 0.25
 """The cost of asking the LLM. It is asked where a decision is expected to lose more than this."""
@@ -26,7 +26,74 @@ _LEAST_RIVALRY = 0.25
 """Ranking the newer of two facts first hides nothing, so a fair chance of a clash is enough."""
 
 # Rows are decisions and columns truths, both in the order of Relation.
-_COSTS = np.array([[0, HARM, HARM, HARM], [HARM, 0, HARM, HARM], [1, 1, 0, 0], [1, 1, 0, 0]])
+_COSTS = np.array([[0, _HARM, _HARM, _HARM], [_HARM, 0, _HARM, _HARM], [1, 1, 0, 0], [1, 1, 0, 0]])
+
+_REASONS = {
+    Relation.SAME: "a stored fact already says this",
+    Relation.CHANGED: "it cannot hold together with a stored fact",
+    Relation.RIVAL: "it may clash with a stored fact, so both are kept",
+    Relation.APART: "no stored fact says this or clashes with it",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Routing:
+    """How a text relates to the known facts, which are given by their positions."""
+
+    same: tuple[int, ...]
+    """These already say all that the text says."""
+    changed: tuple[int, ...]
+    """These cannot hold at the same time as the text."""
+    doubtful: tuple[int, ...]
+    """These may be rivals of the text. Both are kept, and the newer is ranked first."""
+    reason: str
+    decided_by: Decider
+
+
+class Router:
+    """Compares a statement with known facts. It knows nothing of dates or files."""
+
+    def __init__(self, encoder: Encoder | None, chat: Chat | None) -> None:
+        self._classifier, self._chat = Classifier(load(), encoder), chat
+        self._has_warned = False
+
+    def route(self, text: str, known: Sequence[str]) -> Routing:
+        """Say which of the known facts the text repeats, changes or may rival."""
+        chances = self._classifier.chances(text, known)
+        relations = [decide(row) for row in chances]
+        if not known or any(self._classifier.is_copy(text, fact) for fact in known):
+            return _routing(relations, "rule")
+        doubted = [at for at, row in enumerate(chances) if doubt(row) > CALL]
+        proposals = self._ask(text, [known[at] for at in doubted])
+        if not proposals:
+            return _routing(relations, "router")
+        for at, proposal in zip(doubted, proposals, strict=True):
+            relations[at] = accept(proposal, chances[at])
+        return _routing(relations, "llm")
+
+    def _ask(self, text: str, facts: Sequence[str]) -> list[Relation]:
+        """Give the LLM's verdicts, or none."""
+        if self._chat is None or not facts:
+            return []
+        try:
+            return classify_with_llm(self._chat, text, facts)
+        except LlmError as error:
+            if not self._has_warned:
+                log.warning("%s The router decides without it.", error)
+            self._has_warned = True
+            if not isinstance(error, UnusableReplyError):
+                self._chat = None  # Or each line of a batch would wait for a server that is down.
+            return []
+
+
+def _routing(relations: Sequence[Relation], decider: Decider) -> Routing:
+    def places(wanted: Relation) -> tuple[int, ...]:
+        return tuple(at for at, relation in enumerate(relations) if relation == wanted)
+
+    reason = _REASONS[min(relations, default=Relation.APART)]
+    return Routing(
+        places(Relation.SAME), places(Relation.CHANGED), places(Relation.RIVAL), reason, decider
+    )
 
 
 def decide(chances: Floats) -> Relation:
@@ -45,75 +112,7 @@ def doubt(chances: Floats) -> float:
 
 
 def accept(proposal: Relation, chances: Floats) -> Relation:
-    """Check the LLM's verdict. It may hide nothing that the router finds out of the question."""
+    """Take the LLM's proposal, unless it would hide what the classifier finds very unlikely."""
     clash = chances[Relation.CHANGED] + chances[Relation.RIVAL]
     support = {Relation.SAME: chances[Relation.SAME], Relation.CHANGED: clash}
     return proposal if support.get(proposal, 1) >= _LEAST_SUPPORT else Relation.RIVAL
-
-
-_REASONS = {
-    Relation.SAME: "a stored fact already says this",
-    Relation.CHANGED: "it cannot hold together with a stored fact",
-    Relation.RIVAL: "it may clash with a stored fact, so both are kept",
-    Relation.APART: "no stored fact says this or clashes with it",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Routing:
-    """How a text stands to the known facts, which are named by their places."""
-
-    same: tuple[int, ...]
-    """These already say all that the text says."""
-    changed: tuple[int, ...]
-    """These cannot hold at the same time as the text."""
-    doubtful: tuple[int, ...]
-    """These may be rivals of the text. Both are kept, and the newer is ranked first."""
-    reason: str
-    decided_by: Decider
-
-
-class Router:
-    """Compares a statement with known facts. It knows nothing of dates or files."""
-
-    def __init__(self, encoder: Encoder | None, chat: Chat | None) -> None:
-        self._judge, self._chat = Classifier(load(), encoder), chat
-        self._has_warned = False
-
-    def route(self, text: str, known: Sequence[str]) -> Routing:
-        """Say which of the known facts the text repeats, changes or may rival."""
-        chances = self._judge.chances(text, known)
-        relations = [decide(row) for row in chances]
-        if not known or any(self._judge.is_copy(text, fact) for fact in known):
-            return _routing(relations, "rule")
-        doubted = [at for at, row in enumerate(chances) if doubt(row) > CALL]
-        proposals = self._ask(text, [known[at] for at in doubted])
-        if not proposals:
-            return _routing(relations, "router")
-        for at, proposal in zip(doubted, proposals, strict=True):
-            relations[at] = accept(proposal, chances[at])
-        return _routing(relations, "llm")
-
-    def _ask(self, text: str, facts: Sequence[str]) -> list[Relation]:
-        """Give the LLM's verdicts, or none."""
-        if self._chat is None or not facts:
-            return []
-        try:
-            return verdicts(self._chat, text, facts)
-        except LlmError as error:
-            if not self._has_warned:
-                log.warning("%s The router decides without it.", error)
-            self._has_warned = True
-            if not isinstance(error, UnusableReplyError):
-                self._chat = None  # Or each line of a batch would wait for a server that is down.
-            return []
-
-
-def _routing(relations: Sequence[Relation], decider: Decider) -> Routing:
-    def places(wanted: Relation) -> tuple[int, ...]:
-        return tuple(at for at, relation in enumerate(relations) if relation == wanted)
-
-    reason = _REASONS[min(relations, default=Relation.APART)]
-    return Routing(
-        places(Relation.SAME), places(Relation.CHANGED), places(Relation.RIVAL), reason, decider
-    )

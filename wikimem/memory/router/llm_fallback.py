@@ -1,4 +1,4 @@
-"""Putting the router's doubtful pairs to the LLM."""
+"""Asks the LLM about the pairs on which the router's classifier is unsure."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ _INSTRUCTION = """Compare `statement` with each of `facts`, and give one verdict
 Reply as {"verdicts": ["both", "changed"]}, in the order of the facts."""
 
 
-def verdicts(chat: Chat, text: str, facts: Sequence[str]) -> list[Relation]:
+def classify_with_llm(chat: Chat, text: str, facts: Sequence[str]) -> list[Relation]:
     """Ask once how a text stands to each fact. Raises LlmError."""
 
     def check(reply: Reply) -> list[Relation]:

@@ -1,4 +1,4 @@
-"""One spelling for numbers, dates and contractions, so that only real differences are left."""
+"""Normalises numbers, units, dates and contractions, so that only real differences are left."""
 
 import re
 from collections.abc import Callable
@@ -30,7 +30,8 @@ _UNIT_OF = {name: names.split()[0] for names in _SPELLINGS.split(";") for name i
 UNITS = frozenset(_UNIT_OF.values())
 _UNIT = "|".join(map(re.escape, sorted(_UNIT_OF, key=lambda name: -len(name))))
 _AMOUNT = r"\d{1,9}(?:\.\d{1,9})?"
-_START, _END = r"(?<![A-Za-z0-9_./:-])", r"(?![A-Za-z0-9_/-]|\.\d)"
+_START = r"(?<![A-Za-z0-9_./:-])"
+_END = r"(?![A-Za-z0-9_/-]|\.\d)"
 
 
 def _in_digits(match: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""The encoder's opinion of a pair, on a scale that is the same for every encoder."""
+"""The cosine of two statements, calibrated to a scale that is the same for every encoder."""
 
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ _PROBES = (
 )
 _LEAST_CONTRAST = 3.0
 """An encoder reads a language if paraphrases stand this many deviations above unrelated pairs."""
-_KEPT = 4096
+_CACHED_TEXTS = 4096
 
 
 class Similarity:
@@ -85,6 +85,6 @@ class Similarity:
         for text in texts:
             self._vectors.move_to_end(text)
         vectors = np.array([self._vectors[text] for text in texts])
-        while len(self._vectors) > _KEPT:
+        while len(self._vectors) > _CACHED_TEXTS:
             self._vectors.popitem(last=False)
         return vectors

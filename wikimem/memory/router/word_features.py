@@ -1,6 +1,7 @@
-"""A statement as the router reads it: words, each with a kind, a class and a vector.
+"""Splits a statement into words for the router, each with a kind, a class and a vector.
 
-It ships with the router, so that synonyms and translations are seen whatever the vault's encoder.
+The vectors come from a lexicon that ships with the router, so that synonyms and translations are
+seen whatever the vault's encoder.
 """
 
 import re
@@ -22,40 +23,6 @@ from wikimem.text.words import stem
 LONGEST_PIECE = 4
 """In Chinese characters."""
 _CACHED_WORDS = 1 << 14
-
-
-class Lexicon:
-    """Vectors for English stems and Chinese words, the commonest first.
-
-    Synonyms share a row, whose key lists them with spaces between.
-    """
-
-    def __init__(self, keys: Sequence[str], vectors: NDArray[np.int8]) -> None:
-        self.keys, self.vectors = keys, vectors
-        self.vector = lru_cache(_CACHED_WORDS)(self._vector)
-        self._rows = {word: row for row, key in enumerate(keys) for word in key.split()}
-
-    def sense(self, key: str) -> str:
-        """Give a key that is equal for a word and its synonyms."""
-        return self.keys[self._rows[key]] if key in self._rows else key
-
-    def pieces(self, key: str) -> list[str]:
-        """Spell a Chinese word with the longest words that have rows. Others stay whole."""
-        if key in self._rows or not is_unspaced(key):
-            return [key]
-        pieces = []
-        while key:
-            size = next((n for n in range(LONGEST_PIECE, 1, -1) if key[:n] in self._rows), 1)
-            pieces.append(key[:size])
-            key = key[size:]
-        return pieces
-
-    def _vector(self, key: str) -> NDArray[np.float32]:
-        """Give a vector of length 1, or zeros for a word that is not known."""
-        rows = [self._rows[piece] for piece in self.pieces(key) if piece in self._rows]
-        total = self.vectors[rows].sum(axis=0, dtype=np.float32)
-        return np.asarray(total / max(float(np.linalg.norm(total)), 1.0), np.float32)
-
 
 # Words of one of these classes count as the same word.
 _ALIKE = {
@@ -108,9 +75,9 @@ _AKIN = {
 # A Chinese verb takes its result as a suffix: 搬到, 改为, 换成, 戒掉.
 _OPEN_ENDED = {"change": "到 为 成 用 至 去 了 级 职 整 移 任 名 回", "end": "掉 了 职 去 烟 酒 用"}
 
-ROLES = (*_ALIKE, *_AKIN)
+_ROLES = (*_ALIKE, *_AKIN)
 _TELLING = {"self", "we", "will", "only", "change", "end", "when", "month", "weekday", "order"}
-GRAMMAR = frozenset(ROLES) - _TELLING
+_GRAMMAR = frozenset(_ROLES) - _TELLING
 """The classes whose words say nothing of the topic."""
 
 _ROLE_OF = {word: role for role, words in (_ALIKE | _AKIN).items() for word in words.split()}
@@ -129,18 +96,6 @@ IRREGULAR_PAST = frozenset(
     told took went woke won wore wrote""".split()  # noqa: SIM905
 )
 
-
-def is_past(word: str) -> bool:
-    """Tell whether an English word looks like a past tense, which marks an event."""
-    return word in IRREGULAR_PAST or (word.endswith("ed") and not word.endswith("eed"))
-
-
-def classify(word: str) -> tuple[str, str]:
-    """Give a folded word's class, or "", and the key under which it equals other words."""
-    role = _ROLE_OF.get(word, "")
-    return role, role if role in _ALIKE else stem(word)
-
-
 Kind = Literal["word", "name", "number", "code", "verb", "noun"]
 """Only Chinese words are told apart as verbs and nouns. English ones show their endings."""
 
@@ -150,7 +105,7 @@ _PIECES = 4
 _TAGS = np.dtype(
     [("key", "i8"), ("text", "i8"), ("kind", "i1"), ("content", "?"), ("pieces", "i8", _PIECES)]
 )
-_KEPT = 1 << 14
+_CACHED_TRAITS = 1 << 14
 
 _LETTERS = rf"[^\W{UNSPACED}]+"
 _TOKEN = re.compile(
@@ -183,7 +138,7 @@ class Word:
     @property
     def is_content(self) -> bool:
         """Whether it says something of the topic."""
-        return self.role not in GRAMMAR
+        return self.role not in _GRAMMAR
 
     @property
     def is_literal(self) -> bool:
@@ -207,6 +162,39 @@ class ParsedStatement:
     is_denial: bool
 
 
+class Lexicon:
+    """Vectors for English stems and Chinese words, the commonest first.
+
+    Synonyms share a row, whose key lists them with spaces between.
+    """
+
+    def __init__(self, keys: Sequence[str], vectors: NDArray[np.int8]) -> None:
+        self.keys, self.vectors = keys, vectors
+        self.vector = lru_cache(_CACHED_WORDS)(self._vector)
+        self._rows = {word: row for row, key in enumerate(keys) for word in key.split()}
+
+    def sense(self, key: str) -> str:
+        """Give a key that is equal for a word and its synonyms."""
+        return self.keys[self._rows[key]] if key in self._rows else key
+
+    def pieces(self, key: str) -> list[str]:
+        """Spell a Chinese word with the longest words that have rows. Others stay whole."""
+        if key in self._rows or not is_unspaced(key):
+            return [key]
+        pieces = []
+        while key:
+            size = next((n for n in range(LONGEST_PIECE, 1, -1) if key[:n] in self._rows), 1)
+            pieces.append(key[:size])
+            key = key[size:]
+        return pieces
+
+    def _vector(self, key: str) -> NDArray[np.float32]:
+        """Give a vector of length 1, or zeros for a word that is not known."""
+        rows = [self._rows[piece] for piece in self.pieces(key) if piece in self._rows]
+        total = self.vectors[rows].sum(axis=0, dtype=np.float32)
+        return np.asarray(total / max(float(np.linalg.norm(total)), 1.0), np.float32)
+
+
 def split(text: str) -> tuple[Word, ...]:
     """Split a text into words."""
     tokens = _TOKEN.findall(respell(text))
@@ -218,8 +206,42 @@ def split(text: str) -> tuple[Word, ...]:
     return tuple(found[:-1] if found and found[-1].role == "comma" else found)
 
 
+def _words(token: str) -> Iterator[Word]:
+    if is_unspaced(token):
+        import rjieba  # Its dictionary takes a while to load, and English never needs it.
+
+        for run in _PARTICLES.split(token):
+            for text, tag in rjieba.tag(run):
+                yield _word(text, _KINDS.get(tag[:2], "noun" if "n" in tag else "word"))
+    elif _NUMBER.fullmatch(token):
+        yield Word(token, token, "number", "")
+    elif token.isupper() and token.isalpha() and token not in ("I", "AM", "PM"):
+        # US is not "us", and the A of vitamin A is no article.
+        key = stem(fold(token))
+        yield Word(fold(token), key, "code" if len(token) == 1 else "name", "")
+    elif _HYPHENATED.fullmatch(token):
+        for part in token.split("-"):
+            yield _word(fold(part), "word" if part.islower() else "name")
+    elif token == "'s" or (len(token) == 1 and token != "-"):
+        yield _word(token, "word")
+    else:
+        code = token if len(token) >= _SHORTEST_CASED_CODE else fold(token)
+        yield Word(code, code, "code", "")
+
+
+def _word(text: str, kind: Kind) -> Word:
+    role, key = _classify(text)
+    return Word(text, key, "word" if role else kind, role)
+
+
+def _classify(word: str) -> tuple[str, str]:
+    """Give a folded word's class, or "", and the key under which it equals other words."""
+    role = _ROLE_OF.get(word, "")
+    return role, role if role in _ALIKE else stem(word)
+
+
 def read(words: tuple[Word, ...], lexicon: Lexicon) -> ParsedStatement:
-    """Describe one or more words."""
+    """Compute the features of a statement of one or more words."""
     words = tuple(part for word in words for part in _parts(word, lexicon))
     vectors = np.array([lexicon.vector(word.key) for word in words])
     traits = np.column_stack([[_traits(word) for word in words], vectors.any(axis=1)])
@@ -247,13 +269,18 @@ def _parts(word: Word, lexicon: Lexicon) -> list[Word]:
     return [_word(piece, word.kind) for piece in pieces]
 
 
-@lru_cache(_KEPT)
+@lru_cache(_CACHED_TRAITS)
 def _traits(word: Word) -> NDArray[np.bool_]:
     kinds = [word.kind == kind for kind in _ALL_KINDS]
-    roles = [word.role == role for role in ROLES]
+    roles = [word.role == role for role in _ROLES]
     endings = [word.text.endswith(ending) for ending in _ENDINGS]
     others = is_past(word.text), is_unspaced(word.text), word.is_content
     return np.array([*kinds, *roles, *endings, *others])
+
+
+def is_past(word: str) -> bool:
+    """Tell whether an English word looks like a past tense, which marks an event."""
+    return word in IRREGULAR_PAST or (word.endswith("ed") and not word.endswith("eed"))
 
 
 def _tags(word: Word, sense: str) -> tuple[object, ...]:
@@ -262,31 +289,3 @@ def _tags(word: Word, sense: str) -> tuple[object, ...]:
     pieces = [hash(piece) for piece in (word.text if is_unspaced(word.text) else start)]
     padded = (pieces + [0] * _PIECES)[:_PIECES]
     return hash(sense), hash(word.text), 1 + _ALL_KINDS.index(word.kind), word.is_content, padded
-
-
-def _words(token: str) -> Iterator[Word]:
-    if is_unspaced(token):
-        import rjieba  # Its dictionary takes a while to load, and English never needs it.
-
-        for run in _PARTICLES.split(token):
-            for text, tag in rjieba.tag(run):
-                yield _word(text, _KINDS.get(tag[:2], "noun" if "n" in tag else "word"))
-    elif _NUMBER.fullmatch(token):
-        yield Word(token, token, "number", "")
-    elif token.isupper() and token.isalpha() and token not in ("I", "AM", "PM"):
-        # US is not "us", and the A of vitamin A is no article.
-        key = stem(fold(token))
-        yield Word(fold(token), key, "code" if len(token) == 1 else "name", "")
-    elif _HYPHENATED.fullmatch(token):
-        for part in token.split("-"):
-            yield _word(fold(part), "word" if part.islower() else "name")
-    elif token == "'s" or (len(token) == 1 and token != "-"):
-        yield _word(token, "word")
-    else:
-        code = token if len(token) >= _SHORTEST_CASED_CODE else fold(token)
-        yield Word(code, code, "code", "")
-
-
-def _word(text: str, kind: Kind) -> Word:
-    role, key = classify(text)
-    return Word(text, key, "word" if role else kind, role)
