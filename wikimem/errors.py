@@ -1,4 +1,4 @@
-"""The one error that callers catch."""
+"""The errors that callers catch."""
 
 
 class WikimemError(Exception):
@@ -6,4 +6,4 @@ class WikimemError(Exception):
 
 
 class EncoderUnavailableError(WikimemError):
-    """The encoder cannot be had just now. Keyword and graph search can go on without it."""
+    """The encoder is unavailable for now. Keyword and graph search can go on without it."""
