@@ -18,7 +18,7 @@ from benchmarks.datasets import MULTI_HOP
 from benchmarks.tables import print_table
 from pretraining.vaults import indexed, questions_file
 from wikimem import Wiki
-from wikimem.llm.client import required
+from wikimem.llm.client import required_chat
 from wikimem.llm.replies import LlmError
 from wikimem.results import WrittenAnswer
 from wikimem.text.scripts import UNSPACED
@@ -79,7 +79,7 @@ def main() -> None:
     parser.add_argument("--open", action="store_true")
     options = parser.parse_args()
     try:
-        model = required().model
+        model = required_chat().model
     except LlmError as error:
         sys.exit(str(error))
     rows = (

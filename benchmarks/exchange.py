@@ -12,10 +12,10 @@ import torch.distributed as dist
 
 from benchmarks.partition import graph_and_pairs
 from wikimem.model.wiki_encoder import LAYERS, WIDTH
-from wikimem.train.fit_wiki_encoder import prepare
+from wikimem.train.fit_wiki_encoder import build_objective
 from wikimem.train.job import TrainingStage, WikiSettings, WorldOptions
 from wikimem.train.launch import launch
-from wikimem.train.loop import Rows, optimise
+from wikimem.train.loop import ShardedRows, optimise
 from wikimem.train.shard import Exchange
 
 
@@ -62,7 +62,7 @@ def there_and_back(exchange, h):
 
 
 def measure(world, graph, pairs, rounds):
-    objective = prepare(graph, pairs, WikiSettings(), world)
+    objective = build_objective(graph, pairs, WikiSettings(), world)
     shard, group = objective.shard, dist.new_group(backend="gloo")
     fixed = shard.exchange, shard.text_exchange
     pickled = tuple(Pickled(exchange, group) for exchange in fixed)
@@ -78,7 +78,7 @@ def measure(world, graph, pairs, rounds):
 
     def step(exchanges):
         stage = TrainingStage("step", 1, lambda *_: 0.0, 0, "")
-        split = Rows("lookup", shard.entities - graph.passages, graph.entities)
+        split = ShardedRows("lookup", shard.entities - graph.passages, graph.entities)
 
         def loss(_):
             shard.exchange, shard.text_exchange = exchanges

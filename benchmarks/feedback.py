@@ -14,7 +14,7 @@ from benchmarks.datasets import REAL, copied, labelled
 from benchmarks.processes import WIKIMEM, floor, in_turns, timed
 from benchmarks.tables import print_table
 from wikimem import Answer, Wiki
-from wikimem.feedback.events import PageReward, QuestionFeedback, spelt
+from wikimem.feedback.events import PageReward, QuestionFeedback, to_journal
 from wikimem.feedback.page_identity import PageIdentifier
 from wikimem.retrieve.evaluation import Labelled, recall
 from wikimem.store.feedback_db import FeedbackDigest
@@ -101,7 +101,7 @@ def fill_journal(vault: Path, questions: Sequence[str]) -> None:
         text, (one, two, bad) = " ".join(random.choices(words, k=12)), random.sample(paths, 3)
         verdicts = [PageReward(one, 1), PageReward(two, 1, [one]), PageReward(bad, -1)]
         lessons.append(
-            spelt(QuestionFeedback(text, verdicts, {p: marks[p] for p in (one, two, bad)}))
+            to_journal(QuestionFeedback(text, verdicts, {p: marks[p] for p in (one, two, bad)}))
         )
         asks.append(
             {"id": question_id(text), "question": text, "routes": [[one], [one, two], [bad]]}

@@ -2,7 +2,7 @@
 
 python -m benchmarks.internalize [--model NAME] [--epochs N] [--vault DIR]
 
-The facts and questions are model-written. A listed relation is one that memory/quiz/rewording.py
+The facts and questions are model-written. A listed relation is one that memory/cloze.py
 has other words for.
 """
 

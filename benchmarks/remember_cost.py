@@ -17,9 +17,9 @@ from benchmarks.processes import WIKIMEM, Run, in_turns, timed
 from benchmarks.tables import print_table
 from pretraining.vaults import VAULTS
 from wikimem import Wiki
-from wikimem.memory.facts.remember import place_of
+from wikimem.memory.facts.remember import facts_location
 from wikimem.memory.ids import new_id
-from wikimem.vault.entry_format import Entry, written
+from wikimem.vault.entry_format import Entry, format_entry
 
 SIZES = 1_000, 10_000
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
@@ -50,9 +50,9 @@ def stocked(size: int, per_subject: int) -> Path:
     shutil.rmtree(vault / "memory", ignore_errors=True)
     (vault / "memory/facts").mkdir(parents=True)
     for person, texts in islice(people(per_subject, "stock"), size // per_subject):
-        place = place_of(person)
+        place = facts_location(person)
         entries = (Entry(new_id(text), text, datetime(2024, 1, 1)) for text in texts)
-        lines = [*place.front_matter(), *(line for e in entries for line in written(e)), ""]
+        lines = [*place.front_matter(), *(line for e in entries for line in format_entry(e)), ""]
         (vault / next(place.paths("memory"))).write_text("\n".join(lines), encoding="utf-8")
     with Wiki(vault) as wiki:
         wiki.index()

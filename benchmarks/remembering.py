@@ -16,7 +16,7 @@ from statistics import fmean
 from benchmarks.processes import WIKIMEM, timed
 from benchmarks.tables import print_table
 from wikimem import Wiki
-from wikimem.text.dates import moment
+from wikimem.text.dates import start_or_now
 
 TODAY = "2025-01-01"
 """Ends the values that dyknow leaves open."""
@@ -71,7 +71,10 @@ def sentence(value: dict) -> str:
 
 def middles(history: Sequence[dict]) -> Iterable[tuple[str, set[str]]]:
     """Yield a day for each value, midway to its end or the next start, and all that held then."""
-    spans = [(moment(value["start"]), moment(value["end"] or TODAY), value) for value in history]
+    spans = [
+        (start_or_now(value["start"]), start_or_now(value["end"] or TODAY), value)
+        for value in history
+    ]
     for start, end, _ in spans:
         day = start + (min([end, *(a for a, _, _ in spans if a > start)]) - start) / 2
         if held := {sentence(value) for a, b, value in spans if a <= day < b}:

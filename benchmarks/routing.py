@@ -17,7 +17,7 @@ from wikimem import Wiki
 from wikimem.encoder.catalog import load_encoder
 from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
 from wikimem.memory.router import decide
-from wikimem.memory.router.classifier import Classifier, Relation, load
+from wikimem.memory.router.classifier import Classifier, Relation, load_model
 from wikimem.vault.line_reader import read_lines
 
 EVERYDAY = Path(__file__).with_name("everyday")
@@ -91,7 +91,7 @@ def print_gate(judge: Classifier, pairs: Sequence[Case]) -> None:
     def score(call: float, slips: float) -> tuple[float, float]:
         relations = [
             decide.accept(verdict(case, slips), row)
-            if decide.doubt(row) > call
+            if decide.expected_cost(row) > call
             else decide.decide(row)
             for case, row in DRAWS * found
         ]
@@ -99,7 +99,7 @@ def print_gate(judge: Classifier, pairs: Sequence[Case]) -> None:
 
     rows = []
     for call in CALLS:
-        escalated = 100 * fmean(decide.doubt(row) > call for _, row in found)
+        escalated = 100 * fmean(decide.expected_cost(row) > call for _, row in found)
         rows.append((str(call), escalated, *score(call, 0), *score(call, SLIPS)))
     scores = "right", "harmful", "right, careless", "harmful, careless"
     print_table(("cost of a call", "escalated", *scores), rows)
@@ -109,13 +109,15 @@ def print_crowded_gate(judge: Classifier) -> None:
     """Compare a fact with all before it, which is more than `remember` does."""
     profiles = [line.strip().split(" | ") for path in PROFILES for line in read_lines(path)]
     writes = [judge.chances(own[at], own[:at]) for own in profiles for at in range(len(own))]
-    escalated = fmean(any(decide.doubt(row) > decide.CALL for row in rows) for rows in writes)
+    escalated = fmean(
+        any(decide.expected_cost(row) > decide.LLM_CALL_COST for row in rows) for rows in writes
+    )
     print_table(("writes of all profiles", "escalated"), [(len(writes), 100 * escalated)])
 
 
 def main() -> None:
     print_remember()
-    judge = Classifier(load(), load_encoder(MULTILINGUAL, fetch=True))
+    judge = Classifier(load_model(), load_encoder(MULTILINGUAL, fetch=True))
     print_gate(judge, cases(PAIRS[0]) + cases(PAIRS[2]))
     print_crowded_gate(judge)
 

@@ -47,7 +47,7 @@ def held_out(lesson: Lesson) -> bool:
 
 def pretrain(taught: Sequence[Lesson], layers: int = LAYERS, seed: int = 0) -> Checkpoint:
     """Train a ranker from nothing."""
-    taught = [lesson for lesson in taught if lesson.case.teaches]
+    taught = [lesson for lesson in taught if lesson.case.is_trainable]
     chances = np.array([weight(lesson) for lesson in taught])
     chances /= chances.sum()
     torch.manual_seed(seed)

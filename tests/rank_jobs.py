@@ -14,7 +14,7 @@ from generated_graph import generated
 from wikimem.errors import WikimemError
 from wikimem.progress import log
 from wikimem.train import loop
-from wikimem.train.fit_wiki_encoder import fit_wiki, prepare
+from wikimem.train.fit_wiki_encoder import build_objective, fit_wiki
 from wikimem.train.job import (
     QuestionPairs,
     TrainingStage,
@@ -49,7 +49,7 @@ class Outcome:
 
 def gradients(world, graph, pairs):
     """Give each parameter's gradient of the whole loss, with the gate open so that all have one."""
-    objective = prepare(graph, pairs, SETTINGS, world)
+    objective = build_objective(graph, pairs, SETTINGS, world)
     model = objective.model
     with torch.no_grad():
         model.gain.fill_(0.4)

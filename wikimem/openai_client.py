@@ -23,7 +23,7 @@ def connect(endpoint: Endpoint) -> openai.OpenAI:
     )
 
 
-def is_passing(error: openai.APIError) -> bool:
+def is_transient(error: openai.APIError) -> bool:
     """Tell whether an error is transient: the server is down or busy, and a retry may work."""
     return isinstance(
         error, openai.APIConnectionError | openai.RateLimitError | openai.InternalServerError

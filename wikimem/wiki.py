@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 from wikimem import search
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
-from wikimem.index.changes import compare
+from wikimem.index.changes import find_changes
 from wikimem.progress import Progress, silent
 from wikimem.results import Answer, Method, WrittenAnswer
 from wikimem.retrieve.filters import Filters, Several, each
@@ -163,7 +163,7 @@ class Wiki:
             header = index.header
             sizes = index.page_count, index.passage_count, index.entity_count(), index.link_count()
             encoder, model = header.encoder, self._engine.models.path(header.identity)
-            stale = len(compare(index, self.root, None, embed=False)[1])
+            stale = len(find_changes(index, self.root, None, embed=False)[1])
             named = encoder if header.width else None
             return Status(str(self.root), *sizes, stale, named, str(model))
 
@@ -286,9 +286,9 @@ class Memory:
 
     def memories(self, *, about: str | None = None, archived: bool = False) -> tuple["Fact", ...]:
         """List the current facts and, with `archived`, the others too."""
-        from wikimem.memory.facts.forget import facts
+        from wikimem.memory.facts.forget import list_facts
 
-        return facts(self._store, about, archived)
+        return list_facts(self._store, about, archived)
 
     def forget(self, memory_id: str, *, purge: bool = False) -> "Forgotten":
         """Move a memory to the archive or, with `purge`, erase it for good."""

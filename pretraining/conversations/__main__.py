@@ -1,4 +1,4 @@
-"""Fits the weights by which turns are scored, and prints them for conversations/signals.py.
+"""Fits the weights by which turns are scored, and prints them for conversations/turn_features.py.
 
 python -m pretraining.conversations
 """
@@ -13,7 +13,7 @@ from pretraining.conversations.chats import Chat, chats
 from wikimem.engine import Engine
 from wikimem.memory.conversations.parsed_query import ParsedQuery
 from wikimem.memory.conversations.turn_features import CandidateTurns, TurnFeatures, turn_features
-from wikimem.memory.conversations.turn_index import meant, turn_index_of
+from wikimem.memory.conversations.turn_index import resolve_times, turn_index_of
 from wikimem.memory.conversations.turn_ranking import ranker_odds
 from wikimem.progress import silent
 from wikimem.retrieve.matches import Matches
@@ -47,7 +47,7 @@ def cases(chat: Chat) -> list[Case]:
         turns = turn_index_of(index)
         parsed = ParsedQuery.of(matches.question.text, turns.names, TODAY)
         pool = CandidateTurns.of(turns, np.arange(len(turns.days)))
-        spans, odds = meant(parsed.times, turns.days), ranker_odds(candidates, turns, pool)
+        spans, odds = resolve_times(parsed.times, turns.days), ranker_odds(candidates, turns, pool)
         return np.array(turn_features(matches, turns, pool, parsed, spans, odds)).T
 
     found = [engine.read(partial(describe, question=q), refresh=True) for q in chat.questions]

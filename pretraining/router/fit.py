@@ -23,7 +23,7 @@ from wikimem.memory.router.classifier import (
     may_repeat,
 )
 from wikimem.memory.router.similarity import Similarity
-from wikimem.memory.router.word_features import Lexicon, read, split
+from wikimem.memory.router.word_features import Lexicon, parse_statement, split_words
 
 BATCH, RATE, WARM_UP, WEIGHT_DECAY = 128, 5e-3, 50, 0.05
 MEANING, WIDTH = 48, 64
@@ -39,7 +39,7 @@ Lesson = tuple[Pair, float | None, Relation]
 def lessons(examples: Sequence[Example], lexicon: Lexicon, encoder: str | None) -> list[Lesson]:
     """Work out the network's inputs, with or without an encoder's opinion."""
     opinion = Similarity(load_encoder(encoder, fetch=True)) if encoder else None
-    statement = cache(lambda text: read(split(text), lexicon))
+    statement = cache(lambda text: parse_statement(split_words(text), lexicon))
     found = []
     for example in examples:
         text, fact = statement(example.text), statement(example.fact)

@@ -7,7 +7,7 @@ from llm_server import KEY, Status
 from support import run, write_vault
 
 from wikimem import Wiki
-from wikimem.llm.client import required
+from wikimem.llm.client import required_chat
 from wikimem.llm.replies import LlmError
 
 QUESTION = "Where was the designer of the Heron pump born?"
@@ -62,14 +62,14 @@ def test_the_model_sees_the_date_of_a_fact(tmp_path, llm):
 
 def test_a_real_server_holds_its_model_to_the_shape(real_llm):
     shape = {"colour": {"enum": ["blue", "green"]}}
-    reply = required().ask("Name the colour.", {"thing": "the sky"}, dict, shape)
+    reply = required_chat().ask("Name the colour.", {"thing": "the sky"}, dict, shape)
     assert reply in ({"colour": "blue"}, {"colour": "green"})
 
 
 def test_a_model_that_a_real_server_lacks_is_named(real_llm, monkeypatch):
     monkeypatch.setenv("WIKIMEM_LLM_MODEL", "absent")
     with pytest.raises(LlmError, match=r"404.*absent"):
-        required().ask("Name the colour.", {}, dict)
+        required_chat().ask("Name the colour.", {}, dict)
 
 
 def test_whatever_a_tiny_real_model_says_the_answer_is_cited_or_withheld(real_llm, tmp_path):

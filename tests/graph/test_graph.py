@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support import write_vault
 
 from wikimem import Wiki
-from wikimem.graph.builder import found_names, page_names
+from wikimem.graph.builder import find_names, page_names
 from wikimem.graph.names import Mentions, group_id, name_key
 from wikimem.graph.parts import PARTS, Parts
 from wikimem.retrieve import whole_graph
@@ -69,7 +69,7 @@ def test_parts_tile_their_text_and_fit_a_mask(title, heading, plain):
     ],
 )
 def test_names_are_found_with_or_without_capitals(sentence, names):
-    assert {name for name, _ in found_names(sentence)} == names
+    assert {name for name, _ in find_names(sentence)} == names
 
 
 @pytest.mark.parametrize(

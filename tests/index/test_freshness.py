@@ -47,7 +47,7 @@ def test_ask_shows_the_disk_as_it_is_unless_told_not_to(wiki):
 
 
 def test_ask_bounds_its_work_reports_the_rest_and_gets_there_in_the_end(wiki, caplog):
-    count = update.EMBEDDINGS + 20
+    count = update.BUDGET_EMBEDDINGS + 20
     write_vault(wiki.root, {f"log/{day}.md": "Dry." for day in range(count)})
     wiki.ask("pump")
     assert "20 changed notes are not in the index yet. Run `wikimem index`" in caplog.text
@@ -59,9 +59,9 @@ def test_ask_bounds_its_work_reports_the_rest_and_gets_there_in_the_end(wiki, ca
 @pytest.mark.parametrize(
     "huge",
     [
-        "".join(f"## {n}\n\nRain.\n\n" for n in range(update.EMBEDDINGS + 1)),
-        "## Day\n\nRain.\n\n" * (update.PASSAGES + 1),
-        "Rain. " * (update.BYTES // 5),
+        "".join(f"## {n}\n\nRain.\n\n" for n in range(update.BUDGET_EMBEDDINGS + 1)),
+        "## Day\n\nRain.\n\n" * (update.BUDGET_PASSAGES + 1),
+        "Rain. " * (update.BUDGET_BYTES // 5),
     ],
     ids=["embeddings", "passages", "bytes"],
 )
@@ -72,7 +72,7 @@ def test_a_huge_note_does_not_keep_the_others_waiting(wiki, caplog, huge):
 
 
 def test_ask_leaves_a_page_that_too_many_passages_name(wiki, caplog):
-    write_vault(wiki.root, {"log.md": "## Day\n\nAn [[otter]].\n\n" * (update.PASSAGES + 1)})
+    write_vault(wiki.root, {"log.md": "## Day\n\nAn [[otter]].\n\n" * (update.BUDGET_PASSAGES + 1)})
     wiki.index()
     write_vault(wiki.root, {"otter.md": "Sleek.", "stoat.md": "Sleek."})
     assert found(wiki, "sleek") == ["stoat.md"]

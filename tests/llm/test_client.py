@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from llm_server import HANG, KEY, TRICKLE, Status, completion
 
 from wikimem.llm import client
-from wikimem.llm.client import configured, required
-from wikimem.llm.replies import LlmError, objects_in
+from wikimem.llm.client import configured_chat, required_chat
+from wikimem.llm.replies import LlmError, json_objects
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +28,7 @@ def colour(reply):
 
 
 def ask(data=None):
-    return required().ask("Name the colour.", data or {"thing": "sky"}, colour)
+    return required_chat().ask("Name the colour.", data or {"thing": "sky"}, colour)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_the_object_is_found_whatever_surrounds_it(llm, reply):
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.dictionaries(st.text(), st.text() | st.lists(st.integers())), st.text("ab {}`\n"))
 def test_any_object_comes_back_from_a_fence(value, prose):
-    assert value in objects_in(f"{prose}```json\n{json.dumps(value)}\n```{prose}")
+    assert value in json_objects(f"{prose}```json\n{json.dumps(value)}\n```{prose}")
 
 
 def test_note_text_is_sent_only_as_quoted_data(llm):
@@ -135,7 +135,7 @@ def test_the_strictest_format_that_a_server_takes_is_found_once(llm, tried):
         return request.body.get("response_format", {}).get("type")
 
     llm.reply = lambda request: {"colour": 1} if format_of(request) == tried[-1] else Status(400)
-    model = required()
+    model = required_chat()
     for _ in range(2):
         assert model.ask("Name the colour.", {}, colour, {"colour": {"type": "integer"}}) == 1
     assert list(map(format_of, llm.requests)) == [*tried, tried[-1]]
@@ -151,9 +151,9 @@ def test_a_server_that_is_down_is_named(llm, monkeypatch):
 
 
 def test_with_no_endpoint_there_is_no_model():
-    assert configured() is None
+    assert configured_chat() is None
     with pytest.raises(LlmError, match="Set WIKIMEM_LLM_URL"):
-        required()
+        required_chat()
 
 
 @pytest.mark.parametrize(
@@ -162,4 +162,4 @@ def test_with_no_endpoint_there_is_no_model():
 def test_a_wrong_setting_is_named(llm, monkeypatch, name, value):
     monkeypatch.setenv(f"WIKIMEM_LLM_{name}", value)
     with pytest.raises(LlmError, match=f"WIKIMEM_LLM_{name}"):
-        configured()
+        configured_chat()

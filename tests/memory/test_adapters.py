@@ -8,7 +8,13 @@ from llm_server import Status
 from safetensors.numpy import save_file
 
 from wikimem import Wiki
-from wikimem.memory.adapters import WEIGHTS, AdaptedModel, AdapterManifest, adapters_holding, digest
+from wikimem.memory.adapters import (
+    WEIGHTS,
+    AdaptedModel,
+    AdapterManifest,
+    adapters_holding,
+    fact_digest,
+)
 from wikimem.memory.facts.records import FactRecord
 from wikimem.memory.router.decide import Router, Routing
 from wikimem.store.layout import Layout
@@ -24,7 +30,7 @@ def wiki(tmp_path, llm, monkeypatch):
     with Wiki(tmp_path) as opened:
         with opened.memory.batch():
             ids = [opened.memory.remember(t, date="2025-01-01", force=True).id for t in (HOME, JOB)]
-        trained = dict(zip(ids, map(digest, (HOME, JOB)), strict=True))
+        trained = dict(zip(ids, map(fact_digest, (HOME, JOB)), strict=True))
         (tmp_path / FOLDER).mkdir(parents=True)
         header = AdapterManifest("wikimem-small-1", trained, (ids[0],)).header()
         save_file({"a": np.zeros(1)}, tmp_path / FOLDER / WEIGHTS, header)

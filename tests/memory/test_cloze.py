@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wikimem.internalize.lessons import Associations, Jumbler, fact_lessons
-from wikimem.memory.cloze import gaps, supplies
+from wikimem.internalize.lessons import Associations, QuestionScrambler, fact_lessons
+from wikimem.memory.cloze import contains_answer, gaps
 
 
 def lessons(fact):
@@ -60,7 +60,7 @@ def test_a_statement_is_asked_as_a_person_would(statement, question, answer):
     ],
 )
 def test_a_reply_must_hold_the_whole_answer(reply, answer, expected):
-    assert supplies(reply, answer) is expected
+    assert contains_answer(reply, answer) is expected
 
 
 def test_an_everyday_relation_is_asked_in_other_words_too():
@@ -93,7 +93,7 @@ def test_a_proposed_question_is_either_taught_or_a_probe():
 def jumbles(statements, alike=(), kinds=()):
     """Draw many for the first statement."""
     known = Associations(dict(alike), {said: dict(kinds) for said in statements}, ["stray"])
-    jumbler = Jumbler(statements, known, Random(0))
+    jumbler = QuestionScrambler(statements, known, Random(0))
     return {jumbler.question(statements[0]) for _ in range(40)} - {None}
 
 
@@ -131,5 +131,5 @@ def test_no_text_breaks_the_questions_and_no_probe_is_taught_or_gives_itself_awa
     assert all(question.endswith(("?", "？")) for question in jumbles([text]))
     assert not {probe.question for probe in fact.probes} & {each.prompt for each in lessons(fact)}
     for probe in fact.probes:
-        assert supplies(text, probe.answer)
-        assert not supplies(probe.question, probe.answer)
+        assert contains_answer(text, probe.answer)
+        assert not contains_answer(probe.question, probe.answer)

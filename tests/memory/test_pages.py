@@ -11,7 +11,7 @@ from support import write_vault
 from wikimem import Wiki, WikimemError
 from wikimem.memory import store as store_module
 from wikimem.memory.pages import PageLocation, file_name
-from wikimem.vault.entry_format import Entry, tidy, written
+from wikimem.vault.entry_format import Entry, format_entry, normalise_text
 from wikimem.vault.markdown import parse_page
 from wikimem.vault.memory_page import MemoryPage
 
@@ -22,7 +22,7 @@ PIECES = [
     *"ab 1.-#>*_`\\<%![]^:\n\t中", "---", "```", "<br>", "2026-03-01", "**A:** ", " ^id", "k:: v",
     "[[Oak]]", "- ", "%%", "<!--", "[ ] ",
 ]  # fmt: skip
-TEXTS = st.lists(st.sampled_from(PIECES), max_size=10).map("".join).map(tidy).filter(bool)
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=10).map("".join).map(normalise_text).filter(bool)
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def wiki(tmp_path):
 
 
 def add(wiki, *texts, place=OAK):
-    with wiki.memory._store.change() as change:
+    with wiki.memory._store.transaction() as change:
         return change.add(place, [Entry(text.split()[-1].strip("."), text) for text in texts])
 
 
@@ -46,7 +46,7 @@ def found(wiki, question):
 )
 def test_any_text_is_one_entry_and_one_passage_and_reads_back(text, date, speaker):
     entries = Entry("x1", text, date, speaker, (("seen", "2026"),)), Entry("x2", "The next one.")
-    page = HEAD + "\n".join(line for entry in entries for line in written(entry))
+    page = HEAD + "\n".join(line for entry in entries for line in format_entry(entry))
     assert MemoryPage.of("a.md", page).entries == entries
     passages = parse_page("a.md", page, "obsidian").passages
     assert [passage.entry for passage in passages] == list(entries)
@@ -80,7 +80,7 @@ def test_what_a_person_writes_on_a_page_is_found_and_survives_the_next_write(wik
     add(wiki, "Oaks live long.")
     assert own in file.read_text()
     assert found(wiki, "tannin") == found(wiki, "autumn") == [PATH]
-    with wiki.memory._store.change() as change:
+    with wiki.memory._store.transaction() as change:
         jays = change.page(PATH).entries[1]
         change.put(PATH, jays.with_fields(pinned="true"))
     assert (
@@ -92,7 +92,7 @@ def test_a_page_saved_during_a_write_wins(wiki):
     add(wiki, "Oaks grow slowly.")
 
     def write_slowly():
-        with wiki.memory._store.change() as change:
+        with wiki.memory._store.transaction() as change:
             change.add(OAK, [Entry("a", "Oaks live long.")])
             (wiki.root / PATH).write_text(HEAD + "- Mine.\n")
 
@@ -159,7 +159,7 @@ def test_a_change_that_fails_between_two_pages_is_finished_by_the_next_writer(wi
         real(file, data)
 
     def forget():
-        with wiki.memory._store.change() as change:
+        with wiki.memory._store.transaction() as change:
             change.archive(PATH, change.page(PATH).entries[0], "forgotten", datetime(2026, 3, 1))
 
     with monkeypatch.context() as patch:
@@ -167,7 +167,7 @@ def test_a_change_that_fails_between_two_pages_is_finished_by_the_next_writer(wi
         with pytest.raises(WikimemError, match="No space left"):
             forget()
     add(wiki, "Oaks shed leaves.")
-    pages = wiki.memory._store.look().pages(archived=None)
+    pages = wiki.memory._store.read().pages(archived=None)
     assert [[entry.id for entry in page.entries] for page in pages] == [
         ["slowly"],
         ["long", "leaves"],

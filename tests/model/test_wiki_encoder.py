@@ -16,7 +16,7 @@ from wikimem.model.wiki_encoder import (
     l_var,
     rounded_leaky_relu,
 )
-from wikimem.train.fit_wiki_encoder import Batches, fit_wiki, prepare
+from wikimem.train.fit_wiki_encoder import Batches, build_objective, fit_wiki
 from wikimem.train.job import QuestionPairs, WikiSettings
 from wikimem.train.world import World
 
@@ -147,7 +147,7 @@ def test_a_passage_with_no_other_to_learn_from_cannot_memorise_its_questions():
         target=np.concatenate([passages, pages]),
         relation=np.repeat(np.array([DESCRIBES, DESCRIBES + 1], np.int32), len(pages)),
     )
-    objective = prepare(alone, COPIED, WikiSettings(), World())
+    objective = build_objective(alone, COPIED, WikiSettings(), World())
     objective.model.gain.data.fill_(1)
     np.testing.assert_allclose(objective.states(), TEXT, atol=1e-5)
 
@@ -163,7 +163,7 @@ def test_a_passage_with_no_vector_keeps_none():
 
 
 def test_phase_one_reaches_only_the_projection_and_the_lookup_rows():
-    objective = prepare(GRAPH, COPIED, WikiSettings(), World())
+    objective = build_objective(GRAPH, COPIED, WikiSettings(), World())
     objective.phase_one(np.random.default_rng(0)).backward()
     reached = {name for name, w in objective.model.named_parameters() if w.grad is not None}
     assert reached == {"w_p.weight", "lookup"}
@@ -172,7 +172,7 @@ def test_phase_one_reaches_only_the_projection_and_the_lookup_rows():
 def test_a_lookup_row_follows_its_name_and_not_its_place():
     def rows(keys):
         graph = replace(GRAPH, entity_keys=keys.copy())
-        return prepare(graph, COPIED, WikiSettings(), World()).model.lookup
+        return build_objective(graph, COPIED, WikiSettings(), World()).model.lookup
 
     assert torch.equal(rows(GRAPH.entity_keys), rows(GRAPH.entity_keys[::-1]).flip(0))
 

@@ -7,8 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wikimem import Wiki, WikimemError
-from wikimem.text.dates import Period, absolute_period, date_in_file_name, moment, period, spell
-from wikimem.text.time_phrases import mentions
+from wikimem.text.dates import (
+    Period,
+    absolute_period,
+    date_in_file_name,
+    format_time,
+    period,
+    start_or_now,
+)
+from wikimem.text.time_phrases import find_time_phrases
 
 
 @pytest.mark.parametrize(
@@ -45,7 +52,7 @@ def test_a_date_spans_as_much_as_it_leaves_open(text, start, end):
     ("text", "days"), [("yesterday", 1), ("前天", 2), ("7d", 7), ("2周前", 14)]
 )
 def test_a_relative_date_counts_back_from_today(text, days):
-    assert moment(text).date() == date.today() - timedelta(days)
+    assert start_or_now(text).date() == date.today() - timedelta(days)
 
 
 def test_a_date_with_two_readings_is_refused_with_both():
@@ -139,7 +146,9 @@ def test_a_file_name_gives_its_day(path):
     ],
 )
 def test_running_text_is_read_by_the_same_grammar(text, day):
-    assert [time.readings[0].first for time in mentions(text, WEDNESDAY)] == [day.toordinal()]
+    assert [time.readings[0].first for time in find_time_phrases(text, WEDNESDAY)] == [
+        day.toordinal()
+    ]
 
 
 def test_a_search_can_be_narrowed_to_last_week(tmp_path):
@@ -156,5 +165,5 @@ def test_a_search_can_be_narrowed_to_last_week(tmp_path):
 @given(st.lists(st.datetimes(max_value=datetime(9000, 1, 1)), min_size=2, max_size=2))
 def test_spellings_read_back_and_sort_as_their_moments_do(pair):
     first, second = sorted(each.replace(microsecond=0) for each in pair)
-    assert moment(spell(first)) == first
-    assert spell(first) <= spell(second)
+    assert start_or_now(format_time(first)) == first
+    assert format_time(first) <= format_time(second)

@@ -178,7 +178,7 @@ def test_a_missing_folder_and_a_file_are_told_apart(tmp_path):
 
 def test_scanning_and_resolving_load_no_parser(tmp_path):
     program = (
-        "import sys, pathlib, wikimem.vault.resolve, wikimem.vault.discovery as discovery;"
+        "import sys, pathlib, wikimem.vault.links, wikimem.vault.discovery as discovery;"
         "discovery.scan(pathlib.Path(sys.argv[1])); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True).split()

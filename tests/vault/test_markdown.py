@@ -73,7 +73,7 @@ def test_an_empty_file_is_a_page(encoding, tmp_path):
 def test_the_decoder_prints_nothing_of_its_own(tmp_path):
     (tmp_path / "a.md").touch()
     program = (
-        "import pathlib, wikimem.vault.note as note;"
+        "import pathlib, wikimem.vault.markdown as note;"
         "note.read_page(pathlib.Path(), 'a.md', 'obsidian')"
     )
     run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)

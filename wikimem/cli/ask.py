@@ -121,10 +121,10 @@ def ask(
         if batch is None:
             _print(reply(text, refresh=not no_refresh), wiki, json, remember)
             return
-        from wikimem.index.freshness import looks
+        from wikimem.index.freshness import scan_schedule
         from wikimem.vault.line_reader import read_lines
 
-        refreshes = repeat(False) if no_refresh else looks(lambda: wiki.status().pages)
+        refreshes = repeat(False) if no_refresh else scan_schedule(lambda: wiki.status().pages)
         _answer_batch(read_lines(batch), reply, refreshes)
 
 

@@ -12,7 +12,7 @@ from wikimem import config
 from wikimem.encoder.encoding import ENDPOINT, Encoding, Role
 from wikimem.encoder.model_folder import prefixes
 from wikimem.errors import EncoderUnavailableError, WikimemError
-from wikimem.openai_client import connect, describe, is_passing
+from wikimem.openai_client import connect, describe, is_transient
 
 # Text Embeddings Inference takes no more by default.
 _BATCH = 32
@@ -80,7 +80,7 @@ class EndpointEncoder:
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         except openai.APIError as error:
             cause = describe(error, self._endpoint)
-            if is_passing(error):
+            if is_transient(error):
                 raise EncoderUnavailableError(
                     f"{cause} Start the server or try later, or check WIKIMEM_EMBED_URL."
                 ) from None

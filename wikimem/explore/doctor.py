@@ -8,7 +8,7 @@ from typing import get_args
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.explore.page_lookup import Spellings
-from wikimem.index.changes import compare
+from wikimem.index.changes import find_changes
 from wikimem.reports import Checkup, Finding, FindingKind
 from wikimem.store import page_queries
 from wikimem.store.schema import DAMAGED, NoIndexError
@@ -71,7 +71,7 @@ def _verify_and_count_stale(engine: Engine, index: Snapshot) -> int:
 
 
 def _count_stale(engine: Engine, index: Snapshot) -> int:
-    return len(compare(index, engine.root, None, embed=False)[1])
+    return len(find_changes(index, engine.root, None, embed=False)[1])
 
 
 def _unusable_index(engine: Engine, error: WikimemError) -> Finding:

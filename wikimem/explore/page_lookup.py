@@ -14,7 +14,7 @@ from wikimem.store import page_queries
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.folding import fold
 from wikimem.text.scripts import is_unspaced
-from wikimem.vault.links import PageNames, file_title, link_keys, matching, wiki_target
+from wikimem.vault.links import PageNames, best_matches, file_title, link_keys, wiki_target
 from wikimem.vault.page import Link
 
 _SEPARATORS = re.compile(r"[\W_]+")
@@ -55,7 +55,9 @@ def find_page(index: Snapshot, name: str) -> str:
     name = " ".join(name.split())  # Links ignore spacing, and a refusal stays on one line.
     for target in _targets(name, path):
         link = Link(target, "wiki", "link", "", 0)
-        if found := matching(link, "", page_queries.pages_under(index, link_keys(link, ""))):
+        if found := best_matches(
+            link, "", page_queries.pages_with_keys(index, link_keys(link, ""))
+        ):
             return _single_match(name, sorted(found))
     if path is None:
         raise WikimemError(f"“{name}” is outside the vault. Give a page's path or its title.")

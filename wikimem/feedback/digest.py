@@ -12,11 +12,11 @@ from xxhash import xxh32_intdigest
 
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
-from wikimem.feedback.events import spelt
+from wikimem.feedback.events import to_journal
 from wikimem.progress import log
 from wikimem.store.feedback_db import VERSION, FeedbackDigest, FeedbackWriter
 from wikimem.store.journal import Event
-from wikimem.store.layout import refuse_links, write_atomically
+from wikimem.store.layout import refuse_symlinks, write_atomically
 from wikimem.store.snapshot import Snapshot
 
 _TAIL_BYTES = 256
@@ -94,9 +94,9 @@ def _update(
     with suppress(OSError, WikimemError):
         if save and moves:
             # From now on the page is known by its new path, however much it is edited.
-            engine.journal.append("feedback", map(spelt, moves), durable=False)
+            engine.journal.append("feedback", map(to_journal, moves), durable=False)
         if save:
-            refuse_links(engine.root, engine.layout.cache)
+            refuse_symlinks(engine.root, engine.layout.cache)
             write_atomically(engine.layout.learned, writer.serialize())
     return digest
 

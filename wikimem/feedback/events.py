@@ -67,7 +67,7 @@ class Reset(NamedTuple):
 FeedbackEvent = QuestionFeedback | Move | Pruning | Reset
 
 
-def spelt(event: FeedbackEvent) -> Event:
+def to_journal(event: FeedbackEvent) -> Event:
     """Convert an event to the fields of a journal line."""
     match event:
         case QuestionFeedback(question, verdicts, marks, episode):

@@ -19,7 +19,7 @@ from wikimem.feedback.events import (
     Pruning,
     QuestionFeedback,
     Reset,
-    spelt,
+    to_journal,
 )
 from wikimem.feedback.page_identity import PageIdentifier
 from wikimem.memory.store import MemoryStore
@@ -210,7 +210,7 @@ def _with_marks(
 def _append(store: MemoryStore, events: Iterable[FeedbackEvent]) -> None:
     """Write events to the journal. Then update the digest, so that the next question need not."""
     with store.batch(), store.locked():
-        store.engine.journal.append("feedback", map(spelt, events), durable=True)
+        store.engine.journal.append("feedback", map(to_journal, events), durable=True)
         store.defer(_update_digest)
 
 

@@ -67,7 +67,7 @@ class RefsBuilder:
     def add_mentions(self, parts: Parts, known: Mentions, opens_page: bool) -> None:
         """Join the passage to the names in its text, and to the pages that it names."""
         for part, text in enumerate(parts.texts()):
-            for name, partial in found_names(text):
+            for name, partial in find_names(text):
                 if not is_name(key := name_key(name)):
                     continue
                 subject = opens_page and part == FIRST_SENTENCE and text.startswith(name)
@@ -131,7 +131,7 @@ def _short_titles(title: str) -> Iterator[str]:
         yield from (left, right)
 
 
-def found_names(sentence: str) -> Iterator[tuple[str, bool]]:
+def find_names(sentence: str) -> Iterator[tuple[str, bool]]:
     """Yield what looks like a name in a sentence, and whether it is only part of a longer one."""
     for match in _SPAN.finditer(sentence):
         span = match[0]

@@ -99,7 +99,7 @@ def parts_mentioning(parts: Parts, name: str) -> list[int]:
     return [part for part, text in enumerate(parts.texts()) if mentions.find(name_key(text))]
 
 
-def borne_out(triples: Iterable[Triple], parts: Parts) -> tuple[Triple, ...]:
+def supported_triples(triples: Iterable[Triple], parts: Parts) -> tuple[Triple, ...]:
     """Keep the triples whose head and tail are different names that occur in the passage."""
     return tuple(
         triple

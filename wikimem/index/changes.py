@@ -36,7 +36,7 @@ class Changes:
         return len(self.stamps) + len(self.gone)
 
 
-def compare(
+def find_changes(
     index: Snapshot, root: Path, paths: Collection[str] | None, *, embed: bool
 ) -> tuple[Scan, Changes]:
     """Find what has changed at or under `paths`, or with None in the whole vault.

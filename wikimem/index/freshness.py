@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import repeat
 
 from wikimem.errors import WikimemError
-from wikimem.index.changes import Changes, compare
+from wikimem.index.changes import Changes, find_changes
 from wikimem.index.encoders import Encoders
 from wikimem.progress import Progress, log
 from wikimem.store.reader import Reader, is_sealed
@@ -48,7 +48,7 @@ def catch_up(reader: Reader, encoders: Encoders, progress: Progress) -> frozense
 def find_work(reader: Reader) -> tuple[Changes, bool]:
     """Give the files that differ from the index, and whether an update is due. Writes nothing."""
     with reader.snapshot() as index:
-        found, changes = compare(index, reader.layout.root, None, embed=False)
+        found, changes = find_changes(index, reader.layout.root, None, embed=False)
         needs_upkeep = (
             found.dialect != index.header.dialect
             or not is_sealed(index.folder)
@@ -57,7 +57,7 @@ def find_work(reader: Reader) -> tuple[Changes, bool]:
         return changes, bool(changes) or (needs_upkeep and os.access(index.folder, os.W_OK))
 
 
-def looks(page_count: Callable[[], int]) -> Iterator[bool]:
+def scan_schedule(page_count: Callable[[], int]) -> Iterator[bool]:
     """Yield, for each question in a series, whether to scan for changed notes first."""
     yield True
     try:

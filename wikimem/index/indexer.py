@@ -8,10 +8,10 @@ from pathlib import Path
 
 from wikimem.encoder.catalog import canonical
 from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL, Encoder
-from wikimem.index.changes import Changes, compare
+from wikimem.index.changes import Changes, find_changes
 from wikimem.index.embedding import Embedder
 from wikimem.index.encoders import Encoders
-from wikimem.index.update import PASSAGES, Budget, Update
+from wikimem.index.update import BUDGET_PASSAGES, Budget, Update
 from wikimem.index.write_lock import write_lock
 from wikimem.progress import Progress, log, silent
 from wikimem.reports import IndexReport
@@ -84,13 +84,15 @@ class Indexer:
             with reader.snapshot() as old:
                 check(old)
                 encoder = self.encoders.of_index(old.header)
-                found, changes = compare(old, self.layout.root, None, embed=encoder is not None)
+                found, changes = find_changes(
+                    old, self.layout.root, None, embed=encoder is not None
+                )
                 header = replace(old.header, dialect=found.dialect)
                 _, left = self._apply(old, header, encoder, changes, Budget())
             with reader.snapshot() as new:
                 if changes and new.page_count <= _SAMPLE_PAGES and self._has_outgrown_english(new):
                     log.info("Run `wikimem index` to get an encoder for the notes not in English.")
-                if _needs_compaction(new) and (left or new.passage_count > PASSAGES):
+                if _needs_compaction(new) and (left or new.passage_count > BUDGET_PASSAGES):
                     log.info("Over half of the index is old text. `wikimem index` reclaims it.")
                 elif _needs_compaction(new):
                     self._build(scan(self.layout.root), new.header, encoder, new)
@@ -124,7 +126,7 @@ class Indexer:
             encoder = self.encoders.get(name, old.header.identity, fetch=True)
             if encoder is not None and encoder.identity != old.header.identity:
                 return self._reembed(old, name, encoder)
-            found, changes = compare(old, root, paths, embed=encoder is not None)
+            found, changes = find_changes(old, root, paths, embed=encoder is not None)
             # The same weights may have got a new name, as when their folder is moved.
             name = old.header.encoder if encoder is None else name
             header = replace(old.header, dialect=found.dialect, encoder=name)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import cast
 
 from wikimem.graph.builder import RefsBuilder, page_names
-from wikimem.graph.edges import ResolvedLink, borne_out
+from wikimem.graph.edges import ResolvedLink, supported_triples
 from wikimem.graph.names import Mentions
 from wikimem.graph.parts import Parts
 from wikimem.index.changes import Changes
@@ -33,13 +33,13 @@ from wikimem.vault.page import Link, SkippedFile
 _FILES = 500
 """The budget of files to read. As many again may be removed."""
 
-BYTES = 2_000_000
+BUDGET_BYTES = 2_000_000
 """The budget for the total size of the files read."""
 
-PASSAGES = 2000
+BUDGET_PASSAGES = 2000
 """The budget of passages to store or link, including old ones that name a new page."""
 
-EMBEDDINGS = 300
+BUDGET_EMBEDDINGS = 300
 """The budget of passages to embed."""
 
 _CHUNK = 500
@@ -50,7 +50,7 @@ class Budget:
     """The work that an update may still do while a question waits for it."""
 
     def __init__(self) -> None:
-        self._passages, self._embeddings = PASSAGES, EMBEDDINGS
+        self._passages, self._embeddings = BUDGET_PASSAGES, BUDGET_EMBEDDINGS
         self._relinked: set[int] = set()
 
     def spend(self, passages: int, embeddings: int, relinked: Collection[int]) -> bool:
@@ -168,7 +168,7 @@ def _files_within_budget(root: Path, paths: Iterable[str]) -> list[str]:
             sizes[path] = (root / path).stat().st_size
     smallest = sorted(sizes, key=sizes.__getitem__)[:_FILES]
     totals = accumulate(sizes[path] for path in smallest)
-    return [path for path, total in zip(smallest, totals, strict=True) if total <= BYTES]
+    return [path for path, total in zip(smallest, totals, strict=True) if total <= BUDGET_BYTES]
 
 
 def _relink(
@@ -244,7 +244,7 @@ class _Linker:
         refs.add_mentions(parts, self._mentions, opens_page=source.id == source.page)
         if extracted := self._extracted.get(source.digest):
             # The file may be a stranger's, so its triples are tested again.
-            refs.add_triples(borne_out(extracted.triples, parts), parts)
+            refs.add_triples(supported_triples(extracted.triples, parts), parts)
         self._edges.add(source, refs.build(), links)
 
 

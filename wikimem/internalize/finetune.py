@@ -15,17 +15,17 @@ from wikimem.internalize.everyday_text import ANCHOR_PROSE, ANCHORS, CHECK_PROSE
 from wikimem.internalize.lessons import (
     Associations,
     FactLessons,
-    Jumbler,
+    QuestionScrambler,
     fact_lessons,
     llm_questions,
     plain_words,
 )
 from wikimem.internalize.lora import LoraModel, Pack, TokenExample, packs
 from wikimem.internalize.stable_facts import StableFact
-from wikimem.llm.client import configured
+from wikimem.llm.client import configured_chat
 from wikimem.memory import adapters
 from wikimem.memory.adapters import AdaptedModel, AdapterManifest
-from wikimem.memory.cloze import gaps, supplies
+from wikimem.memory.cloze import contains_answer, gaps
 from wikimem.memory.store import MemoryStore
 from wikimem.progress import Progress, log
 from wikimem.reports import Comparison, Forgetting, InternalizeReport, SkippedFact
@@ -73,7 +73,7 @@ class FinetuneRun:
     ) -> None:
         self._engine, self._model_name, self._folder = engine, model_name, folder
         self._facts, self._earlier = facts, earlier
-        self._digests = {fact.id: adapters.digest(fact.text) for fact in facts}
+        self._digests = {fact.id: adapters.fact_digest(fact.text) for fact in facts}
         self._marked = {at for at, f in enumerate(facts) if earlier and earlier.marks(f.id, f.text)}
 
     def run(self, max_epochs: int | None, skipped: tuple[SkippedFact, ...]) -> InternalizeReport:
@@ -128,7 +128,7 @@ class FinetuneRun:
     def _lessons(self, new: set[int]) -> list[FactLessons]:
         statements = [fact.statement for fact in self._facts]
         # An LLM that is itself adapted to recite facts cannot write questions.
-        chat = configured() if new and not AdaptedModel.of(self._engine.layout) else None
+        chat = configured_chat() if new and not AdaptedModel.of(self._engine.layout) else None
         wanted = [statements[at] for at in sorted(new)]
         return fact_lessons(
             statements, llm_questions(chat, wanted, self._engine.progress) if chat else {}
@@ -147,8 +147,12 @@ class FinetuneRun:
 
     def _warn_of_changes(self) -> None:
         """Warn if a fact changed or went meanwhile: a purge could not know of this adapter."""
-        pages = MemoryStore(self._engine).look().pages("facts")
-        now = {(entry.id, adapters.digest(entry.plain)) for page in pages for entry in page.entries}
+        pages = MemoryStore(self._engine).read().pages("facts")
+        now = {
+            (entry.id, adapters.fact_digest(entry.plain))
+            for page in pages
+            for entry in page.entries
+        }
         if not now.issuperset(self._digests.items()):
             log.warning(
                 "A fact changed or was forgotten during training, and the adapter holds it as it "
@@ -169,7 +173,7 @@ def _train(
     """Train, and give the number of epochs. Facts in `known` start out being only rehearsed."""
     random, anchors = Random(len(known)), _anchor_targets(lora)
     statements = [fact.statement for fact in lessons]
-    scrambler = Jumbler(statements, _associations(lora, statements), random)
+    scrambler = QuestionScrambler(statements, _associations(lora, statements), random)
     weights = [weight for weight in lora.model.parameters() if weight.requires_grad]
     rate = _RATE * min(1, _RATE_WIDTH / lora.model.get_input_embeddings().embedding_dim) ** 0.5
     optimiser = torch.optim.AdamW(weights, rate, betas=(0.8, 0.98), weight_decay=0, fused=True)
@@ -201,7 +205,7 @@ def _train(
 
 
 def _draw_examples(
-    lora: LoraModel, fact: FactLessons, scrambler: Jumbler, is_weak: bool, random: Random
+    lora: LoraModel, fact: FactLessons, scrambler: QuestionScrambler, is_weak: bool, random: Random
 ) -> Iterator[TokenExample]:
     """Draw a question, a scrambled one (two for a weak fact), and an opening to continue."""
     if group := random.choice([fact.main, random.choice([fact.main, *fact.others])]):
@@ -286,7 +290,7 @@ def _kind_words(
     rows = (logits[0] for pack in packs(examples) for logits in pack.split(pack.logits(lora.model)))
     for (statement, _), row in zip(prompts, rows, strict=True):
         for chance, at in zip(*row[tokens].softmax(0).topk(_KIND_WORDS), strict=True):
-            if not supplies(answers[statement], words[at]):
+            if not contains_answer(answers[statement], words[at]):
                 # The square root keeps "name", which suits any value, from crowding out the others.
                 yield statement, words[at], chance.sqrt().item()
 
@@ -306,7 +310,7 @@ def _passing_facts(
             }
             replies = lora.replies([lora.chat(p.question, p.reply) for p in probes.values()])
             for (at, probe), reply in zip(probes.items(), replies, strict=True):
-                if not supplies(reply, probe.answer):
+                if not contains_answer(reply, probe.answer):
                     passing.remove(at)
         passed |= passing
     progress(stage, len(lessons), len(lessons))
@@ -317,7 +321,9 @@ def _general_score(lora: LoraModel) -> float:
     """Give the percentage of everyday questions that are answered correctly."""
     # Models often repeat the question first, so it stands in as the reply to set the length.
     replies = lora.replies([lora.chat(question, question) for question, _ in CHECKS])
-    right = sum(supplies(reply, answer) for reply, (_, answer) in zip(replies, CHECKS, strict=True))
+    right = sum(
+        contains_answer(reply, answer) for reply, (_, answer) in zip(replies, CHECKS, strict=True)
+    )
     return 100 * right / len(CHECKS)
 
 

@@ -19,7 +19,7 @@ from wikimem.graph.names import name_key
 from wikimem.llm.client import Chat
 from wikimem.llm.replies import LlmError, Reply, UnusableReplyError
 from wikimem.memory.clauses import is_specific
-from wikimem.memory.cloze import Gap, gaps, segments, supplies
+from wikimem.memory.cloze import Gap, chinese_words, contains_answer, gaps
 from wikimem.progress import Progress, log
 from wikimem.text.scripts import is_chinese
 from wikimem.text.words import STOP_WORDS, topic_terms
@@ -213,14 +213,14 @@ def _valid_questions(statement: str, answer: str, reply: Reply) -> list[str]:
         if len(text) <= _MAX_QUESTION_CHARACTERS
         and text.isprintable()
         and text.endswith(("?", "？"))
-        if topic.intersection(topic_terms(text)) and not supplies(text, answer)
+        if topic.intersection(topic_terms(text)) and not contains_answer(text, answer)
     ]
     if not kept:
         raise ValueError('"questions" held no question that names the subject and not the answer')
     return kept[:_LLM_QUESTIONS]
 
 
-class Jumbler:
+class QuestionScrambler:
     """Makes scrambled questions, each of which fits only one of the statements."""
 
     def __init__(
@@ -296,7 +296,7 @@ def _names_and_words(statement: str, answer: str) -> tuple[list[str], list[str]]
         # The dictionary cuts an unknown name anywhere, so the opening is taken for the name.
         name, rest = before[:_NAME_CHARACTERS], f"{before[_NAME_CHARACTERS:]} {after}"
         return [name] * bool(name), [
-            w for w in segments(rest) if w.isalnum() and w not in STOP_WORDS
+            w for w in chinese_words(rest) if w.isalnum() and w not in STOP_WORDS
         ]
     bare = (w.strip(".,;:!?").removesuffix("'s") for w in f"{before} . {after}".split())
     words = ["" if word.lower() in STOP_WORDS else word for word in bare]

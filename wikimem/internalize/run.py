@@ -12,7 +12,7 @@ from wikimem.internalize.stable_facts import StableFact, split_by_stability
 from wikimem.memory import adapters
 from wikimem.memory.store import MemoryStore
 from wikimem.reports import InternalizeReport, SkippedFact
-from wikimem.store.layout import DRAFT, Layout, refuse_links, write_atomically
+from wikimem.store.layout import TEMP_SUFFIX, Layout, refuse_symlinks, write_atomically
 
 
 def internalize(engine: Engine, model: str, *, epochs: int | None = None) -> InternalizeReport:
@@ -64,9 +64,9 @@ def _select_facts(engine: Engine) -> tuple[list[StableFact], tuple[SkippedFact, 
 
 def _prepare_folder(layout: Layout, folder: Path) -> None:
     """Fail before training if the adapter cannot be written, and delete a killed run's drafts."""
-    refuse_links(layout.root, folder)
-    adapters.home(layout).mkdir(exist_ok=True)
+    refuse_symlinks(layout.root, folder)
+    adapters.adapters_folder(layout).mkdir(exist_ok=True)
     # Weights can give their facts away, and a purge cannot reach git's history.
-    write_atomically(adapters.home(layout) / ".gitignore", b"*\n")
-    for draft in folder.glob(f"*{DRAFT}"):
+    write_atomically(adapters.adapters_folder(layout) / ".gitignore", b"*\n")
+    for draft in folder.glob(f"*{TEMP_SUFFIX}"):
         draft.unlink()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wikimem.memory.cloze import gaps
-from wikimem.memory.facts.forget import facts
+from wikimem.memory.facts.forget import list_facts
 from wikimem.memory.facts.subjects import with_subject
 from wikimem.memory.store import MemoryStore
 from wikimem.reports import Fact, SkippedFact
@@ -33,7 +33,7 @@ class StableFact:
 
 def split_by_stability(store: MemoryStore) -> Iterator[StableFact | SkippedFact]:
     """Yield each fact that is not archived, as stable or as skipped."""
-    found = {fact.id: fact for fact in facts(store, None, archived=False)}
+    found = {fact.id: fact for fact in list_facts(store, None, archived=False)}
     pairs = [(f, found[rival]) for f in found.values() for rival in f.rivals if rival in found]
     # Rivals of one day are both kept: nothing says that either is out of date.
     outdated = {min(pair, key=_day).id for pair in pairs if _day(pair[0]) != _day(pair[1])}

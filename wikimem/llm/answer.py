@@ -9,8 +9,8 @@ from itertools import chain, zip_longest
 
 from wikimem.errors import WikimemError
 from wikimem.graph.names import name_key
-from wikimem.llm.client import Chat, required
-from wikimem.llm.replies import Reply, quoted
+from wikimem.llm.client import Chat, required_chat
+from wikimem.llm.replies import Reply, to_json
 from wikimem.results import Answer, Evidence, Result, WrittenAnswer
 
 BUDGET = 12_000
@@ -102,7 +102,7 @@ def answer(
         pool.add(search(query).results)
 
     try:
-        reflector = _Reflector(required(), first, open)
+        reflector = _Reflector(required_chat(), first, open)
         on_round(1, queries[0])
         last = _reflect_until_done(reflector, pool, queries, follow_up, rounds)
     except WikimemError as error:
@@ -163,7 +163,7 @@ class _EvidencePool:
         in_turn = filter(None, chain.from_iterable(zip_longest(*reversed(self._rounds))))
         chosen, room = set(), BUDGET
         for name in dict.fromkeys(chain(map(self._id, useful), in_turn)):
-            size = len(quoted([_passage_json(name, self._passages[name])]).encode())
+            size = len(to_json([_passage_json(name, self._passages[name])]).encode())
             if size <= room:
                 chosen.add(name)
                 room -= size

@@ -9,7 +9,7 @@ import openai
 
 from wikimem.config import Endpoint
 from wikimem.llm.replies import BusyError, LlmError, Shape, UnusableReplyError
-from wikimem.openai_client import CONNECT_SECONDS, connect, describe, is_passing
+from wikimem.openai_client import CONNECT_SECONDS, connect, describe, is_transient
 
 _SHORTEST_SECRET = 12
 """A shorter key is not masked: local servers get a word such as "ollama", which answers may use."""
@@ -86,7 +86,7 @@ class Completions:
         cause = describe(error, self._endpoint)
         if isinstance(error, _BAD_REQUEST):
             return UnusableReplyError(f"{cause} Check WIKIMEM_LLM_MODEL and its server's settings.")
-        if not is_passing(error):
+        if not is_transient(error):
             return LlmError(
                 f"{cause} Check WIKIMEM_LLM_URL, WIKIMEM_LLM_MODEL and WIKIMEM_LLM_KEY."
             )

@@ -13,8 +13,8 @@ from wikimem.llm.replies import (
     Reply,
     Shape,
     UnusableReplyError,
-    objects_in,
-    quoted,
+    json_objects,
+    to_json,
 )
 from wikimem.text.sentences import brief_reason
 
@@ -63,7 +63,7 @@ class Chat:
         in `data`. `check` rejects a reply with a ValueError, whose message the next try includes.
         A server that supports schemas enforces `shape`, without which small models copy the data.
         """
-        system, user = f"{instruction}\n\n{_RULES}", quoted(data)
+        system, user = f"{instruction}\n\n{_RULES}", to_json(data)
         completions = self._completions
         deadline = monotonic() + _TOTAL_TIMEOUTS * self._timeout
         correction = ""
@@ -101,7 +101,7 @@ class Chat:
 def _first_accepted(text: str, check: Callable[[Reply], _T]) -> _T:
     """Give the result of `check` for the first of a reply's JSON objects that it accepts."""
     errors = []
-    for reply in objects_in(text):
+    for reply in json_objects(text):
         try:
             return check(reply)
         except ValueError as error:
@@ -109,7 +109,7 @@ def _first_accepted(text: str, check: Callable[[Reply], _T]) -> _T:
     raise errors[0] if errors else ValueError("it held no JSON object")
 
 
-def configured() -> Chat | None:
+def configured_chat() -> Chat | None:
     """Give the model that the user has set, if any. Nothing is sent."""
     endpoint = config.endpoint("llm")
     if endpoint is None:
@@ -122,9 +122,9 @@ def configured() -> Chat | None:
     return Chat(endpoint, _timeout())
 
 
-def required() -> Chat:
+def required_chat() -> Chat:
     """Give the model that the user has set, or say how to set one."""
-    if chat := configured():
+    if chat := configured_chat():
         return chat
     raise LlmError(
         "No LLM is set. Set WIKIMEM_LLM_URL (such as http://localhost:11434/v1), WIKIMEM_LLM_MODEL "

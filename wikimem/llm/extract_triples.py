@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from wikimem.engine import Engine
-from wikimem.graph.edges import MAX_TRIPLES, Triple, borne_out
+from wikimem.graph.edges import MAX_TRIPLES, Triple, supported_triples
 from wikimem.graph.parts import FIRST_SENTENCE, HEADING, TITLE, Parts
-from wikimem.llm.client import Chat, required
+from wikimem.llm.client import Chat, required_chat
 from wikimem.llm.replies import LlmError, Reply, UnusableReplyError
 from wikimem.progress import log
 from wikimem.reports import ExtractReport
@@ -59,7 +59,7 @@ def erase_stale_triples(engine: Engine) -> None:
 
 def _extract_each(engine: Engine, pending: list[int], cached: int) -> Iterator[int | None]:
     """Yield the number of triples of each passage, or None if the model failed on it."""
-    chat = required()
+    chat = required_chat()
     plan = f"{len(pending):,} call{'s' * (len(pending) != 1)} to {chat.model}, one a passage"
     log.info("Extracting triples: %s (%s done before).", plan, f"{cached:,}")
     random.shuffle(pending)  # Or passages that always fail would stop every run at its start.
@@ -82,7 +82,9 @@ def _extract_one(engine: Engine, chat: Chat, digest: int) -> int:
     if (found := look_up()) is None:
         return 0
     parts, is_memory = found
-    triples = borne_out(chat.ask(_INSTRUCTION, _passage_json(parts), _parse_triples, _SHAPE), parts)
+    triples = supported_triples(
+        chat.ask(_INSTRUCTION, _passage_json(parts), _parse_triples, _SHAPE), parts
+    )
     file = TripleFile(engine.layout)
     with file.writing():
         if not is_memory or look_up():

@@ -35,7 +35,7 @@ class BusyError(LlmError):
         self.wait = wait
 
 
-def objects_in(text: str) -> list[Reply]:
+def json_objects(text: str) -> list[Reply]:
     """Give the JSON objects in a text, last first, without those inside reasoning tags."""
     text = text[-_MAX_CHARACTERS:]
     found: list[Reply] = []
@@ -51,12 +51,12 @@ def objects_in(text: str) -> list[Reply]:
             try:
                 value, position = _DECODER.raw_decode(text, match.start())
                 # Half of an escaped emoji is valid JSON, but can be neither printed nor stored.
-                found.append(json.loads(quoted(value)))
+                found.append(json.loads(to_json(value)))
             except (ValueError, RecursionError):
                 continue
     return found[::-1]
 
 
-def quoted(value: object) -> str:
+def to_json(value: object) -> str:
     """Write a value as JSON that UTF-8 can carry, with Chinese as it is."""
     return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()

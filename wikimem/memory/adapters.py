@@ -15,12 +15,12 @@ from xxhash import xxh3_64_hexdigest, xxh32_hexdigest
 from wikimem import config
 from wikimem.errors import WikimemError
 from wikimem.llm.replies import LlmError
-from wikimem.memory.cloze import gaps, supplies
+from wikimem.memory.cloze import contains_answer, gaps
 from wikimem.memory.facts.records import FactRecord
 from wikimem.memory.ids import linked_ids
 from wikimem.memory.pages import PageTransaction
 from wikimem.progress import log
-from wikimem.store.layout import Layout, refuse_links
+from wikimem.store.layout import Layout, refuse_symlinks
 
 VERSION = 1
 """The format of the manifest."""
@@ -53,7 +53,7 @@ class AdapterManifest:
 
     def marks(self, fact_id: str, text: str) -> bool:
         """Tell whether a fact is internal as it now reads."""
-        return self.trained.get(fact_id) == digest(text) and fact_id in self.internal
+        return self.trained.get(fact_id) == fact_digest(text) and fact_id in self.internal
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,8 +112,8 @@ class AdaptedModel:
             if self._manifest.marks(fact.id, fact.plain) and _answers(fact.sentence, question)
         ]
         reply = self._confident_reply(question) if held else ""
-        recited = [at for at in held if supplies(reply, facts[at].plain)]
-        agreeing = [at for at in recited if supplies(facts[at].sentence, value)]
+        recited = [at for at in held if contains_answer(reply, facts[at].plain)]
+        agreeing = [at for at in recited if contains_answer(facts[at].sentence, value)]
         return Recognition((agreeing or recited)[0], bool(agreeing)) if recited else None
 
     def _confident_reply(self, question: str) -> str:
@@ -162,7 +162,7 @@ def _manifests(layout: Layout) -> Iterator[tuple[Path, AdapterManifest | None]]:
 
 def read_manifest(layout: Layout, folder: Path) -> AdapterManifest | None:
     """Read the manifest of an adapter, if there is one, and none of its weights."""
-    refuse_links(layout.root, folder / WEIGHTS)
+    refuse_symlinks(layout.root, folder / WEIGHTS)
     if not (folder / WEIGHTS).exists():
         return None
     try:
@@ -181,15 +181,18 @@ def read_manifest(layout: Layout, folder: Path) -> AdapterManifest | None:
 
 def folders(layout: Layout) -> list[Path]:
     """List the folders that hold an adapter."""
-    return sorted(file.parent for file in home(layout).glob(f"*/{WEIGHTS}"))
+    return sorted(file.parent for file in adapters_folder(layout).glob(f"*/{WEIGHTS}"))
 
 
 def folder_of(layout: Layout, model: str) -> Path:
     """Give the folder of a model's adapter. Two publishers may use one short name."""
-    return home(layout) / f"{short_name(model)}-{xxh32_hexdigest(model.encode(errors='replace'))}"
+    return (
+        adapters_folder(layout)
+        / f"{short_name(model)}-{xxh32_hexdigest(model.encode(errors='replace'))}"
+    )
 
 
-def home(layout: Layout) -> Path:
+def adapters_folder(layout: Layout) -> Path:
     """Give the folder of all adapters."""
     return layout.home / "adapters"
 
@@ -199,6 +202,6 @@ def short_name(model: str) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", Path(model).name.lower()[:_NAME_LENGTH])) or "model"
 
 
-def digest(text: str) -> str:
+def fact_digest(text: str) -> str:
     """Hash a fact's text, so that an edit since training shows."""
     return xxh3_64_hexdigest(text.encode())

@@ -104,10 +104,12 @@ def gaps(statement: str) -> list[Gap]:
 def _is_fair(gap: Gap, statement: str) -> bool:
     """A question that holds its own answer would prove nothing."""
     asked = (gap.questions[0], *gap.probes)
-    return supplies(statement, gap.answer) and not any(supplies(q, gap.answer) for q in asked)
+    return contains_answer(statement, gap.answer) and not any(
+        contains_answer(q, gap.answer) for q in asked
+    )
 
 
-def supplies(reply: str, answer: str) -> bool:
+def contains_answer(reply: str, answer: str) -> bool:
     """Tell whether a reply holds every word of an answer that carries meaning."""
     said = words(reply)
     stems, run = set(map(stem, said)), "".join(said)
@@ -323,7 +325,7 @@ def _chinese_question_words(before: str, answer: str) -> tuple[str, ...]:
     return ("什么", "谁", "哪个", "啥")
 
 
-def segments(text: str) -> list[str]:
+def chinese_words(text: str) -> list[str]:
     """Cut a text into words that do not overlap."""
     import rjieba
 

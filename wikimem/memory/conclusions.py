@@ -8,7 +8,7 @@ from datetime import datetime, time
 from wikimem.engine import Engine
 from wikimem.graph.names import name_key
 from wikimem.memory.facts.records import stale_ids
-from wikimem.memory.facts.remember import place_of
+from wikimem.memory.facts.remember import facts_location
 from wikimem.memory.facts.replace import FiledEntry
 from wikimem.memory.ids import new_id
 from wikimem.memory.pages import PageTransaction, link
@@ -16,10 +16,10 @@ from wikimem.memory.store import MemoryStore
 from wikimem.memory.visibility import UNTRUE
 from wikimem.results import Evidence, WrittenAnswer
 from wikimem.store.entries import passage_digest
-from wikimem.text.dates import moment, spell
+from wikimem.text.dates import format_time, start_or_now
 from wikimem.text.scripts import is_chinese
 from wikimem.text.sentences import one_line
-from wikimem.vault.entry_format import Entry, tidy
+from wikimem.vault.entry_format import Entry, normalise_text
 
 _SUBJECT = "Conclusions"
 """The subject of the page of facts that holds all conclusions."""
@@ -38,8 +38,8 @@ def conclude(store: MemoryStore, written: WrittenAnswer) -> WrittenAnswer:
     text = (
         f"问：{question}\n答：{answer}" if is_chinese(question) else f"Q: {question}\nA: {answer}"
     )
-    with store.change() as pages:
-        kept = _save(store.engine, pages, Entry(new_id(), tidy(text)), written.evidence)
+    with store.transaction() as pages:
+        kept = _save(store.engine, pages, Entry(new_id(), normalise_text(text)), written.evidence)
     return replace(written, remembered=kept)
 
 
@@ -69,14 +69,14 @@ def _save(
     ]
     if (fields := _evidence_fields(engine, others, cited_conclusions)) is None:
         return None
-    now = moment(None)
+    now = start_or_now(None)
     if old and name_key(old.entry.plain) == name_key(new.plain):
         pages.put(old.path, old.entry.with_fields(**fields, stale=""))
         return old_id
     new = replace(new, date=now if old else datetime.combine(now, time.min))
-    path = pages.add(place_of(_SUBJECT), [new.with_fields(**fields)])
+    path = pages.add(facts_location(_SUBJECT), [new.with_fields(**fields)])
     if old:
-        ended = old.entry.with_fields(until=spell(now), by=link(path, new.id))
+        ended = old.entry.with_fields(until=format_time(now), by=link(path, new.id))
         pages.archive(old.path, ended, "replaced", now)
     return new.id
 

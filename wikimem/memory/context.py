@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from wikimem.errors import WikimemError
 from wikimem.memory.adapters import AdaptedModel
-from wikimem.memory.facts.records import SUFFIX
+from wikimem.memory.facts.records import FACTS_SUFFIX
 from wikimem.memory.facts.subjects import with_subject
 from wikimem.memory.ids import linked_ids
 from wikimem.memory.store import MemoryStore
@@ -17,9 +17,9 @@ from wikimem.results import Answer, Excerpt, Result
 from wikimem.store.entries import StoredEntry, entries, entries_by_id, page_texts
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.folding import fold_case
-from wikimem.text.sentences import cut, one_line, sentence_starts
+from wikimem.text.sentences import one_line, sentence_starts, truncate
 from wikimem.text.words import terms, topic_terms
-from wikimem.vault.entry_format import read_entries, tidy
+from wikimem.vault.entry_format import normalise_text, read_entries
 
 _SHORTEST = 20
 """Characters. Less of a text than this would only mislead."""
@@ -111,7 +111,7 @@ class PromptBlock:
             text = "…" * bool(start) + text[start:]
         # Each line break will cost its indent too.
         room -= len(_INDENT) * text[: max(room, 0)].count("\n")
-        self.add(replace(piece, text=cut(text, max(room, _SHORTEST))))
+        self.add(replace(piece, text=truncate(text, max(room, _SHORTEST))))
 
     def paths(self) -> tuple[str, ...]:
         """List the pages that are quoted, in the order in which they were taken."""
@@ -131,7 +131,7 @@ class PromptBlock:
 def context(store: MemoryStore, answer: Answer, budget: int) -> Context:
     """Lay out the best of an answer, and a little of the profile, within a budget."""
     engine, adapted = store.engine, AdaptedModel.of(store.layout)
-    block = PromptBlock(budget, adapted.internal_ids(store.look()) if adapted else ())
+    block = PromptBlock(budget, adapted.internal_ids(store.read()) if adapted else ())
     found, profile = engine.read(
         lambda index: ([*_result_pieces(index, answer)], [*_profile_pieces(index)]), refresh=False
     )
@@ -184,7 +184,7 @@ def _entry_piece(page: Result, found: Excerpt, stored: StoredEntry, rank: int) -
         order = section, f"{page.title} {len(page.path):04} {page.path}", found.lines[0]
         return Piece((heading, page.title), entry.speaker, text, order, page.path, (stored.id,))
     if stored.kind == "facts" and not stored.get("evidence"):
-        text = with_subject(text, page.title.removesuffix(SUFFIX))
+        text = with_subject(text, page.title.removesuffix(FACTS_SUFFIX))
     order, names = (section, "", rank), (stored.id, text)
     return Piece((heading,), day, text, order, page.path, names, _sources(stored))
 
@@ -231,4 +231,4 @@ def _heading_paths(piece: Piece) -> list[tuple[str, ...]]:
 
 def _compact(text: str) -> str:
     """Drop blank lines, and what a terminal would have to spell out at greater length."""
-    return "\n".join(filter(None, tidy(_REORDERING.sub("", text)).split("\n")))
+    return "\n".join(filter(None, normalise_text(_REORDERING.sub("", text)).split("\n")))

@@ -18,7 +18,7 @@ from wikimem.errors import WikimemError
 from wikimem.text.folding import compose, fold_case
 from wikimem.text.sentences import one_line
 from wikimem.vault.discovery import NOTE_SUFFIXES
-from wikimem.vault.entry_format import FORMAT, Entry, rewritten, written
+from wikimem.vault.entry_format import FORMAT, Entry, format_edited_entry, format_entry
 from wikimem.vault.markdown import Note, read_note
 from wikimem.vault.memory_page import Kind, MemoryPage
 
@@ -168,7 +168,7 @@ class PageTransaction:
         lines = list(found[0][0].lines)
         for _, old in sorted(found, key=lambda pair: pair[1].lines, reverse=True):
             at, new = slice(old.lines[0] - 1, old.lines[1]), entries[old.id]
-            lines[at] = [] if new is None else rewritten(lines[at], old, new)
+            lines[at] = [] if new is None else format_edited_entry(lines[at], old, new)
         self.rewrite(path, lines)
         if (left := self.page(path)) and not left.entries and not "".join(left.prose()).strip():
             self.rewrite(path, None)
@@ -182,7 +182,9 @@ class PageTransaction:
         """Move an entry to the archive, with any fields that it has gained. Give its new path."""
         page, _ = self._locate(path, entry.id)
         self.remove(path, entry.id)
-        return self.add(replace(PageLocation.of(page), archived=True), [marked(entry, reason, on)])
+        return self.add(
+            replace(PageLocation.of(page), archived=True), [with_archive_fields(entry, reason, on)]
+        )
 
     def edits(self) -> list[Edit]:
         """List what differs from the pages as they were read."""
@@ -232,7 +234,7 @@ def link(path: str, entry_id: str = "", label: str = "") -> str:
     return f"[[{path.removesuffix('.md')}{block}{'|' * bool(shown)}{shown}]]"
 
 
-def marked(entry: Entry, reason: Reason, on: datetime) -> Entry:
+def with_archive_fields(entry: Entry, reason: Reason, on: datetime) -> Entry:
     """Give an entry the fields that say when and why it was archived."""
     return entry.with_fields(archived=on.date().isoformat(), reason=reason)
 
@@ -249,4 +251,4 @@ def _entry_lines(entries: Sequence[Entry], heading: str) -> Iterator[str]:
         if entry.heading and entry.heading != heading:
             heading = entry.heading
             yield from ("", f"## {heading}", "")
-        yield from written(entry)
+        yield from format_entry(entry)

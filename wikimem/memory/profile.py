@@ -13,11 +13,11 @@ from wikimem.memory.consolidate.extract_facts import ForgottenFacts, unread_turn
 from wikimem.memory.consolidate.memory_snapshot import (
     LocatedEntry,
     MemorySnapshot,
+    find_user,
     is_user_role,
-    the_user,
 )
-from wikimem.memory.consolidate.statements import in_earnest, statements
-from wikimem.memory.consolidate.topics import foremost, likings, main_topics, topic_key
+from wikimem.memory.consolidate.statements import statements, unretracted_turns
+from wikimem.memory.consolidate.topics import liked_things, main_topics, top_facts, topic_key
 from wikimem.memory.pages import PageLocation, PageTransaction
 from wikimem.memory.router.decide import Router
 from wikimem.memory.store import MemoryStore
@@ -37,7 +37,7 @@ _LONG = 400
 
 _Section = Literal["facts", "interests", "traits"]
 
-PLACE = PageLocation("profile", "profile", "Profile of the user")
+PROFILE_LOCATION = PageLocation("profile", "profile", "Profile of the user")
 """Where the profile's page is."""
 HEADINGS: dict[tuple[_Section, Window], tuple[str, str]] = {
     ("facts", "all"): ("Facts", "基本情况"),
@@ -141,8 +141,8 @@ class User:
     @classmethod
     def of(cls, pages: PageTransaction, snapshot: MemorySnapshot) -> "User":
         """Find the user. The `user` property of the profile's page settles who that is."""
-        page = page_at(pages, PLACE)
-        name = (page and page.get("user")) or the_user([turn.entry for turn in snapshot.turns])
+        page = page_at(pages, PROFILE_LOCATION)
+        name = (page and page.get("user")) or find_user([turn.entry for turn in snapshot.turns])
         turns = [turn for turn in snapshot.turns if _is_user(turn.entry.speaker, name)]
         facts = [fact for fact in snapshot.facts if _is_about(fact, name)]
         return cls(name or ("user" if facts else None), turns, facts)
@@ -156,7 +156,7 @@ class User:
 
 def profile(store: MemoryStore) -> Profile:
     """Say what is known of the user. Nothing is written, and no LLM is asked."""
-    stamps = scan_paths(store.engine.root, [store.look().folder]).stamps
+    stamps = scan_paths(store.engine.root, [store.read().folder]).stamps
     if store.last_profile is None or store.last_profile[0] != stamps:
         store.last_profile = stamps, _from_pages(store)
     _, known = store.last_profile
@@ -165,16 +165,16 @@ def profile(store: MemoryStore) -> Profile:
 
 def _from_pages(store: MemoryStore) -> Profile:
     """Read the profile as `consolidate` would leave it now, by a dry run of that step."""
-    pages, ledger = store.look(), Ledger.load(store.layout)
+    pages, ledger = store.read(), Ledger.load(store.layout)
     snapshot = MemorySnapshot.of(pages)
     user = User.of(pages, snapshot)
     user = replace(user, facts=_with_unextracted(snapshot, ledger, user))
     editor, lines = DerivedPageEditor(pages, snapshot, ledger), list(profile_lines(snapshot, user))
     editor.note_forgotten()
-    list(editor.update(PLACE, lines))
-    order = {line.entry(PLACE).id: at for at, line in enumerate(lines)}
+    list(editor.update(PROFILE_LOCATION, lines))
+    order = {line.entry(PROFILE_LOCATION).id: at for at, line in enumerate(lines)}
     parts: dict[str, list[Observation]] = {"facts": [], "interests": [], "traits": [], "notes": []}
-    if page := page_at(pages, PLACE):
+    if page := page_at(pages, PROFILE_LOCATION):
         for entry in sorted(page.entries, key=lambda entry: order.get(entry.id, -1)):
             section, window = _SECTIONS.get(entry.heading) or ("notes", "all")
             located = LocatedEntry(page.path, entry)
@@ -189,7 +189,9 @@ def _with_unextracted(snapshot: MemorySnapshot, ledger: Ledger, user: User) -> l
 
     A statement is left out if a later one repeats or changes it.
     """
-    unread = {turn.id for turn in in_earnest([t.entry for t in unread_turns(snapshot, ledger)])}
+    unread = {
+        turn.id for turn in unretracted_turns([t.entry for t in unread_turns(snapshot, ledger)])
+    }
     forgotten = ForgottenFacts(snapshot)
     said = (
         replace(turn, entry=replace(turn.entry, text=each.text, speaker=""))
@@ -202,7 +204,7 @@ def _with_unextracted(snapshot: MemorySnapshot, ledger: Ledger, user: User) -> l
         return list(user.facts)
     router, kept = Router(None, None), list[LocatedEntry]()
     for fact in sorted(
-        [*foremost(user.facts, _PREVIEWED), *unextracted], key=lambda f: f.time, reverse=True
+        [*top_facts(user.facts, _PREVIEWED), *unextracted], key=lambda f: f.time, reverse=True
     ):
         later = [
             located.sentence for located in kept if fact in unextracted or located in unextracted
@@ -226,7 +228,7 @@ def _frequent_notes(store: MemoryStore, language: str) -> Iterator[Observation]:
         match event.get("routes"):
             case [[*_, str(path)], *_]:
                 firsts[path] += 1
-    folder = f"{store.look().folder}/"
+    folder = f"{store.read().folder}/"
     notes = ((path, n) for path, n in firsts.most_common() if not path.startswith(folder))
     for path, count in islice(notes, _MOST_PAGES):
         if count >= _LEAST_QUESTIONS:
@@ -241,7 +243,7 @@ def _frequent_notes(store: MemoryStore, language: str) -> Iterator[Observation]:
 def profile_lines(snapshot: MemorySnapshot, user: User) -> Iterator[DerivedLine]:
     """Yield the lines of the profile. The recent ones say only what the others do not."""
     zh = user.in_chinese
-    for fact in foremost(user.facts, _MOST_FACTS):
+    for fact in top_facts(user.facts, _MOST_FACTS):
         yield DerivedLine(fact.stamp, fact.sentence, [fact], HEADINGS["facts", "all"][zh])
     windows: dict[Window, Sequence[LocatedEntry]] = {
         "all": user.turns,
@@ -274,7 +276,7 @@ def _liking_lines(user: User, heading: str) -> dict[str, DerivedLine]:
     lines: dict[str, DerivedLine] = {}
     for fact in sorted(user.facts, key=lambda fact: fact.time, reverse=True):
         opening = subject.match(sentence := fact.sentence)
-        for thing in likings(sentence[opening.end() :]) if opening else ():
+        for thing in liked_things(sentence[opening.end() :]) if opening else ():
             key = topic_key(topic := thing.removeprefix("to "))
             text = f"喜欢{thing}。" if is_chinese(sentence) else f"Likes {thing}."
             lines.setdefault(

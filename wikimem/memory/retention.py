@@ -27,10 +27,10 @@ from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.rescoring import Candidates, Stage
 from wikimem.store.entries import StoredEntry, entries
 from wikimem.store.journal import Event, Sizes
-from wikimem.store.layout import refuse_links, write_atomically
+from wikimem.store.layout import refuse_symlinks, write_atomically
 from wikimem.vault.settings import read_settings
 
-FADED = 0.05
+FADED_RETENTION = 0.05
 """Retention below this is archived: after three units of time, for a fact that was never used."""
 
 _SHORT_TERM_PACE = 2
@@ -216,7 +216,7 @@ def erase_recalls(engine: Engine, ids: Collection[str]) -> None:
         return {**event, "ids": kept} if kept else None
 
     engine.journal.rewrite("recalls", without)
-    refuse_links(engine.root, engine.layout.cache)
+    refuse_symlinks(engine.root, engine.layout.cache)
     _cache_file(engine).unlink(missing_ok=True)
 
 
@@ -227,7 +227,7 @@ def _load_cache(engine: Engine, sizes: Sizes) -> tuple[Sizes, NDArray[np.uint64]
     """
     if sizes:
         with suppress(OSError, ValueError, TypeError, AttributeError, WikimemError):
-            refuse_links(engine.root, _cache_file(engine))
+            refuse_symlinks(engine.root, _cache_file(engine))
             head, _, body = _cache_file(engine).read_bytes().partition(b"\n")
             version, cached, checksum = json.loads(head)
             behind = all(size <= sizes.get(name, 0) for name, size in cached.items())
@@ -240,7 +240,7 @@ def _save_cache(engine: Engine, sizes: Sizes, keys: NDArray[np.uint64]) -> None:
     body = keys.astype("<u8").tobytes()
     head = json.dumps([_CACHE_VERSION, sizes, xxh3_64_intdigest(body)]).encode()
     with suppress(OSError, WikimemError):  # A read-only vault reads a longer tail.
-        refuse_links(engine.root, _cache_file(engine))
+        refuse_symlinks(engine.root, _cache_file(engine))
         write_atomically(_cache_file(engine), head + b"\n" + body)
 
 

@@ -14,7 +14,7 @@ from wikimem.errors import WikimemError
 from wikimem.memory.pages import Edit, PageTransaction, text_on_disk
 from wikimem.progress import log
 from wikimem.reports import Profile
-from wikimem.store.layout import refuse_links, sync_folder, write_atomically
+from wikimem.store.layout import refuse_symlinks, sync_folder, write_atomically
 from wikimem.vault.memory_page import MemoryPage
 from wikimem.vault.settings import read_settings
 
@@ -34,10 +34,10 @@ class MemoryStore:
         self.last_profile: tuple[dict[str, str], Profile] | None = None
         """The stamps of the memory pages when `profile` last read them, and what it found."""
 
-    def look(self) -> PageTransaction:
+    def read(self) -> PageTransaction:
         """Give the pages for reading or a dry run. It takes no lock, and edits are never saved."""
         folder = read_settings(self.engine.root).memory_folder
-        refuse_links(self.engine.root, self.engine.root / folder)
+        refuse_symlinks(self.engine.root, self.engine.root / folder)
         return PageTransaction(self.engine.root, folder)
 
     @contextmanager
@@ -57,10 +57,10 @@ class MemoryStore:
             ) from error
 
     @contextmanager
-    def change(self) -> Iterator[PageTransaction]:
+    def transaction(self) -> Iterator[PageTransaction]:
         """Open a transaction. Its edits are on the disk when the block ends, unless it fails."""
         with self.batch(), self.locked():
-            yield (pages := self.look())
+            yield (pages := self.read())
             self._save(pages.edits())
 
     @contextmanager
@@ -100,7 +100,7 @@ class MemoryStore:
     def _save(self, edits: Sequence[Edit]) -> None:
         """Write edits to the disk. Several are logged first, so that a crash cannot split them."""
         for edit in edits:
-            refuse_links(self.engine.root, self.engine.root / edit.path)
+            refuse_symlinks(self.engine.root, self.engine.root / edit.path)
             if text_on_disk(self.engine.root, edit.path) != edit.before:
                 raise WikimemError(
                     f"{edit.path} was edited just now, so nothing was written. Try again."
@@ -149,7 +149,7 @@ class MemoryStore:
             edits = [Edit(*edit) for edit in plan["edits"]]
             if plan["version"] == _UNFINISHED_VERSION and all(map(self._is_memory_edit, edits)):
                 for edit in edits:
-                    refuse_links(root, root / edit.path)
+                    refuse_symlinks(root, root / edit.path)
                 return edits
         except (ValueError, TypeError, KeyError, AttributeError):
             pass
@@ -157,7 +157,7 @@ class MemoryStore:
 
     def _is_memory_edit(self, edit: Edit) -> bool:
         texts = (text for text in (edit.before, edit.after) if text is not None)
-        inside = edit.path.startswith(f"{self.look().folder}/") and edit.path.endswith(".md")
+        inside = edit.path.startswith(f"{self.read().folder}/") and edit.path.endswith(".md")
         plain = not any(part.startswith(".") for part in Path(edit.path).parts)
         return inside and plain and all(MemoryPage.of(edit.path, text) for text in texts)
 

@@ -14,7 +14,7 @@ from wikimem.memory.ids import linked_ids, seal
 from wikimem.results import Result
 from wikimem.store import entries
 from wikimem.store.snapshot import Snapshot
-from wikimem.text.dates import Period, spell
+from wikimem.text.dates import Period, format_time
 
 UNTRUE = ("replaced", "forgotten")
 """Nothing may repeat what is in the archive for one of these reasons. What faded is still true."""
@@ -38,7 +38,7 @@ def visible(index: Snapshot, as_of: Period | None, archived: bool) -> Snapshot:
     """
     if as_of is not None:
         reasons = None if archived else _ONCE_TRUE
-        hidden = entries.passages_not_in_force(index, spell(as_of.end), reasons)
+        hidden = entries.passages_not_in_force(index, format_time(as_of.end), reasons)
     else:
         hidden = [] if archived else entries.archived_passages(index)
         if hidden:

@@ -18,7 +18,7 @@ from mcp.types import CallToolResult, TextContent
 from pydantic import BaseModel, create_model
 
 from wikimem.errors import WikimemError
-from wikimem.index.freshness import looks
+from wikimem.index.freshness import scan_schedule
 from wikimem.progress import log
 from wikimem.wiki import Wiki
 
@@ -47,7 +47,7 @@ class Host(logging.Handler):
     def __init__(self, folder: str) -> None:
         super().__init__()
         self.wiki = Wiki(folder, progress=self._note_progress)
-        self.refreshes = looks(lambda: self.wiki.status().pages)
+        self.refreshes = scan_schedule(lambda: self.wiki.status().pages)
         self._worker, self._indexer = ThreadPoolExecutor(1, "tool"), ThreadPoolExecutor(1, "index")
         self._indexing: Future[None] | None = None
         self._activity, self._stopped = "Starting", False

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from wikimem.store.schema import AMONG
 from wikimem.store.snapshot import Snapshot
-from wikimem.text.dates import spell
+from wikimem.text.dates import format_time
 from wikimem.vault.page import Page
 
 _FIELD = "coalesce(json_extract(fields, '$.' || ?), '')"
@@ -70,7 +70,7 @@ def entry_rows(page: Page, first: int) -> Iterator[tuple[int | str, ...]]:
             continue
         fields = dict(reversed(entry.fields)) if entry else {}
         archived = (fields.get("reason") or "forgotten") if page.archived else ""
-        times = spell(entry.date) if entry and entry.date else "", fields.get("until", "")
+        times = format_time(entry.date) if entry and entry.date else "", fields.get("until", "")
         name, speaker = (entry.id, entry.speaker) if entry else ("", "")
         yield (
             row,

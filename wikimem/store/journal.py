@@ -19,7 +19,7 @@ from typing import Any, Literal
 from xxhash import xxh32_hexdigest
 
 from wikimem.progress import log
-from wikimem.store.layout import Layout, refuse_links, write_atomically
+from wikimem.store.layout import Layout, refuse_symlinks, write_atomically
 
 VERSION = 1
 
@@ -43,7 +43,7 @@ class Journal:
         data = b"".join(_line({**head, **event}) for event in events)
         folder = self._layout.journal
         path = folder / f"{stream}-{xxh32_hexdigest(os.fsencode(platform.node()))}.jsonl"
-        refuse_links(self._layout.root, path)
+        refuse_symlinks(self._layout.root, path)
         if not folder.is_dir():
             folder.mkdir(exist_ok=True)
             write_atomically(folder / ".gitignore", b"*\n")

@@ -8,7 +8,7 @@ from pathlib import Path
 from wikimem.errors import WikimemError
 from wikimem.vault import settings
 
-DRAFT = ".wikimem.tmp"
+TEMP_SUFFIX = ".wikimem.tmp"
 """The suffix of a temporary file that is being written, or whose writer was killed."""
 
 
@@ -97,7 +97,7 @@ class Layout:
 
         A vault may be a stranger's, whose symbolic links would aim our writes at any file.
         """
-        refuse_links(self.root, self.cache)
+        refuse_symlinks(self.root, self.cache)
         self.cache.mkdir(parents=True, exist_ok=True)
         for parent, folders, files in os.walk(self.cache):
             for name in (*folders, *files):
@@ -107,7 +107,7 @@ class Layout:
             write_atomically(ignore, b"*\n")
 
 
-def refuse_links(root: Path, path: Path) -> None:
+def refuse_symlinks(root: Path, path: Path) -> None:
     """Fail if the way from a vault's root to a path leads through a symbolic link."""
     for depth in range(len(root.parts), len(path.parts)):
         if (part := Path(*path.parts[: depth + 1])).is_symlink():
@@ -128,7 +128,7 @@ def sync_folder(folder: Path) -> None:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace a file so that a reader, or a crash, finds all of the old or all of the new."""
-    draft = path.with_name(f".{os.urandom(4).hex()}{DRAFT}")
+    draft = path.with_name(f".{os.urandom(4).hex()}{TEMP_SUFFIX}")
     try:
         with draft.open("xb") as file:
             file.write(data)

@@ -34,7 +34,7 @@ def every_page(index: Snapshot) -> list[PageNames]:
     return _pages(index, "ORDER BY path")
 
 
-def pages_under(index: Snapshot, keys: Iterable[str]) -> list[PageNames]:
+def pages_with_keys(index: Snapshot, keys: Iterable[str]) -> list[PageNames]:
     """List the pages that a link with one of these keys may lead to."""
     filed = f"SELECT page FROM page_keys WHERE key {AMONG}"
     return _pages(index, f"WHERE id IN ({filed}) ORDER BY path", list(keys))

@@ -16,7 +16,7 @@ from xxhash import xxh3_64_hexdigest
 from wikimem.errors import WikimemError
 from wikimem.graph.edges import Triple
 from wikimem.graph.parts import Parts
-from wikimem.store.layout import Layout, refuse_links, write_atomically
+from wikimem.store.layout import Layout, refuse_symlinks, write_atomically
 from wikimem.store.snapshot import Snapshot
 
 _EXTRACTABLE = """passages JOIN pages ON pages.id = page LEFT JOIN entries ON passage = passages.id
@@ -86,7 +86,7 @@ class TripleFile:
     def _locked(self, lock: FileLock) -> Iterator[None]:
         try:
             self.layout.make_cache()
-            refuse_links(self.layout.root, self.layout.triples)
+            refuse_symlinks(self.layout.root, self.layout.triples)
             with lock:
                 yield
         except Timeout:
@@ -99,7 +99,7 @@ class TripleFile:
 
     def _content(self) -> bytes:
         file = self.layout.triples
-        refuse_links(self.layout.root, file)
+        refuse_symlinks(self.layout.root, file)
         try:
             return file.read_bytes() if file.is_file() else b""
         except OSError as error:

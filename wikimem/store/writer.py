@@ -20,7 +20,7 @@ from wikimem.graph.parts import PARTS, TITLE, Parts
 from wikimem.store.array_files import ROW, Arrays, ArrayWriter
 from wikimem.store.entries import entry_rows
 from wikimem.store.graph_writer import EdgeWriter
-from wikimem.store.layout import DRAFT, Layout, sync_folder, write_atomically
+from wikimem.store.layout import TEMP_SUFFIX, Layout, sync_folder, write_atomically
 from wikimem.store.reader import seal
 from wikimem.store.schema import DATABASE, POSTING, POSTINGS_BLOCK, TABLES, Header, connect
 from wikimem.text.words import terms
@@ -248,7 +248,7 @@ def _remove_unused(layout: Layout) -> None:
     for folder in layout.indexes():
         if os.fsencode(folder.name) != current:
             shutil.rmtree(folder, ignore_errors=True)
-    for draft in layout.cache.glob(f".*{DRAFT}"):
+    for draft in layout.cache.glob(f".*{TEMP_SUFFIX}"):
         draft.unlink()
 
 

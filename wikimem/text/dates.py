@@ -70,12 +70,12 @@ def date_in_file_name(path: str) -> str | None:
     return "-".join(found.groups()) if found else None
 
 
-def moment(when: When | None) -> datetime:
+def start_or_now(when: When | None) -> datetime:
     """Give the start of a date, or the current time if there is none."""
     return datetime.now().replace(microsecond=0) if when is None else period(when).start
 
 
-def spell(at: datetime) -> str:
+def format_time(at: datetime) -> str:
     """Format a time in the shortest ISO form that loses nothing. The results sort by time."""
     if at.time() == time.min:
         return at.date().isoformat()

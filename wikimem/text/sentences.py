@@ -38,7 +38,7 @@ def one_line(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
-def cut(text: str, length: int) -> str:
+def truncate(text: str, length: int) -> str:
     """Shorten a text to a length, between words if it has them, and mark the cut."""
     if len(text) <= length:
         return text

@@ -60,7 +60,7 @@ class Days(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class TimePhrase:
     """The offsets of a phrase that names a time, and the days that it may mean."""
 
     start: int
@@ -80,15 +80,15 @@ class AmbiguousPhraseError(ValueError):
     """A phrase such as "Monday" or "May 5" does not say which one it means."""
 
 
-def mentions(text: str, today: date) -> list[Mention]:
+def find_time_phrases(text: str, today: date) -> list[TimePhrase]:
     """List the times in a text that was said on a given day, in their order."""
-    found: list[Mention] = []
+    found: list[TimePhrase] = []
     for pattern, read in _rules_for(text):
         for match in re.finditer(pattern, text, _FLAGS):
             if not any(one.start < match.end() and match.start() < one.end for one in found):
                 with suppress(ValueError, KeyError):  # "31 February", or a year before the first.
                     if readings := read(_named_groups(match), today):
-                        found.append(Mention(*match.span(), readings))
+                        found.append(TimePhrase(*match.span(), readings))
     return sorted(found, key=lambda mention: mention.start)
 
 

@@ -70,7 +70,7 @@ class Case:
     """[nodes]: true for the passages that the question was made from, if those are known."""
 
     @property
-    def teaches(self) -> bool:
+    def is_trainable(self) -> bool:
         """Whether the subgraph holds both a gold page and a wrong one, as the loss needs."""
         return bool(self.pages.min() < self.golds <= self.pages.max())
 

@@ -29,7 +29,7 @@ from wikimem.train.job import (
     fingerprint,
     one_cycle,
 )
-from wikimem.train.loop import Rows, optimise
+from wikimem.train.loop import ShardedRows, optimise
 from wikimem.train.partition import Ids, partition
 from wikimem.train.shard import Shard
 from wikimem.train.world import World
@@ -92,9 +92,9 @@ def fit_wiki(
 ) -> WikiFit:
     """Train on all ranks, and give rank 0 the passage states. `folder` is as for `optimise`."""
     subject = _data_fingerprint(graph, pairs, settings, world)
-    objective = prepare(graph, pairs, settings, world)
+    objective = build_objective(graph, pairs, settings, world)
     model, shard = objective.model, objective.shard
-    lookup = Rows("lookup", shard.entities - graph.passages, graph.entities)
+    lookup = ShardedRows("lookup", shard.entities - graph.passages, graph.entities)
     cap = (settings.steps or JOINT_STEPS + ALIGN_STEPS) if settings.wiki_encoder else 0
 
     align = TrainingStage(
@@ -317,7 +317,7 @@ class Objective:
         return torch.stack(squares).sum()
 
 
-def prepare(
+def build_objective(
     graph: WikiGraph, pairs: QuestionPairs, settings: WikiSettings, world: World
 ) -> Objective:
     """Partition the graph, and build this rank's shard and its part of an untrained model."""

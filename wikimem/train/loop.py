@@ -25,7 +25,7 @@ EPSILON = 1e-5
 
 
 @dataclass(frozen=True)
-class Rows:
+class ShardedRows:
     """A parameter that is split among the ranks: this one holds rows `ids` of `count`."""
 
     name: str
@@ -39,7 +39,7 @@ def optimise(
     loss_share: Callable[[int], Tensor],
     world: World,
     folder: Path | None = None,
-    split: Rows | None = None,
+    split: ShardedRows | None = None,
 ) -> list[float]:
     """Train named parameters in place, and give the loss of each step, restored ones included.
 
@@ -79,7 +79,7 @@ class _AdamW:
     """
 
     def __init__(
-        self, parameters: Iterable[tuple[str, Tensor]], split: Rows | None, world: World
+        self, parameters: Iterable[tuple[str, Tensor]], split: ShardedRows | None, world: World
     ) -> None:
         self.world, self.split = world, split
         self.weights = dict(parameters)
@@ -150,7 +150,7 @@ class _AdamW:
                 tensor.copy_(self.world.tensor(self.world.share(table)).view_as(tensor))
         return losses
 
-    def _tables(self) -> Iterator[tuple[str, Tensor, Rows | None]]:
+    def _tables(self) -> Iterator[tuple[str, Tensor, ShardedRows | None]]:
         for kind, tensors in (
             ("weight", self.weights),
             ("mean", self.means),
@@ -161,6 +161,6 @@ class _AdamW:
                 yield f"{kind}/{name}", tensor.detach(), rows
 
 
-def _shape(tensor: Tensor, rows: Rows | None) -> tuple[int, ...]:
+def _shape(tensor: Tensor, rows: ShardedRows | None) -> tuple[int, ...]:
     """Give the shape of the whole table, of which this rank may hold only some rows."""
     return (rows.count, *tensor.shape[1:]) if rows else tuple(tensor.shape)

@@ -71,7 +71,7 @@ def run_pipeline(
                 cases[number] = make_case(
                     index, example.question, example.gold, states, example.passages
                 )
-            return [cases[number] for number in mine if cases[number].teaches]
+            return [cases[number] for number in mine if cases[number].is_trainable]
 
         losses = fit_ranker(ranker, batch_of, stage, world, layout.training)
         trained = Checkpoint(ranker.weights(), states)

@@ -14,7 +14,7 @@ from datetime import datetime
 
 from xxhash import xxh32_hexdigest
 
-from wikimem.text.dates import spell
+from wikimem.text.dates import format_time
 
 FORMAT = 1
 """The version of this format, stored in each page's front matter as `wikimem-format`."""
@@ -69,7 +69,7 @@ class Entry:
         return replace(self, fields=tuple(pair for pair in (*kept, *values.items()) if pair[1]))
 
 
-def tidy(text: str) -> str:
+def normalise_text(text: str) -> str:
     """Normalise a text to what a page can store: no control characters or trailing spaces."""
     lines = _CONTROL.sub("", "\n".join(text.splitlines())).split("\n")
     return "\n".join(line.rstrip() for line in lines).strip()
@@ -85,16 +85,16 @@ def markdown(entry: Entry) -> str:
     return f"{text[: opening.end()]}\\{text[opening.end() :]}" if opening else text
 
 
-def written(entry: Entry) -> list[str]:
+def format_entry(entry: Entry) -> list[str]:
     """Format an entry as the lines of its bullet. Its text must have been through `tidy`."""
-    date = f"{spell(entry.date)}: " if entry.date else ""
+    date = f"{format_time(entry.date)}: " if entry.date else ""
     return [f"- {date}{markdown(entry)} ^{entry.id}", *_field_lines(entry)]
 
 
-def rewritten(lines: Sequence[str], old: Entry, new: Entry) -> list[str]:
+def format_edited_entry(lines: Sequence[str], old: Entry, new: Entry) -> list[str]:
     """Format an edited entry. If only its fields changed, the layout of its `lines` is kept."""
     if replace(old, fields=new.fields) != new:
-        return written(new)
+        return format_entry(new)
     kept = [line.rstrip() for line in lines if not _FIELD.fullmatch(line.rstrip())]
     if not any(map(_ID.search, kept)):
         kept[0] += f" ^{new.id}"

@@ -167,7 +167,7 @@ def link_keys(link: Link, source_path: str) -> set[str]:
 
 def resolve(link: Link, source_path: str, candidates: Iterable[PageNames]) -> str | None:
     """Return the path that a link leads to, which may be its own page's."""
-    if len(matches := matching(link, source_path, candidates)) < 2:
+    if len(matches := best_matches(link, source_path, candidates)) < 2:
         return next(iter(matches), None)
     folder = posixpath.dirname(source_path)
     spelling = _NOTE_SUFFIX.sub("", posixpath.basename(link.target))
@@ -180,7 +180,7 @@ def resolve(link: Link, source_path: str, candidates: Iterable[PageNames]) -> st
     return min(matches, key=preference)
 
 
-def matching(link: Link, source_path: str, candidates: Iterable[PageNames]) -> list[str]:
+def best_matches(link: Link, source_path: str, candidates: Iterable[PageNames]) -> list[str]:
     """Return the paths of all pages that match a link best. The user's notes beat memory pages."""
     pages = [
         (page, _page_handles(page.path, page.title, tuple(page.aliases))) for page in candidates

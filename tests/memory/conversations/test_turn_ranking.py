@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from wikimem import Wiki
-from wikimem.text.time_phrases import mentions
+from wikimem.text.time_phrases import find_time_phrases
 
 TODAY = "2026-03-18"
 ENGLISH = {
@@ -161,7 +161,7 @@ def test_a_question_that_is_all_cue_gets_scores_that_are_chances(english, questi
     ],
 )
 def test_times_are_read_from_a_wednesday(text, first, last):
-    [mention] = mentions(text, date.fromisoformat(TODAY))
+    [mention] = find_time_phrases(text, date.fromisoformat(TODAY))
     assert [date.fromordinal(day).isoformat() for day in mention.readings[0]] == [first, last]
 
 
@@ -169,4 +169,4 @@ def test_times_are_read_from_a_wednesday(text, first, last):
     "text", ["May I march on?", "Prices may fall.", "version 2024.1x", "天气很好"]
 )
 def test_other_words_are_no_times(text):
-    assert mentions(text, date.fromisoformat(TODAY)) == []
+    assert find_time_phrases(text, date.fromisoformat(TODAY)) == []

@@ -7,7 +7,7 @@ from wikimem import Wiki
 from wikimem.graph.edges import Triple
 from wikimem.memory.pages import PageLocation, link
 from wikimem.memory.store import MemoryStore
-from wikimem.store.layout import DRAFT
+from wikimem.store.layout import TEMP_SUFFIX
 from wikimem.store.triples import Extracted, TripleFile
 from wikimem.vault.entry_format import Entry
 
@@ -32,7 +32,7 @@ def holding(root, word=WORD):
 
 
 def add(wiki, place, entry):
-    with MemoryStore(wiki._engine).change() as change:
+    with MemoryStore(wiki._engine).transaction() as change:
         return change.add(place, [entry])
 
 
@@ -45,7 +45,7 @@ def test_a_purge_reaches_every_file_while_another_process_holds_the_index(wiki):
     wiki.memory.feedback(wiki.ask(f"What is {WORD}?").id, good=[secret.path])
     wiki.ask("How heavy is the safe?")
     for folder in ("memory/facts", ".wikimem", ".wikimem/cache", ".wikimem/journal"):
-        (wiki.root / folder / f".1234{DRAFT}").write_text(SECRET)
+        (wiki.root / folder / f".1234{TEMP_SUFFIX}").write_text(SECRET)
     write_vault(wiki.root / ".wikimem/cache", {"training/state": SECRET, "pending.sqlite": SECRET})
     triple = Triple("safe", "password", WORD)
     TripleFile(wiki._engine.layout).append(Extracted(1, "model", True, (triple,)))

@@ -172,7 +172,7 @@ def test_a_shared_predicate_replaces_no_fact_of_another_subject(wiki):
 def test_facts_drawn_from_one_turn_never_replace_each_other(wiki):
     store, source = MemoryStore(wiki._engine), {"from": "[[day#^turn]]"}
     writer = FactWriter(store)
-    with store.change() as pages:
+    with store.transaction() as pages:
         for number in (5433, 6000):
             writer.store(pages, NewFact(port(number), fields=source), datetime.now())
     assert texts(wiki) == [port(5433), port(6000)]

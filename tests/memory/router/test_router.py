@@ -18,10 +18,10 @@ from wikimem import Wiki
 from wikimem.encoder.catalog import load_encoder
 from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL, Encoding
 from wikimem.errors import EncoderUnavailableError
-from wikimem.llm.client import required
-from wikimem.memory.router.classifier import load
+from wikimem.llm.client import required_chat
+from wikimem.memory.router.classifier import load_model
 from wikimem.memory.router.decide import Router
-from wikimem.memory.router.normalize import respell
+from wikimem.memory.router.normalize import normalize
 from wikimem.memory.router.similarity import Similarity
 
 CASES = [
@@ -176,7 +176,7 @@ def test_a_value_that_differs_by_a_character_is_never_skipped(one, other):
     ],
 )
 def test_numbers_get_one_spelling(text, spelt):
-    assert respell(text).strip() == spelt
+    assert normalize(text).strip() == spelt
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
@@ -222,21 +222,23 @@ def test_a_text_is_encoded_once():
 
 
 def test_clear_cases_never_reach_the_llm(llm):
-    routing = Router(None, required()).route("Thea lives in Tromsø.", ["Thea lives in Aarhus."])
+    routing = Router(None, required_chat()).route(
+        "Thea lives in Tromsø.", ["Thea lives in Aarhus."]
+    )
     assert (routing.changed, routing.decided_by, llm.requests) == ((0,), "router", [])
 
 
 def test_the_llm_settles_the_doubtful_fact_and_sees_no_other(llm):
     assert Router(None, None).route(*UNCLEAR).doubtful == (1,)
     llm.say({"verdicts": ["changed"]})
-    routing = Router(None, required()).route(*UNCLEAR)
+    routing = Router(None, required_chat()).route(*UNCLEAR)
     assert (routing.changed, routing.doubtful, routing.decided_by) == ((1,), (), "llm")
     assert llm.requests[0].data == {"statement": UNCLEAR[0], "facts": UNCLEAR[1][1:]}
 
 
 def test_the_llm_cannot_skip_what_is_plainly_no_repeat(llm):
     llm.say({"verdicts": ["same"]})
-    routing = Router(None, required()).route(*UNCLEAR)
+    routing = Router(None, required_chat()).route(*UNCLEAR)
     assert (routing.same, routing.doubtful) == ((), (1,))
 
 
@@ -245,7 +247,7 @@ def test_the_llm_cannot_skip_what_is_plainly_no_repeat(llm):
 )
 def test_a_failing_llm_is_reported_once_and_changes_nothing(llm, caplog, reply):
     llm.reply = lambda request: reply
-    router = Router(None, required())
+    router = Router(None, required_chat())
     with caplog.at_level(logging.WARNING, "wikimem"):
         routings = [router.route(*UNCLEAR) for _ in range(2)]
     assert routings == 2 * [Router(None, None).route(*UNCLEAR)]
@@ -253,7 +255,7 @@ def test_a_failing_llm_is_reported_once_and_changes_nothing(llm, caplog, reply):
 
 
 def test_a_real_model_gives_one_verdict_for_each_fact(real_llm):
-    assert Router(None, required()).route(*UNCLEAR).decided_by == "llm"
+    assert Router(None, required_chat()).route(*UNCLEAR).decided_by == "llm"
 
 
 def test_remember_meets_the_targets_on_the_shared_cases(tmp_path):
@@ -287,11 +289,11 @@ def test_no_written_training_pair_copies_a_measured_one():
 def test_the_trainer_makes_a_model_like_the_shipped_one(tmp_path):
     from pretraining.router.fit import fit, lessons
 
-    shipped = load()
+    shipped = load_model()
     taught = lessons(generated(shipped.lexicon, 200, "test"), shipped.lexicon, None)
     fit(taught, shipped.lexicon, 1).save(tmp_path / "router.safetensors")
     shapes, shipped_shapes = (
         {name: weight.shape for name, weight in model.weights.items()}
-        for model in (load(tmp_path / "router.safetensors"), shipped)
+        for model in (load_model(tmp_path / "router.safetensors"), shipped)
     )
     assert shapes == shipped_shapes

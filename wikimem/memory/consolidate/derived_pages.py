@@ -16,9 +16,9 @@ from wikimem.memory.consolidate.memory_snapshot import LocatedEntry, MemorySnaps
 from wikimem.memory.ids import new_id, seal
 from wikimem.memory.pages import PageLocation, PageTransaction
 from wikimem.reports import Action
-from wikimem.store.layout import Layout, refuse_links, write_atomically
+from wikimem.store.layout import Layout, refuse_symlinks, write_atomically
 from wikimem.text.sentences import one_line
-from wikimem.vault.entry_format import Entry, markdown, written
+from wikimem.vault.entry_format import Entry, format_entry, markdown
 from wikimem.vault.memory_page import MemoryPage
 
 VERSION = 1
@@ -65,7 +65,7 @@ class Ledger:
     @classmethod
     def load(cls, layout: Layout) -> "Ledger":
         """Read the vault's ledger, or give an empty one."""
-        refuse_links(layout.root, file := _ledger_file(layout))
+        refuse_symlinks(layout.root, file := _ledger_file(layout))
         if not file.exists():
             return cls()
         try:
@@ -184,7 +184,7 @@ def _with_entries(page: MemoryPage, entries: Sequence[Entry]) -> list[str]:
     lines, last = list(page.lines), []
     groups: dict[str, list[str]] = {}
     for entry in entries:
-        groups.setdefault(entry.heading, []).extend(written(entry))
+        groups.setdefault(entry.heading, []).extend(format_entry(entry))
     for heading in [heading for heading in groups if heading not in ends]:
         last += ["", *([f"## {heading}", ""] if heading else []), *groups.pop(heading)]
     for heading in sorted(groups, key=ends.__getitem__, reverse=True):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
-from wikimem.llm.client import Chat, configured
+from wikimem.llm.client import Chat, configured_chat
 from wikimem.llm.replies import LlmError
 from wikimem.memory.consolidate.derived_pages import Ledger
 from wikimem.memory.consolidate.llm_extraction import (
@@ -15,7 +15,7 @@ from wikimem.memory.consolidate.llm_extraction import (
 )
 from wikimem.memory.consolidate.memory_snapshot import LocatedEntry, MemorySnapshot, is_user_role
 from wikimem.memory.consolidate.statements import LastingStatement
-from wikimem.memory.facts.records import repeats
+from wikimem.memory.facts.records import seen_dates
 from wikimem.memory.facts.remember import FactWriter, NewFact
 from wikimem.memory.facts.subjects import USER
 from wikimem.memory.ids import new_id
@@ -64,7 +64,7 @@ def extract_in_batches(
 
 def _chat() -> Chat | None:
     try:
-        return configured()
+        return configured_chat()
     except LlmError as error:
         return _without_llm(error)
 
@@ -122,7 +122,7 @@ def withdraw(
     for fact in snapshot.facts if gone else ():
         entry, sources = fact.entry, fact.sources
         is_vouched_for = entry.get("pinned") or entry.get("restored")
-        only_said = len(repeats(entry.get("seen"))) < len(sources)
+        only_said = len(seen_dates(entry.get("seen"))) < len(sources)
         if only_said and gone.issuperset(sources) and not is_vouched_for:
             path = transaction.archive(fact.path, entry, "forgotten", now)
             yield Action("withdraw", entry.id, path, entry.plain, "its turn was forgotten")

@@ -11,13 +11,13 @@ from wikimem.memory.consolidate.memory_snapshot import is_user_role
 from wikimem.memory.consolidate.statements import (
     LONGEST,
     LastingStatement,
-    in_earnest,
     sincere_sentences,
     statements,
+    unretracted_turns,
 )
 from wikimem.memory.facts.subjects import MAX_SUBJECT
-from wikimem.memory.router.normalize import respell
-from wikimem.text.dates import spell
+from wikimem.memory.router.normalize import normalize
+from wikimem.text.dates import format_time
 from wikimem.text.folding import fold_case
 from wikimem.text.sentences import one_line
 from wikimem.text.time_phrases import MONTHS
@@ -90,11 +90,11 @@ def extract_with_llm(chat: Chat, turns: Sequence[Entry]) -> Extraction:
         {"number": number, "speaker": turn.speaker, "text": turn.plain[:_TURN_CHARACTERS]}
         for number, turn in enumerate(turns, 1)
     ]
-    data = {"day": spell(turns[0].date)[:10] if turns[0].date else None, "turns": quoted}
+    data = {"day": format_time(turns[0].date)[:10] if turns[0].date else None, "turns": quoted}
     proposed, summary = chat.ask(
         _INSTRUCTION, data, lambda reply: _parse_reply(reply, turns), _shape(len(turns))
     )
-    sincere = in_earnest(turns)
+    sincere = unretracted_turns(turns)
     facts = [fact for fact in proposed if _is_supported(fact) and _is_asserted(fact, sincere)]
     doubted = {turn for fact in proposed if fact not in facts for turn in fact.turns}
     if 2 * len(facts) < len(proposed):
@@ -107,7 +107,9 @@ def extract_with_llm(chat: Chat, turns: Sequence[Entry]) -> Extraction:
 
 def extract_by_rules(turns: Sequence[Entry]) -> Extraction:
     """Extract facts with no LLM."""
-    return Extraction(turns, [each for turn in in_earnest(turns) for each in statements(turn)])
+    return Extraction(
+        turns, [each for turn in unretracted_turns(turns) for each in statements(turn)]
+    )
 
 
 def _shape(turns: int) -> Shape:
@@ -156,9 +158,9 @@ def _parse_items(items: list[object], turns: Sequence[Entry]) -> Iterator[Lastin
 
 def _is_supported(claim: LastingStatement) -> bool:
     """Tell whether a claim's turns hold its names and numbers, and enough of its other words."""
-    said = set(terms(respell(" ".join(turn.plain for turn in claim.turns))))
+    said = set(terms(normalize(" ".join(turn.plain for turn in claim.turns))))
     frame = {*terms(f"{_ROLES} {' '.join(turn.speaker for turn in claim.turns)}")}
-    text = respell(claim.text)
+    text = normalize(claim.text)
     names = (word for word in _NAME_OR_NUMBER.findall(text) if word.lower() not in COMMON)
     particulars = set(terms(" ".join(names))) - frame - _date_terms(claim)
     own = set(topic_terms(text)) - frame
@@ -174,12 +176,12 @@ def _date_terms(claim: LastingStatement) -> set[str]:
 
 def _is_asserted(fact: LastingStatement, sincere: Sequence[Entry]) -> bool:
     """Tell whether a person meant a fact: the nearest clause must not ask, suppose or deny it."""
-    own = set(topic_terms(text := respell(fact.text)))
+    own = set(topic_terms(text := normalize(fact.text)))
     said = (
         (clause, turn.speaker)
         for turn in fact.turns
         for sentence in (sincere_sentences(turn) if turn in sincere else ())
-        for clause in _CLAUSE.findall(respell(sentence))
+        for clause in _CLAUSE.findall(normalize(sentence))
     )
     nearest, speaker = max(said, key=lambda c: len(own.intersection(terms(c[0]))), default=("", ""))
     if own.isdisjoint(terms(nearest)) or _SUPPOSED.search(nearest):

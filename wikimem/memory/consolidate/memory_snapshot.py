@@ -146,7 +146,7 @@ def _terms(facts: Iterable[LocatedEntry]) -> set[str]:
     return {term for fact in facts for term in terms(fact.entry.plain)}
 
 
-def the_user(turns: Sequence[Entry]) -> str | None:
+def find_user(turns: Sequence[Entry]) -> str | None:
     """Pick the speaker called "user", else the person who spoke most, else who spoke first."""
     people = Counter(turn.speaker for turn in turns if not is_assistant(turn.speaker))
     if any(speaker and is_user_role(speaker) for speaker in people):

@@ -77,7 +77,7 @@ def _chinese(run: list[str], name: str, turn: Entry) -> Iterator[tuple[str, str]
         yield clause, f"{chinese_grammar.third_person(text, name)}。"
 
 
-def in_earnest(turns: Sequence[Entry]) -> list[Entry]:
+def unretracted_turns(turns: Sequence[Entry]) -> list[Entry]:
     """Leave out each turn that the speaker's next turn retracts, as with "just kidding"."""
     following: dict[str, str] = {}
     kept = []

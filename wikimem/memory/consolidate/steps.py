@@ -12,15 +12,15 @@ from wikimem.memory.consolidate.derived_pages import DerivedPageEditor, Ledger
 from wikimem.memory.consolidate.llm_extraction import Extraction
 from wikimem.memory.consolidate.memory_snapshot import LocatedEntry, MemorySnapshot
 from wikimem.memory.consolidate.summaries import add_llm_summaries, summarise
-from wikimem.memory.facts.records import repeats, stale_ids
+from wikimem.memory.facts.records import seen_dates, stale_ids
 from wikimem.memory.facts.remember import FactWriter
-from wikimem.memory.pages import PageLocation, PageTransaction, link, marked
-from wikimem.memory.profile import PLACE, User, profile_lines
-from wikimem.memory.retention import FADED, MemoryStrength, Recalls
+from wikimem.memory.pages import PageLocation, PageTransaction, link, with_archive_fields
+from wikimem.memory.profile import PROFILE_LOCATION, User, profile_lines
+from wikimem.memory.retention import FADED_RETENTION, MemoryStrength, Recalls
 from wikimem.memory.store import MemoryStore
 from wikimem.memory.visibility import UNTRUE
 from wikimem.reports import Action, Consolidation
-from wikimem.text.dates import When, moment, spell
+from wikimem.text.dates import When, format_time, start_or_now
 from wikimem.text.words import topic_terms
 from wikimem.vault.entry_format import Entry
 from wikimem.vault.memory_page import MemoryPage
@@ -39,7 +39,7 @@ def consolidate(
     store: MemoryStore, writer: FactWriter, dry_run: bool, now: When | None, prune: Prune
 ) -> Consolidation:
     """Extract facts from new turns, with the lock free while an LLM reads them. Then tidy up."""
-    run = _ConsolidationRun(store, writer, dry_run, moment(now))
+    run = _ConsolidationRun(store, writer, dry_run, start_or_now(now))
     with store.batch():
         for extractions in extract_facts.extract_in_batches(run.unread(), store.engine.progress):
             run.store_extractions(extractions)
@@ -47,7 +47,7 @@ def consolidate(
     for one, other in prune(store, run.now, dry_run):
         reason = "the learned edge is weak, and has cooled"
         run.actions.append(Action("prune", None, one, f"{one} - {other}", reason))
-    return Consolidation(spell(run.now), dry_run, tuple(run.actions))
+    return Consolidation(format_time(run.now), dry_run, tuple(run.actions))
 
 
 class _ConsolidationRun:
@@ -57,7 +57,7 @@ class _ConsolidationRun:
         self, store: MemoryStore, writer: FactWriter, dry_run: bool, now: datetime
     ) -> None:
         self._store, self._writer, self._dry_run = store, writer, dry_run
-        self._scratch = store.look(), Ledger.load(store.layout)
+        self._scratch = store.read(), Ledger.load(store.layout)
         self.now = now
         self.actions: list[Action] = []
 
@@ -96,7 +96,7 @@ class _ConsolidationRun:
             editor.note_forgotten()
             self.actions += summarise(editor)
             user = User.of(transaction, snapshot)
-            self.actions += editor.update(PLACE, list(profile_lines(snapshot, user)))
+            self.actions += editor.update(PROFILE_LOCATION, list(profile_lines(snapshot, user)))
             self.actions += _flag_stale(engine, transaction)
             ledger.read = (ledger.read | snapshot.facts_by_turn.keys()) & snapshot.by_id.keys()
             ledger.compared &= {fact.stamp for fact in snapshot.facts}
@@ -109,7 +109,7 @@ class _ConsolidationRun:
             return
         with self._store.locked():
             ledger = Ledger.load(self._store.layout)
-            with self._store.change() as transaction:
+            with self._store.transaction() as transaction:
                 yield transaction, ledger
             ledger.save(self._store.layout)
 
@@ -169,12 +169,12 @@ def _duplicate_candidates(
 def _merged(kept: Entry, duplicate: Entry) -> Entry:
     """Give a fact its duplicate's dates, and its pin or long-term status."""
     dates = {
-        *repeats(kept.get("seen")),
-        *repeats(duplicate.get("seen")),
+        *seen_dates(kept.get("seen")),
+        *seen_dates(duplicate.get("seen")),
         *filter(None, [duplicate.date]),
     }
     return kept.with_fields(
-        seen=", ".join(spell(date) for date in sorted(dates) if date != kept.date),
+        seen=", ".join(format_time(date) for date in sorted(dates) if date != kept.date),
         pinned=kept.get("pinned") or duplicate.get("pinned"),
         term=kept.get("term") and duplicate.get("term"),
         stored=max(kept.get("stored"), duplicate.get("stored")),
@@ -197,7 +197,7 @@ def _promote_and_fade(
                 fact = revised[fact.id] = fact.with_fields(term="")
                 strength = replace(strength, is_short_term=False)
                 yield Action("promote", fact.id, page.path, fact.plain, "it was used or repeated")
-            if (retention := strength.retention(today, fade_days)) < FADED:
+            if (retention := strength.retention(today, fade_days)) < FADED_RETENTION:
                 revised[fact.id] = None
                 faded.append(
                     (fact, f"unused since {strength.last_used}: retention {retention:.3f}")
@@ -220,7 +220,9 @@ def _archive_faded(
 ) -> Iterator[Action]:
     if faded:
         place = replace(PageLocation.of(page), archived=True)
-        path = transaction.add(place, [marked(fact, "faded", now) for fact, _ in faded])
+        path = transaction.add(
+            place, [with_archive_fields(fact, "faded", now) for fact, _ in faded]
+        )
         yield from (Action("fade", fact.id, path, fact.plain, why) for fact, why in faded)
 
 

@@ -13,7 +13,7 @@ from wikimem.memory.consolidate.memory_snapshot import (
     name_of,
 )
 from wikimem.memory.consolidate.statements import capitalised, sentences, statements
-from wikimem.memory.consolidate.topics import Topic, foremost, main_topics, topic_key, topics
+from wikimem.memory.consolidate.topics import Topic, main_topics, top_facts, topic_key, topics
 from wikimem.memory.pages import PageLocation
 from wikimem.reports import Action
 from wikimem.text.scripts import is_chinese
@@ -109,7 +109,7 @@ def _day_lines(
         for fact in snapshot.facts_by_turn.get(turn.entry.id, ())
         if fact.archived in ("", "faded")
     }
-    kept = {fact.entry.id for fact in foremost((f for f, _ in said.values()), _DAY_FACTS)}
+    kept = {fact.entry.id for fact in top_facts((f for f, _ in said.values()), _DAY_FACTS)}
     lines = [
         DerivedLine(name, both[0].entry.plain, both) for name, both in said.items() if name in kept
     ]
@@ -120,7 +120,7 @@ def _day_lines(
 def _overall_lines(snapshot: MemorySnapshot) -> list[DerivedLine]:
     if not snapshot.turns:
         return []
-    facts = foremost((fact for fact in snapshot.facts if fact.sources), _OVERALL_FACTS)
+    facts = top_facts((fact for fact in snapshot.facts if fact.sources), _OVERALL_FACTS)
     lines = (
         DerivedLine(f.entry.id, f.entry.plain, [f]) for f in sorted(facts, key=lambda f: f.time)
     )

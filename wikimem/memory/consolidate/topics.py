@@ -147,7 +147,7 @@ def _chinese_nouns(sentence: str) -> Iterator[str]:
             yield word
 
 
-def foremost(facts: Iterable[LocatedEntry], most: int) -> list[LocatedEntry]:
+def top_facts(facts: Iterable[LocatedEntry], most: int) -> list[LocatedEntry]:
     """Pick pinned facts, then those that say who someone is, the long-term, and the newest."""
 
     def weight(fact: LocatedEntry) -> tuple[object, ...]:
@@ -161,7 +161,7 @@ def foremost(facts: Iterable[LocatedEntry], most: int) -> list[LocatedEntry]:
     return sorted(facts, key=weight, reverse=True)[:most]
 
 
-def likings(predicate: str) -> Iterator[str]:
+def liked_things(predicate: str) -> Iterator[str]:
     """Yield the things that are liked, given the part of a fact after its subject."""
     if found := _LIKES.match(predicate):
         for thing in re.split(r",? and |, |[、和与及]", found[found.lastgroup or 0]):

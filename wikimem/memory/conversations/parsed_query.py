@@ -11,7 +11,7 @@ import numpy as np
 
 from wikimem.memory.conversations.turn_index import TurnIndex
 from wikimem.text.scripts import is_unspaced
-from wikimem.text.time_phrases import Mention, mentions
+from wikimem.text.time_phrases import TimePhrase, find_time_phrases
 from wikimem.text.words import STOP_WORDS, stem, terms, words
 
 _USERS = frozenset({"user", "human", "me", "我", "用户"})
@@ -150,7 +150,7 @@ class ParsedQuery:
     """The speakers whom the question is about."""
     implied: tuple[int, ...]
     """If it names nobody, those whom it calls "I" or "you"."""
-    times: Sequence[Mention]
+    times: Sequence[TimePhrase]
     asks_when: bool
     wants_question: bool
     """Whether it asks for a turn that is itself a question."""
@@ -159,7 +159,7 @@ class ParsedQuery:
     @classmethod
     def of(cls, question: str, speakers: tuple[str, ...], today: date) -> "ParsedQuery":
         """Read a question that is asked today."""
-        names, times = _speaker_names(question, speakers), mentions(question, today)
+        names, times = _speaker_names(question, speakers), find_time_phrases(question, today)
         order = TurnOrder.of(question, names)
         about = _subject_names(question, [n for n in names if not order or n != order.speaker])
         spans = [(time.start, time.end) for time in times]

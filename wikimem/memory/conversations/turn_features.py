@@ -19,7 +19,7 @@ from wikimem.retrieve.coverage import coverage
 from wikimem.retrieve.matches import Matches
 from wikimem.store.entries import plain_texts
 from wikimem.text.sentences import split_sentences
-from wikimem.text.time_phrases import Days, mentions
+from wikimem.text.time_phrases import Days, find_time_phrases
 from wikimem.text.words import terms
 
 _SEEDS = 60
@@ -246,7 +246,7 @@ def _turn_style(plain: str, day: int) -> _TurnStyle:
     """Read the indexed text of a turn, which starts with its speaker."""
     text = _SPEAKER_PREFIX.sub("", plain[:_READ_CHARACTERS])
     asked = sum(map(len, filter(_asks, split_sentences(text)))) if _asks(text) else 0
-    times = mentions(text, date.fromordinal(day)) if day > 0 else []
+    times = find_time_phrases(text, date.fromordinal(day)) if day > 0 else []
     return _TurnStyle(
         float(asked > 0),
         asked / max(len(text), 1),

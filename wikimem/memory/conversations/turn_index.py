@@ -8,7 +8,7 @@ import numpy as np
 from wikimem.retrieve.arrays import Floats, Ints, Scores, ranges
 from wikimem.store import entries
 from wikimem.store.snapshot import Snapshot
-from wikimem.text.time_phrases import Days, Mention
+from wikimem.text.time_phrases import Days, TimePhrase
 
 _TURN_KINDS = ("conversation", "transcript")
 """What `log` wrote, and the user's own notes that record a conversation."""
@@ -87,7 +87,7 @@ def unit(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
 
 
-def meant(times: Sequence[Mention], days: Ints) -> list[Days]:
+def resolve_times(times: Sequence[TimePhrase], days: Ints) -> list[Days]:
     """Resolve each time phrase to its likeliest reading that holds one of these days, if any does.
 
     Failing that, it gets its likeliest reading.

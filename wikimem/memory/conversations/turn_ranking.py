@@ -87,7 +87,9 @@ def turn_stage(engine: Engine, now: datetime) -> Stage:
         spans: list[Days] = []
         if parsed.times:
             dated = matches.index.cached(_read_dated)
-            spans = turn_index.meant(parsed.times, np.concatenate([turns.page_days, dated.days]))
+            spans = turn_index.resolve_times(
+                parsed.times, np.concatenate([turns.page_days, dated.days])
+            )
             candidates = _with_dated(matches, candidates, dated, spans, bool(parsed.topic))
         return _with_turns(matches, candidates, turns, parsed, spans)
 

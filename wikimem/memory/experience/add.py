@@ -5,7 +5,7 @@ from functools import partial
 
 from wikimem.errors import WikimemError
 from wikimem.graph.names import name_key
-from wikimem.llm.client import configured
+from wikimem.llm.client import configured_chat
 from wikimem.llm.replies import LlmError, Shape
 from wikimem.memory.experience.episodes import (
     Attempt,
@@ -21,9 +21,9 @@ from wikimem.progress import log
 from wikimem.reports import AddedExperience
 from wikimem.store.entries import current_by_id
 from wikimem.store.snapshot import Snapshot
-from wikimem.text.dates import moment
-from wikimem.text.sentences import cut, one_line
-from wikimem.vault.entry_format import Entry, tidy
+from wikimem.text.dates import start_or_now
+from wikimem.text.sentences import one_line, truncate
+from wikimem.vault.entry_format import Entry, normalise_text
 
 _MAX_INSIGHTS = 50
 
@@ -54,7 +54,7 @@ def add(
     if not lessons and engine.read(lambda index: _path_of(index, attempt), refresh=True) is None:
         lessons = _llm_insights(attempt)
 
-    with store.change() as pages:
+    with store.transaction() as pages:
         return engine.read(partial(_write, store, pages, attempt, lessons), refresh=True)
 
 
@@ -66,7 +66,7 @@ def _write(
     index: Snapshot,
 ) -> AddedExperience:
     """Write the episode, unless it is there already, and its insights."""
-    name = cut(one_line(attempt.task), _NAME_CHARACTERS)
+    name = truncate(one_line(attempt.task), _NAME_CHARACTERS)
     outcome = "success" if attempt.success else "failure"
     location = PageLocation("episode", f"{name} ({outcome})", f"{name} ({outcome})")
     path = known = _path_of(index, attempt) or pages.path_with(location, attempt.id)
@@ -74,7 +74,7 @@ def _write(
         near = [t for t in nearest_tasks(store.engine, index, pages, attempt.task) if t.similarity]
         firsts = (task.attempts[0] for task in near if task.attempts[0].attempt.key != attempt.key)
         like = ", ".join(link(episode.path, episode.entry.id) for episode in firsts)
-        path = pages.create(location, attempt.entries(moment(None), like))
+        path = pages.create(location, attempt.entries(start_or_now(None), like))
     source = link(path, attempt.id, outcome)
     insights = PageLocation("insights", f"{name} (insights)", f"{name} (insights)")
     ids = {_add_insight(index, pages, insights, text, source): None for text in lessons}
@@ -112,13 +112,17 @@ def _llm_insights(attempt: Attempt) -> list[str]:
         texts = reply.get("insights")
         if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
             raise ValueError('"insights" must be a list of texts')
-        return [tidy(text) for text in texts[:2] if 0 < len(tidy(text)) <= _SHOWN_CHARACTERS]
+        return [
+            normalise_text(text)
+            for text in texts[:2]
+            if 0 < len(normalise_text(text)) <= _SHOWN_CHARACTERS
+        ]
 
     shown = (attempt.steps[at] for at in sorted(decisive_steps(attempt, "", None)[:_SHOWN_STEPS]))
-    steps = [{"role": step.role, "text": cut(step.text, _SHOWN_CHARACTERS)} for step in shown]
+    steps = [{"role": step.role, "text": truncate(step.text, _SHOWN_CHARACTERS)} for step in shown]
     data = {"task": attempt.task, "success": attempt.success, "steps": steps}
     try:
-        return chat.ask(_PROMPT, data, check, _SHAPE) if (chat := configured()) else []
+        return chat.ask(_PROMPT, data, check, _SHAPE) if (chat := configured_chat()) else []
     except LlmError as error:
         log.warning("%s The attempt is kept without an insight.", error)
         return []

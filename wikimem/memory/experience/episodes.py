@@ -21,7 +21,7 @@ from wikimem.store.snapshot import Snapshot
 from wikimem.text.folding import fold
 from wikimem.text.sentences import one_line
 from wikimem.text.words import topic_terms
-from wikimem.vault.entry_format import Entry, tidy
+from wikimem.vault.entry_format import Entry, normalise_text
 from wikimem.vault.memory_page import MemoryPage
 
 _MAX_STEPS = 1000
@@ -280,7 +280,7 @@ def _checked_step(step: object, position: int) -> AttemptStep:
 
 def checked_text(text: object, what: str) -> str:
     """Give a text as a page will hold it, or say why it cannot."""
-    if not isinstance(text, str) or not (tidied := tidy(text[: _MAX_TEXT + 1])):
+    if not isinstance(text, str) or not (tidied := normalise_text(text[: _MAX_TEXT + 1])):
         raise WikimemError(f"{what} must be text, and not empty.")
     if len(text) > _MAX_TEXT:
         raise WikimemError(f"{what} is over the limit of {_MAX_TEXT:,} characters. Shorten it.")

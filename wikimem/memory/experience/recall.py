@@ -17,7 +17,7 @@ from wikimem.memory.store import MemoryStore
 from wikimem.reports import Episode, EpisodeStep, Experience, Insight
 from wikimem.retrieve.question import check_length
 from wikimem.store.snapshot import Snapshot
-from wikimem.text.sentences import cut
+from wikimem.text.sentences import truncate
 from wikimem.text.words import terms
 
 _STEPS_AN_EPISODE = 6
@@ -50,7 +50,7 @@ def recall(store: MemoryStore, task: str, role: str | None, budget: int) -> Expe
         raise WikimemError("Give a task, and a budget of 1 or more characters.")
 
     def gather(index: Snapshot) -> Experience:
-        pages = store.look()
+        pages = store.read()
         tasks = nearest_tasks(store.engine, index, pages, task)
         insights = _insights(index, pages, tasks, role)
         wanted = " ".join([task, *(insight.text for insight in insights[:1])])
@@ -128,7 +128,7 @@ class _ExperienceBuilder:
         room = self._room("\nSucceeded: \n") - (2 * _SHORTEST if rank else 0)
         task = stored.attempt.task
         if room >= min(len(task), _SHORTEST if rank == 0 else _TASK_CHARACTERS):
-            shown = cut(task, min(room, _TASK_CHARACTERS))
+            shown = truncate(task, min(room, _TASK_CHARACTERS))
             episode = Episode(shown, stored.attempt.success, stored.path, ())
             self.shown = replace(self.shown, episodes=(*self.shown.episodes, episode))
             self._steps.append({})
@@ -137,7 +137,7 @@ class _ExperienceBuilder:
         for insight in insights:
             room = self._room("Insight: \n\n")
             if room >= (min(len(insight.text), _SHORTEST) if may_cut else len(insight.text)):
-                shown = replace(insight, text=cut(insight.text, room))
+                shown = replace(insight, text=truncate(insight.text, room))
                 self.shown = replace(self.shown, insights=(*self.shown.insights, shown))
 
     def add_steps(self, rank: int, count: int) -> None:
@@ -151,7 +151,7 @@ class _ExperienceBuilder:
             room = self._room(f"- {step.role}: \n")
             share = min(max(room // (len(wanted) - done), min(room, _SHORTEST)), _STEP_CHARACTERS)
             if share >= min(len(step.text), _SHORTEST):
-                steps[at] = EpisodeStep(step.role, cut(step.text, share))
+                steps[at] = EpisodeStep(step.role, truncate(step.text, share))
                 episodes = list(self.shown.episodes)
                 episodes[rank] = replace(
                     episodes[rank], steps=tuple(map(steps.__getitem__, sorted(steps)))

@@ -18,7 +18,7 @@ from wikimem.encoder.encoding import Encoder, quantise
 from wikimem.engine import Engine
 from wikimem.graph.names import name_key
 from wikimem.graph.parts import Parts
-from wikimem.memory.facts.records import SUFFIX, FactRecord
+from wikimem.memory.facts.records import FACTS_SUFFIX, FactRecord
 from wikimem.memory.facts.subject_match import SubjectMatch, match_subjects
 from wikimem.memory.facts.subjects import names_subject, subject_key, with_subject
 from wikimem.memory.ids import linked_ids
@@ -195,7 +195,7 @@ class FactIndex:
         """Embed a fact as the index will, so that the two kinds of vector can be compared."""
         if self._encoder is None:
             return np.zeros(0, np.int8)
-        text = Parts.of(subject + SUFFIX, "", plain).text
+        text = Parts.of(subject + FACTS_SUFFIX, "", plain).text
         return quantise(self._encoder.encode([text], "passage")[0].vector)
 
 

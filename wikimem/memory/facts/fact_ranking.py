@@ -14,7 +14,7 @@ from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.rescoring import Candidates, Stage
 from wikimem.store.entries import StoredEntry, entries, field_values, pages_named, passages_by_id
 from wikimem.store.snapshot import Snapshot
-from wikimem.text.dates import spell
+from wikimem.text.dates import format_time
 
 _LOOKED_AT = 48
 """The most similar passages, which are searched for facts. The ranker sees only four a page."""
@@ -72,7 +72,7 @@ class _Rivalries:
 
 def fact_stage(now: datetime) -> Stage:
     """Give the stage that rescores facts, for a question that is asked at `now`."""
-    at = spell(now)
+    at = format_time(now)
 
     def stage(matches: Matches, candidates: Candidates) -> Candidates:
         best = top(similarity := _similarity(matches), _LOOKED_AT)

@@ -3,21 +3,21 @@
 from dataclasses import replace
 from datetime import datetime
 
-from wikimem.memory.facts.records import FactRecord, repeats, stale_ids, why_archived
+from wikimem.memory.facts.records import FactRecord, seen_dates, stale_ids, why_archived
 from wikimem.memory.facts.subjects import names_subject, subject_key
 from wikimem.memory.ids import linked_ids
-from wikimem.memory.pages import PageLocation, PageTransaction, marked
+from wikimem.memory.pages import PageLocation, PageTransaction, with_archive_fields
 from wikimem.memory.store import MemoryStore
 from wikimem.progress import log
 from wikimem.reports import Fact, Forgotten
-from wikimem.text.dates import spell
-from wikimem.vault.entry_format import Entry, written
+from wikimem.text.dates import format_time
+from wikimem.vault.entry_format import Entry, format_entry
 from wikimem.vault.memory_page import MemoryPage
 
 
-def facts(store: MemoryStore, about: str | None, archived: bool) -> tuple[Fact, ...]:
+def list_facts(store: MemoryStore, about: str | None, archived: bool) -> tuple[Fact, ...]:
     """List facts by subject and date. With `about`, those of that subject or that name it."""
-    pages = store.look().pages("facts", archived=None if archived else False)
+    pages = store.read().pages("facts", archived=None if archived else False)
     stale = stale_ids(store.engine, (entry for page in pages for entry in page.entries))
     found = (_fact(page, e, is_stale=e.id in stale) for page in pages for e in page.entries)
     shown = (fact for fact in found if archived or fact.state != "replaced")
@@ -39,19 +39,19 @@ def forget(store: MemoryStore, memory_id: str, purge: bool) -> Forgotten:
 
         done = purge_memory(store, memory_id)
         return Forgotten(memory_id, None, done.ids, done.unreached)
-    with store.change() as pages:
+    with store.transaction() as pages:
         page, entry = pages.find(memory_id)
         if not page.archived:
             return Forgotten(entry.id, pages.archive(page.path, entry, "forgotten", datetime.now()))
         # A replaced or faded fact still answers for the past, and a repeat can bring it back.
         if why_archived(page, entry) != "forgotten":
-            pages.put(page.path, marked(entry, "forgotten", datetime.now()))
+            pages.put(page.path, with_archive_fields(entry, "forgotten", datetime.now()))
         return Forgotten(entry.id, page.path)
 
 
 def restore(store: MemoryStore, memory_id: str) -> Fact:
     """Make an entry current again. What replaced it stays too, and as the newer ranks first."""
-    with store.change() as pages:
+    with store.transaction() as pages:
         page, entry = pages.find(memory_id)
         if not page.archived and not entry.get("until"):
             log.info("%s is not in the archive, so nothing has changed.", entry.id)
@@ -77,7 +77,7 @@ def _move_into_order(pages: PageTransaction, path: str, turn: Entry) -> None:
     if later := next((e for e in page.entries if e.date and e.date > turn.date), None):
         before, last = later.lines[0] - 1, page.entries[-1].lines
         rest = (*page.lines[before : last[0] - 1], *page.lines[last[1] :])
-        pages.rewrite(path, [*page.lines[:before], *written(turn), *rest])
+        pages.rewrite(path, [*page.lines[:before], *format_entry(turn), *rest])
 
 
 def _fact(page: MemoryPage, entry: Entry, *, is_stale: bool = False) -> Fact:
@@ -92,7 +92,7 @@ def _fact(page: MemoryPage, entry: Entry, *, is_stale: bool = False) -> Fact:
         record.archived or ("replaced" if record.end <= now else state),
         page.path,
         record.until or None,
-        tuple(map(spell, repeats(entry.get("seen")))),
+        tuple(map(format_time, seen_dates(entry.get("seen")))),
         entry.get("pinned").lower() == "true",
         entry.get("term") or "long",
         tuple(linked_ids(entry.get("rivals"))),

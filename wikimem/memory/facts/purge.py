@@ -23,14 +23,14 @@ from wikimem.errors import WikimemError
 from wikimem.graph.names import Mentions, name_key
 from wikimem.llm.extract_triples import erase_stale_triples
 from wikimem.memory.adapters import adapters_holding
-from wikimem.memory.facts.records import SUFFIX
+from wikimem.memory.facts.records import FACTS_SUFFIX
 from wikimem.memory.ids import linked_ids
 from wikimem.memory.pages import PageLocation, PageTransaction
 from wikimem.memory.retention import erase_recalls
 from wikimem.memory.store import MemoryStore
 from wikimem.store.entries import entries
 from wikimem.store.journal import Event
-from wikimem.store.layout import DRAFT, Layout, refuse_links, sync_folder, write_atomically
+from wikimem.store.layout import TEMP_SUFFIX, Layout, refuse_symlinks, sync_folder, write_atomically
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.scripts import UNSPACED, is_unspaced
 from wikimem.text.words import STOP_WORDS, terms, topic_terms
@@ -124,7 +124,7 @@ def purge_memory(store: MemoryStore, memory_id: str) -> PurgeResult:
     engine.ensure_index()
     with store.locked():
         pending = _read_pending(engine.layout)
-        with store.change() as transaction:
+        with store.transaction() as transaction:
             held = {entry.id for page in transaction.pages(archived=None) for entry in page.entries}
             if memory_id in held or memory_id not in pending:
                 pending[memory_id] = _erase_text(engine, transaction, memory_id)
@@ -266,7 +266,7 @@ def _clean_around_entries(
         if item.key not in ("wikimem", "wikimem-format", "archive", "title")
         and not purged.is_stated_in(item.key)
     )
-    old, nameless = PageLocation.of(page), _NAMELESS + SUFFIX * (page.kind == "facts")
+    old, nameless = PageLocation.of(page), _NAMELESS + FACTS_SUFFIX * (page.kind == "facts")
     name, title = (nameless if purged.is_stated_in(t) else t for t in (old.name, old.title))
     place = PageLocation(page.kind, name, title, kept, page.archived)
     transaction.rewrite(page.path, None)
@@ -305,7 +305,7 @@ def _erase_leftovers(engine: Engine, folder: str, ids: Collection[str]) -> Itera
     for top in (layout.home, layout.root / folder):
         for parent, _, files in os.walk(top):
             for name in files if Path(parent) != layout.cache else ():
-                if name.endswith(DRAFT):
+                if name.endswith(TEMP_SUFFIX):
                     Path(parent, name).unlink(missing_ok=True)
     engine.close()  # Windows deletes no file that is open.
     engine.indexer().compact()
@@ -349,5 +349,5 @@ def _save_pending(layout: Layout, pending: dict[str, PurgeResult]) -> None:
 
 
 def _pending_file(layout: Layout) -> Path:
-    refuse_links(layout.root, file := layout.home / "purging.json")
+    refuse_symlinks(layout.root, file := layout.home / "purging.json")
     return file

@@ -9,11 +9,11 @@ from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.memory.facts.subjects import with_subject
 from wikimem.memory.visibility import stale_conclusions
-from wikimem.text.dates import moment, spell
+from wikimem.text.dates import format_time, start_or_now
 from wikimem.vault.entry_format import Entry, markdown, read_entries
 from wikimem.vault.memory_page import MemoryPage
 
-SUFFIX = " (facts)"
+FACTS_SUFFIX = " (facts)"
 """Ends the name and the title of a subject's page, so that neither shadows a page of the user's."""
 
 
@@ -36,7 +36,7 @@ class FactRecord:
     @classmethod
     def of(cls, page: MemoryPage, entry: Entry) -> "FactRecord":
         """Make the record of an entry on a page. It equals the one that is read from the index."""
-        times = spell(entry.date) if entry.date else "", entry.get("until")
+        times = format_time(entry.date) if entry.date else "", entry.get("until")
         named = page.path, entry.id, subject_of(page), markdown(entry)
         return cls(*named, *times, why_archived(page, entry), entry.get("by"))
 
@@ -87,12 +87,12 @@ def why_archived(page: MemoryPage, entry: Entry) -> str:
 def read_moment(text: str) -> datetime | None:
     """Read the time in a field, which a person may have edited into anything."""
     try:
-        return moment(text) if text.strip() else None
+        return start_or_now(text) if text.strip() else None
     except WikimemError:
         return None
 
 
-def repeats(seen: str) -> list[datetime]:
+def seen_dates(seen: str) -> list[datetime]:
     """Read the field `seen`: the times at which a fact was stated again, in order."""
     return sorted(filter(None, map(read_moment, seen.split(","))))
 

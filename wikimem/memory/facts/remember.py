@@ -8,11 +8,11 @@ from typing import Literal
 from wikimem.encoder.encoding import Encoder
 from wikimem.errors import EncoderUnavailableError, WikimemError
 from wikimem.graph.names import name_key
-from wikimem.llm.client import configured
+from wikimem.llm.client import configured_chat
 from wikimem.llm.replies import LlmError
 from wikimem.memory.adapters import AdaptedModel
 from wikimem.memory.facts.fact_index import FactIndex, FactQuery
-from wikimem.memory.facts.records import SUFFIX, FactRecord, repeats
+from wikimem.memory.facts.records import FACTS_SUFFIX, FactRecord, seen_dates
 from wikimem.memory.facts.replace import FactComparer, FactRelations, Placement, Timeline
 from wikimem.memory.facts.subjects import (
     MAX_SUBJECT,
@@ -30,12 +30,12 @@ from wikimem.memory.store import MemoryStore
 from wikimem.progress import log
 from wikimem.reports import Remembered
 from wikimem.store.entries import notes_named
-from wikimem.text.dates import When, moment, spell
+from wikimem.text.dates import When, format_time, start_or_now
 from wikimem.text.folding import compose
 from wikimem.text.language import foreign_share
 from wikimem.text.sentences import one_line
 from wikimem.text.words import terms
-from wikimem.vault.entry_format import Entry, tidy
+from wikimem.vault.entry_format import Entry, normalise_text
 
 MAX_FACT = 2000
 """Characters: a paragraph. What is longer is a note, and could not be compared as one statement."""
@@ -72,12 +72,12 @@ class FactWriter:
         self, text: str, *, about: str | None, date: When | None, force: bool, pin: bool
     ) -> Remembered:
         """Store a fact in a transaction of its own."""
-        at = None if date is None else moment(date)
+        at = None if date is None else start_or_now(date)
         new = _checked(NewFact(text, about, at, {"pinned": "true" * pin}, force=force))
         self._engine.ensure_index()
         with self._memory.batch(), self._memory.locked():
-            with self._memory.change() as pages:
-                result = self.store(pages, new, moment(None), ask_llm=not force)
+            with self._memory.transaction() as pages:
+                result = self.store(pages, new, start_or_now(None), ask_llm=not force)
             self._fact_index.saved(pages)
         if not self._has_met_foreign and foreign_share([new.text]):
             # Indexing is what gives a young vault the multilingual encoder, which the rest needs.
@@ -124,7 +124,7 @@ class FactWriter:
         stored = "" if at.date() == now.date() else now.date().isoformat()
         text = with_links(new.text, self._mentions(new.text))
         entry = Entry(new.id or new_id(), text).with_fields(**new.fields or {}, stored=stored)
-        placement = timeline.insert(place_of(subject), entry, at, relations)
+        placement = timeline.insert(facts_location(subject), entry, at, relations)
         timeline.retire(fact_index.nearest.ended(now))
         fact_index.reread(pages, timeline.touched)
         return _report(placement, relations, now)
@@ -153,7 +153,7 @@ class FactWriter:
             m for m in self._mentions(name) if name_key(name[m.start : m.end]) == name_key(name)
         )
         spelt = self._fact_index.spelling(name) or next((m.subject for m in whole), name)
-        return spelt.removesuffix(SUFFIX)
+        return spelt.removesuffix(FACTS_SUFFIX)
 
     def _mentions(self, text: str) -> list[SubjectMention]:
         pages = self._engine.read(lambda index: notes_named(index, terms(text)), refresh=False)
@@ -178,16 +178,16 @@ class FactWriter:
             # A model that was taught to recite facts is a poor judge of other questions.
             if adapted := AdaptedModel.of(self._engine.layout):
                 self._with_llm = replace(self._local, adapted=adapted)
-            elif chat := configured():
+            elif chat := configured_chat():
                 self._with_llm = FactComparer(Router(encoder, chat))
         except LlmError as error:
             log.warning("%s Going on without it.", error)
 
 
-def place_of(subject: str) -> PageLocation:
+def facts_location(subject: str) -> PageLocation:
     """Give the location of the page for the facts about a subject."""
     name = file_name(subject).encode()[:_NAME_BYTES].decode(errors="ignore").rstrip()
-    return PageLocation("facts", name + SUFFIX, subject + SUFFIX, (("about", subject),))
+    return PageLocation("facts", name + FACTS_SUFFIX, subject + FACTS_SUFFIX, (("about", subject),))
 
 
 def _checked(new: NewFact) -> NewFact:
@@ -196,7 +196,7 @@ def _checked(new: NewFact) -> NewFact:
             f"The fact has {len(new.text):,} characters, and the limit is {MAX_FACT:,}. "
             "Store it as several facts, or save it as a note in the vault."
         )
-    if not (text := tidy(new.text)):
+    if not (text := normalise_text(new.text)):
         raise WikimemError("The fact is empty. Give a sentence to remember.")
     about = one_line(Entry("", new.about or "").plain)
     if len(about) > MAX_SUBJECT:
@@ -215,7 +215,7 @@ def _default_date(now: datetime, relations: FactRelations, timeline: Timeline) -
     """Date a fact by its day, unless a fact that it must follow has a time on that day."""
     midnight = datetime.combine(now, time.min)
     found = filter(None, map(timeline.find, relations.records))
-    dates = (date for e in found for date in (e.date or midnight, *repeats(e.get("seen"))))
+    dates = (date for e in found for date in (e.date or midnight, *seen_dates(e.get("seen"))))
     return max([midnight, *(date for date in dates if date <= now)])
 
 
@@ -224,7 +224,7 @@ def _report(placement: Placement, relations: FactRelations, now: datetime) -> Re
     if not placement.is_repeat and (until := entry.get("until")):
         reason = f"a later value holds from {until}"
     elif placement.replaces and entry.date and entry.date > now:
-        reason += f", from {spell(entry.date)}"
+        reason += f", from {format_time(entry.date)}"
     action: Literal["new", "update", "skip"] = "skip" if placement.is_repeat else "new"
     named = entry.id, placement.filed.path, placement.replaces
     if placement.replaces:

@@ -9,13 +9,13 @@ from datetime import datetime
 
 from wikimem.memory.adapters import AdaptedModel
 from wikimem.memory.facts.fact_index import FactQuery
-from wikimem.memory.facts.records import FactRecord, read_moment, repeats
+from wikimem.memory.facts.records import FactRecord, read_moment, seen_dates
 from wikimem.memory.facts.subject_match import SubjectMatch
 from wikimem.memory.ids import linked_ids, new_id
-from wikimem.memory.pages import PageLocation, PageTransaction, link, marked
+from wikimem.memory.pages import PageLocation, PageTransaction, link, with_archive_fields
 from wikimem.memory.router.decide import Router, Routing
 from wikimem.reports import Decider
-from wikimem.text.dates import spell
+from wikimem.text.dates import format_time
 from wikimem.vault.entry_format import Entry
 from wikimem.vault.memory_page import MemoryPage
 
@@ -197,7 +197,7 @@ class Timeline:
         The later part keeps the id, since it may be the current fact.
         """
         entry = self._filed(record).entry
-        seen = repeats(entry.get("seen"))
+        seen = seen_dates(entry.get("seen"))
         if not (again := [date for date in seen if at < date < record.end]):
             return entry, None
         tail = replace(entry, date=again[0]).with_fields(seen=_seen_field(again[1:]))
@@ -208,7 +208,7 @@ class Timeline:
     def _repeat(self, record: FactRecord, new: Entry, at: datetime) -> FiledEntry:
         """Note on a stored fact that it was stated again. One that had faded becomes current."""
         old = self._filed(record).entry
-        first, *seen = sorted({*filter(None, [old.date]), *repeats(old.get("seen")), at})
+        first, *seen = sorted({*filter(None, [old.date]), *seen_dates(old.get("seen")), at})
         # A fact that a person typed has no date, and is not given a start that it may not have.
         entry = replace(old, date=first) if old.date else old
         entry = entry.with_fields(
@@ -229,7 +229,10 @@ class Timeline:
     def _add(self, location: PageLocation, entry: Entry) -> FiledEntry:
         """Add an entry, straight to the archive if it has ended."""
         if self._is_over(entry):
-            location, entry = replace(location, archived=True), marked(entry, "replaced", self._now)
+            location, entry = (
+                replace(location, archived=True),
+                with_archive_fields(entry, "replaced", self._now),
+            )
         self.touched.add(path := self._pages.add(location, [replace(entry, heading="")]))
         return FiledEntry(path, entry)
 
@@ -263,7 +266,7 @@ class Timeline:
 
 
 def _ended(entry: Entry, at: datetime | None, by: FiledEntry) -> Entry:
-    return entry.with_fields(until=spell(at) if at else "", by=by.link)
+    return entry.with_fields(until=format_time(at) if at else "", by=by.link)
 
 
 def _seen_field(dates: Sequence[datetime]) -> str:
@@ -271,4 +274,4 @@ def _seen_field(dates: Sequence[datetime]) -> str:
     kept = list(dates)
     while len(kept) > _MAX_SEEN:
         del kept[min(range(1, len(kept) - 1), key=lambda at: kept[at + 1] - kept[at - 1])]
-    return ", ".join(map(spell, kept))
+    return ", ".join(map(format_time, kept))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
-from wikimem.graph.builder import found_names
+from wikimem.graph.builder import find_names
 from wikimem.graph.names import MAX_NAME_WORDS, is_name, name_key
 from wikimem.memory.clauses import AUXILIARIES, PREPOSITIONS, Clause
 from wikimem.memory.pages import link
@@ -162,7 +162,7 @@ def _proper_names(text: str) -> list[str]:
     # An opening word is passed over as only capitalised, unless it stands alone or owns something.
     owner = _POSSESSIVE.split(text)[0].strip()
     alone = [owner] if owner.istitle() and " " not in owner else []
-    whole = (name for name, is_part in found_names(text) if not is_part)
+    whole = (name for name, is_part in find_names(text) if not is_part)
     found = (name for name in (*alone, *whole) if name_key(name) not in STOP_WORDS)
     return [re.sub(r" [A-Z]\.$", "", name) for name in found]  # What is left of "F.C.".
 

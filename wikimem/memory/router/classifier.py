@@ -19,7 +19,12 @@ from safetensors.numpy import load_file, save
 from wikimem.encoder.encoding import Encoder
 from wikimem.errors import EncoderUnavailableError
 from wikimem.memory.router.similarity import Similarity
-from wikimem.memory.router.word_features import Lexicon, ParsedStatement, read, split
+from wikimem.memory.router.word_features import (
+    Lexicon,
+    ParsedStatement,
+    parse_statement,
+    split_words,
+)
 from wikimem.progress import log
 from wikimem.store.layout import write_atomically
 from wikimem.text.numbers import HAN_DIGITS
@@ -92,7 +97,7 @@ class RouterModel:
 
 
 @cache
-def load(path: Path = SHIPPED) -> RouterModel:
+def load_model(path: Path = SHIPPED) -> RouterModel:
     """Read a model, by default the one in the wheel."""
     tensors = load_file(path)
     lexicon = Lexicon(tensors.pop("keys").tobytes().decode().split("\n"), tensors.pop("vectors"))
@@ -107,8 +112,10 @@ class Classifier:
     def __init__(self, model: RouterModel, encoder: Encoder | None) -> None:
         self._weights = model.weights
         self._similarity = None if encoder is None else Similarity(encoder)
-        self._split = lru_cache(_CACHED_TEXTS)(split)
-        self._read = lru_cache(_CACHED_TEXTS)(lambda text: read(self._split(text), model.lexicon))
+        self._split = lru_cache(_CACHED_TEXTS)(split_words)
+        self._read = lru_cache(_CACHED_TEXTS)(
+            lambda text: parse_statement(self._split(text), model.lexicon)
+        )
 
     def is_copy(self, text: str, fact: str) -> bool:
         """Tell whether two texts differ only in case, punctuation and the spelling of numbers."""

@@ -12,14 +12,14 @@ import numpy as np
 from wikimem.encoder.encoding import Encoder
 from wikimem.llm.client import Chat
 from wikimem.llm.replies import LlmError, UnusableReplyError
-from wikimem.memory.router.classifier import Classifier, Floats, Relation, load
+from wikimem.memory.router.classifier import Classifier, Floats, Relation, load_model
 from wikimem.memory.router.llm_fallback import classify_with_llm
 from wikimem.progress import log
 from wikimem.reports import Decider
 
 _HARM = 2.0
 """The cost of hiding a true fact or of dropping a change."""
-CALL = 0.25
+LLM_CALL_COST = 0.25
 """The cost of asking the LLM. It is asked where a decision is expected to lose more than this."""
 _LEAST_SUPPORT = 0.05
 _LEAST_RIVALRY = 0.25
@@ -54,7 +54,7 @@ class Router:
     """Compares a statement with known facts. It knows nothing of dates or files."""
 
     def __init__(self, encoder: Encoder | None, chat: Chat | None) -> None:
-        self._classifier, self._chat = Classifier(load(), encoder), chat
+        self._classifier, self._chat = Classifier(load_model(), encoder), chat
         self._has_warned = False
 
     def route(self, text: str, known: Sequence[str]) -> Routing:
@@ -63,7 +63,7 @@ class Router:
         relations = [decide(row) for row in chances]
         if not known or any(self._classifier.is_copy(text, fact) for fact in known):
             return _routing(relations, "rule")
-        doubted = [at for at, row in enumerate(chances) if doubt(row) > CALL]
+        doubted = [at for at, row in enumerate(chances) if expected_cost(row) > LLM_CALL_COST]
         proposals = self._ask(text, [known[at] for at in doubted])
         if not proposals:
             return _routing(relations, "router")
@@ -105,7 +105,7 @@ def decide(chances: Floats) -> Relation:
     return Relation.RIVAL if clash >= _LEAST_RIVALRY else Relation.APART
 
 
-def doubt(chances: Floats) -> float:
+def expected_cost(chances: Floats) -> float:
     """Give the cost that is still expected after the best decision."""
     # The network cannot settle a rival, but a reader who knows the world does so half the time.
     return float((_COSTS @ chances).min() + chances[Relation.RIVAL] / 2)

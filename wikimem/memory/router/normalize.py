@@ -89,7 +89,7 @@ _REWRITES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
 _COMPILED = [(re.compile(pattern, re.IGNORECASE | re.ASCII), new) for pattern, new in _REWRITES]
 
 
-def respell(text: str) -> str:
+def normalize(text: str) -> str:
     """Write numbers as digits, units, months and weekdays in English, and contractions in full."""
     text = fold_width(text)
     for pattern, new in _COMPILED:

@@ -14,7 +14,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from wikimem.memory.router.normalize import UNITS, respell
+from wikimem.memory.router.normalize import UNITS, normalize
 from wikimem.text.folding import fold
 from wikimem.text.scripts import UNSPACED, is_unspaced
 from wikimem.text.time_phrases import MONTHS, WEEKDAYS
@@ -195,9 +195,9 @@ class Lexicon:
         return np.asarray(total / max(float(np.linalg.norm(total)), 1.0), np.float32)
 
 
-def split(text: str) -> tuple[Word, ...]:
+def split_words(text: str) -> tuple[Word, ...]:
     """Split a text into words."""
-    tokens = _TOKEN.findall(respell(text))
+    tokens = _TOKEN.findall(normalize(text))
     if text.isupper() and text.isascii():
         tokens = [token.lower() if token.isalpha() else token for token in tokens]
     elif tokens[:1] == ["A"]:
@@ -240,7 +240,7 @@ def _classify(word: str) -> tuple[str, str]:
     return role, role if role in _ALIKE else stem(word)
 
 
-def read(words: tuple[Word, ...], lexicon: Lexicon) -> ParsedStatement:
+def parse_statement(words: tuple[Word, ...], lexicon: Lexicon) -> ParsedStatement:
     """Compute the features of a statement of one or more words."""
     words = tuple(part for word in words for part in _parts(word, lexicon))
     vectors = np.array([lexicon.vector(word.key) for word in words])

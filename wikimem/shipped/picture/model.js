@@ -1,4 +1,4 @@
-// Turns the data of explore/picture.py into pages that know their neighbours, and edges to draw.
+// Turns the data of explore/export.py into pages that know their neighbours, and edges to draw.
 "use strict";
 
 const FEW_EDGES = 800; // Up to this many, every link is drawn.
