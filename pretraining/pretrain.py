@@ -1,7 +1,7 @@
-"""Trains the ranker that ships in the wheel.
+"""Trains the ranker that ships in the wheel, and the network behind `found`.
 
-python -m pretraining.pretrain DATA              # all training questions; writes the checkpoint
-python -m pretraining.pretrain DATA --validate   # holds some out, and prints recall on them
+python -m pretraining.pretrain DATA              # all training questions; writes both
+python -m pretraining.pretrain DATA --validate   # holds some out, and prints the scores on them
 """
 
 import argparse
@@ -9,16 +9,19 @@ import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 import torch
+from safetensors.numpy import save_file
 
-from pretraining.corpus import SOURCES, Lesson, lessons
+from pretraining import answerability
+from pretraining.corpus import Lesson, lessons, training_vaults
 from wikimem.cli.console import progress_bar
 from wikimem.model.torch_ranker import LAYERS, TorchRanker
 from wikimem.retrieve import ranker as numpy_ranker
-from wikimem.retrieve.evaluation import recall
+from wikimem.retrieve.answerability import SHIPPED as ANSWERABILITY
+from wikimem.retrieve.answerability import Answerability
+from wikimem.retrieve.evaluation import ndcg, recall
 from wikimem.store.checkpoint import SHIPPED, Checkpoint
 from wikimem.train.dataset import Case, ranked_pages
 from wikimem.train.fit_ranker import BATCH, fit_ranker
@@ -27,7 +30,7 @@ from wikimem.train.world import World
 
 STEPS, RATE, WEIGHT_DECAY = 3400, 5e-3, 0.1
 
-UNSEEN_VAULTS = ("dendron-docs", "playbook-en")
+UNSEEN_VAULTS = ("dendron-docs", "csc-docs", "nuget-docs", "azure-aks")
 """Validation holds these out whole, to stand for a stranger's vault."""
 
 
@@ -64,13 +67,16 @@ def pretrain(taught: Sequence[Lesson], layers: int = LAYERS, seed: int = 0) -> C
 
 
 def report(checkpoint: Checkpoint, validation: Sequence[Lesson]) -> None:
-    """Print recall at 5 for each vault and kind of question."""
-    ranker, recalls = numpy_ranker.Ranker(checkpoint.ranker), defaultdict(list)
+    """Print recall at 5 and nDCG at 10 for each vault and kind of question."""
+    ranker, scores = numpy_ranker.Ranker(checkpoint.ranker), defaultdict(list)
     for lesson in validation:
-        found = recall(ranked_pages(ranker, lesson.case), range(lesson.case.golds), 5)
-        recalls[lesson.vault, lesson.kind].append(found)
-    for (vault, kind), found in sorted(recalls.items()):
-        print(f"{vault:16} {kind:20} {len(found):5} questions  R@5 {100 * fmean(found):5.1f}")
+        ranking = ranked_pages(ranker, lesson.case), range(lesson.case.golds)
+        scores[lesson.vault, lesson.kind].append((recall(*ranking, 5), ndcg(*ranking)))
+    for (vault, kind), rows in sorted(scores.items()):
+        found, gain = 100 * np.mean(rows, axis=0)
+        print(
+            f"{vault:20} {kind:20} {len(rows):5} questions  R@5 {found:5.1f}  nDCG@10 {gain:5.1f}"
+        )
 
 
 def main() -> None:
@@ -81,16 +87,21 @@ def main() -> None:
     parser.add_argument("--layers", type=int, default=LAYERS, help="0 gives the ablation")
     parser.add_argument("--output", type=Path, default=SHIPPED)
     options = parser.parse_args()
-    found = []
-    for source in SOURCES:
-        print(f"Reading {source.name}", flush=True)
-        found += lessons(options.data, source)
+    vaults = list(training_vaults(options.data))
+    found = [lesson for vault in vaults for lesson in lessons(vault)]
+    trials = [trial for vault in vaults for trial in answerability.trials(vault, vaults)]
     if options.validate:
         checkpoint = pretrain([lesson for lesson in found if not held_out(lesson)], options.layers)
         report(checkpoint, [lesson for lesson in found if held_out(lesson)])
-    else:
-        pretrain(found, options.layers).save(options.output)
-        print(f"Wrote {options.output}, from {len(found):,} questions.")
+        weights = answerability.fit([trial for trial in trials if trial.vault not in UNSEEN_VAULTS])
+        unseen = [trial for trial in trials if trial.vault in UNSEEN_VAULTS]
+        answerability.report(Answerability(weights), unseen)
+        return
+    pretrain(found, options.layers).save(options.output)
+    print(f"Wrote {options.output}, from {len(found):,} questions.")
+    if options.output == SHIPPED:
+        save_file(answerability.fit(trials), ANSWERABILITY)
+        print(f"Wrote {ANSWERABILITY}, from {len(trials):,} questions.")
 
 
 if __name__ == "__main__":

@@ -8,11 +8,14 @@ import gzip
 import json
 import shutil
 import tarfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from wikimem import Wiki
 
 VAULTS = Path("build/vaults")
+TINY = Path(__file__).parent / "questions" / "tiny-vaults.jsonl"
 
 
 def questions_file(data: Path, name: str) -> Path:
@@ -41,6 +44,19 @@ def indexed(data: Path, name: str) -> Path:
     with Wiki(unpacked(data, name)) as wiki:
         wiki.index()
         return wiki.root
+
+
+def tiny_vaults() -> Iterator[tuple[Path, list[dict[str, Any]]]]:
+    """Yield the indexed folder of each tiny vault, with its questions."""
+    for row in map(json.loads, TINY.read_text(encoding="utf-8").splitlines()):
+        vault = VAULTS / "tiny" / row["name"]
+        for path, text in row["files"].items():
+            if not (vault / path).exists():
+                (vault / path).parent.mkdir(parents=True, exist_ok=True)
+                (vault / path).write_text(text, encoding="utf-8")
+        with Wiki(vault) as wiki:
+            wiki.index()
+        yield wiki.root, row["questions"]
 
 
 def _source(data: Path, name: str) -> Path:

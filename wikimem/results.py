@@ -63,6 +63,8 @@ class Answer:
     results: tuple[Result, ...]
     rewritten: str | None = None
     """What was searched for instead, after a repair of the spelling or for a follow-up."""
+    found: bool = True
+    """False if no result is likely to answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +105,8 @@ def answer_fields(answer: Answer) -> dict[str, object]:
     """Leave out what does not apply, but for the fields that a written answer adds."""
     results = [_result_fields(result) for result in answer.results]
     written = {name: getattr(answer, name) for name in _WRITTEN if hasattr(answer, name)}
-    return _present(answer, "id", "question", "rewritten") | written | {"results": results}
+    asked = _present(answer, "id", "question", "rewritten")
+    return asked | written | {"found": answer.found, "results": results}
 
 
 def _result_fields(result: Result) -> dict[str, object]:

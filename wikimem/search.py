@@ -3,6 +3,7 @@
 Memory and feedback are imported only in a vault that has them, which keeps a cold `ask` fast.
 """
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,13 +15,15 @@ from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.progress import log
 from wikimem.results import Answer, Method, Result
+from wikimem.retrieve.answerability import FOUND
 from wikimem.retrieve.arrays import Mask
+from wikimem.retrieve.exact_match import ExactMatch, exact_match, with_exact_first
 from wikimem.retrieve.filters import Filters, allowed
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import check_length
-from wikimem.retrieve.rescoring import Guide, Stage
+from wikimem.retrieve.rescoring import Candidates, Guide, Stage
 from wikimem.retrieve.rewrite import in_context, respelt
-from wikimem.retrieve.scoring import ScoredPage, baseline_pages, best_pages, results
+from wikimem.retrieve.scoring import TITLE_BONUS, ScoredPage, baseline_pages, best_pages, results
 from wikimem.store.entries import has_entries
 from wikimem.store.journal import question_id
 from wikimem.store.snapshot import Snapshot
@@ -45,11 +48,24 @@ class Query:
     archived: bool = False
     rewrite: Rewrite = "all"
     episode: str | None = None
+    min_score: float = 0
 
     def __post_init__(self) -> None:
         check_length(self.text)
         if self.k < 1 or self.method not in get_args(Method):
             raise WikimemError(f"Give a k of 1 or more, and a method out of {get_args(Method)}.")
+        if not 0 <= self.min_score <= 1:
+            raise WikimemError("Give a least score from 0 to 1.")
+
+
+@dataclass(frozen=True, slots=True)
+class _Retrieved:
+    """The best pages for one wording of a question."""
+
+    pages: Sequence[ScoredPage] = ()
+    chance: float = 0
+    """That the vault answers it at all."""
+    exact: ExactMatch | None = None
 
 
 def ask(engine: Engine, query: Query, *, refresh: bool) -> Answer:
@@ -64,9 +80,11 @@ def search(engine: Engine, query: Query, *, refresh: bool) -> Answer:
 
     def answer(index: Snapshot) -> Answer:
         text = _rewrite(engine, index, query)
-        found = _results(engine, index, _retrieve(engine, index, query, text), query.k)
+        retrieved = _retrieve(engine, index, query, text)
+        best = _results(engine, index, retrieved, query)
+        found = bool(best) and retrieved.chance >= FOUND
         rewritten = None if text == query.text else text
-        return Answer(question_id(query.text), query.text, found, rewritten)
+        return Answer(question_id(query.text), query.text, best, rewritten, found)
 
     return engine.read(answer, refresh)
 
@@ -81,7 +99,7 @@ def _rewrite(engine: Engine, index: Snapshot, query: Query) -> str:
     return in_context(engine.journal, index, text, query.text, query.episode)
 
 
-def _retrieve(engine: Engine, index: Snapshot, query: Query, text: str) -> list[ScoredPage]:
+def _retrieve(engine: Engine, index: Snapshot, query: Query, text: str) -> _Retrieved:
     """Score pages with the graph model, rescored by memory and feedback, or with a baseline."""
     view, passing = index.cached(_scope, engine.root, query.filters, query.as_of, query.archived)
     if passing is not None and not passing.any():
@@ -89,19 +107,30 @@ def _retrieve(engine: Engine, index: Snapshot, query: Query, text: str) -> list[
     scorer = engine.models.scorer(index.header.identity)
     question = engine.question(index, text, query.method)
     k = query.k + len(engine.deleted)
-    if not view.passage_count or not question.terms:
-        return []
+    if not view.passage_count or not text.strip():
+        return _Retrieved()
     if query.method != "wfm":
-        return baseline_pages(view, question, query.method, passing, k)
+        matches = Matches(view, question, TITLE_BONUS, passing)
+        pages = baseline_pages(matches, query.method, k) if question.terms else []
+        return _Retrieved(pages, scorer.answerability(matches))
 
-    matches, guide = Matches(view, question, allowed=passing), _feedback_guide(engine, index)
-    candidates = scorer.candidates(matches, guide)
+    matches = Matches(view, question, allowed=passing)
+    guide, exact = _feedback_guide(engine, index), exact_match(matches)
+    if not (question.terms or exact):
+        return _Retrieved()
+    now = query.as_of.end - timedelta(seconds=1) if query.as_of else datetime.now()
+    candidates = _with_dated_notes(matches, scorer.candidates(matches, guide), now)
     if len(candidates.passages):
-        for stage in _memory_stages(engine, index, query.as_of):
+        for stage in _memory_stages(engine, index, now, query.as_of):
             candidates = stage(matches, candidates)
+    if exact is not None:
+        candidates = with_exact_first(matches, candidates, exact)
     if guide is not None:
         candidates = guide.rescore(matches, candidates)
-    return best_pages(matches, candidates, k)
+
+    chance = 1 if candidates.is_sure else scorer.answerability(matches)
+    pages = [page.scaled(min(chance / FOUND, 1)) for page in best_pages(matches, candidates, k)]
+    return _Retrieved(pages, chance, exact)
 
 
 def _scope(
@@ -115,7 +144,17 @@ def _scope(
     return index, None if filters == Filters() else allowed(index, root, filters)
 
 
-def _memory_stages(engine: Engine, index: Snapshot, as_of: Period | None) -> list[Stage]:
+def _with_dated_notes(matches: Matches, candidates: Candidates, now: datetime) -> Candidates:
+    if not matches.index.has_dates:
+        return candidates
+    from wikimem.retrieve.dated_notes import with_dated_first
+
+    return with_dated_first(matches, candidates, now.date())
+
+
+def _memory_stages(
+    engine: Engine, index: Snapshot, now: datetime, as_of: Period | None
+) -> list[Stage]:
     """List the stages that rescore turns and facts, in the order in which they run."""
     if not has_entries(index):
         return []
@@ -124,7 +163,6 @@ def _memory_stages(engine: Engine, index: Snapshot, as_of: Period | None) -> lis
     from wikimem.memory.interests import interest_stage
     from wikimem.memory.retention import retention_stage
 
-    now = as_of.end - timedelta(seconds=1) if as_of else datetime.now()
     fading = retention_stage(engine, None if as_of else now)
     return [turn_stage(engine, now), fact_stage(now), interest_stage(engine), fading]
 
@@ -138,10 +176,13 @@ def _feedback_guide(engine: Engine, index: Snapshot) -> Guide | None:
 
 
 def _results(
-    engine: Engine, index: Snapshot, pages: Sequence[ScoredPage], k: int
+    engine: Engine, index: Snapshot, retrieved: _Retrieved, query: Query
 ) -> tuple[Result, ...]:
     """Read the text and the routes of the best k pages that are still on the disk."""
-    found = tuple(page for page in results(index, pages) if page.path not in engine.deleted)[:k]
+    least = query.min_score or -math.inf  # A cosine can be negative.
+    pages = results(index, retrieved.pages, retrieved.exact)
+    kept = (p for p in pages if p.path not in engine.deleted and p.score >= least)
+    found = tuple(kept)[: query.k]
     if not _holds_memories(found):
         return found
     from wikimem.memory.visibility import with_stale_marked

@@ -104,12 +104,13 @@ class Wiki:
         archived: bool = False,
         episode: str | None = None,
         verbatim: bool = False,
+        min_score: float = 0,
     ) -> Answer:
         """Rank the k best pages. With `refresh`, changed notes are indexed first."""
         filters = Filters.of(path, tag, where, since, until)
         day = None if as_of is None else period(as_of)
         rewrite: Rewrite = "nothing" if verbatim else "all"
-        query = Query(question, k, method, filters, day, archived, rewrite, episode)
+        query = Query(question, k, method, filters, day, archived, rewrite, episode, min_score)
         return search.ask(self._engine, query, refresh=refresh)
 
     def answer(

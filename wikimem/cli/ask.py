@@ -33,6 +33,12 @@ def ask(
     k: Annotated[
         int, typer.Option("-k", min=1, metavar="N", help="How many pages. Default: 5.")
     ] = 5,
+    min_score: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, metavar="S", help="Leave out pages that score less, from 0 to 1."
+        ),
+    ] = None,
     method: Annotated[
         MethodName,
         typer.Option(
@@ -106,7 +112,7 @@ def ask(
         raise typer.BadParameter("Give either a question or --batch FILE.")
     if not answer and (rounds or own_knowledge or remember):
         raise typer.BadParameter("--rounds, --open and --remember go with --answer.")
-    options: dict[str, Any] = {"k": k, "method": method.value}
+    options: dict[str, Any] = {"k": k, "method": method.value, "min_score": min_score or 0}
     options |= {"episode": episode, "verbatim": verbatim}
     options |= {"path": path or (), "tag": tag or (), "where": where or ()}
     options |= {"since": since, "until": until, "as_of": as_of, "archived": archived}
@@ -119,7 +125,7 @@ def ask(
         ask_or_answer: Callable[..., Answer] = wiki.answer if answer else wiki.ask
         reply = partial(ask_or_answer, **options)
         if batch is None:
-            _print(reply(text, refresh=not no_refresh), wiki, json, remember)
+            _print(reply(text, refresh=not no_refresh), wiki, json, remember, min_score)
             return
         from wikimem.index.freshness import scan_schedule
         from wikimem.vault.line_reader import read_lines
@@ -128,7 +134,9 @@ def ask(
         _answer_batch(read_lines(batch), reply, refreshes)
 
 
-def _print(answer: "Answer", wiki: "Wiki", json: bool, remember: bool) -> None:
+def _print(
+    answer: "Answer", wiki: "Wiki", json: bool, remember: bool, min_score: float | None
+) -> None:
     if answer.rewritten is not None:
         say(f"Searched for: {one_line(answer.rewritten)}")
     if json:
@@ -140,7 +148,9 @@ def _print(answer: "Answer", wiki: "Wiki", json: bool, remember: bool) -> None:
     elif answer.results:
         from wikimem.cli.render import print_answer
 
-        print_answer(answer, wiki.root)
+        print_answer(answer, wiki.root, padding=min_score is not None)
+    elif min_score:
+        say(f"No page scores {min_score:g} or more.")
     else:
         say("No page matches. Try other words.")
     if _is_written(answer) and answer.error:
@@ -162,7 +172,8 @@ def _answer_batch(
         try:
             check_length(question)
         except WikimemError as error:
-            fields = {"id": None, "question": question, "results": (), "error": str(error)}
+            fields = {"id": None, "question": question, "found": False, "results": ()}
+            fields["error"] = str(error)
         else:
             fields = answer_fields(reply(question, refresh=next(refreshes)))
         if fields.get("error"):

@@ -43,27 +43,52 @@ _ENTRIES_SHOWN = 3
 """The entries shown of a memory page, which has a passage for each fact or turn."""
 
 _WEAK_SHARE = 0.02
-"""A page with less than this share of the best score is labelled a weak match."""
+"""A page with less than this share of the best score is a weak match."""
+_WEAK_HOP_SHARE = 0.002
+"""A hop is what the user cannot find by words, so it is shown down to this share."""
 
 
-def print_answer(answer: Answer, root: Path) -> None:
-    """Print each page: title and score, place, passage or entries, route."""
-    console = terminal()
-    indent = len(f"{len(answer.results)}. ")
+def print_answer(answer: Answer, root: Path, *, padding: bool = False) -> None:
+    """Print each page: title and score, place, passage or entries, route.
+
+    Without `padding`, the last pages are left out if they score next to nothing.
+    """
+    console, shown = terminal(), answer.results if padding else _without_padding(answer.results)
+    indent = len(f"{len(shown)}. ")
     width = max(min(console.width, _MAX_WIDTH) - indent, 20)
     # Without its capitals, "GitHub" is not split, and so does not mark "GitLab".
     query_terms = set(topic_terms((answer.rewritten or answer.question).lower()))
     page = Text()
-    for rank, result in enumerate(answer.results, 1):
+    if not answer.found:
+        page.append("No page is likely to answer this. The nearest:\n\n", FAULT)
+    for rank, result in enumerate(shown, 1):
         page.append("\n" * (rank > 1) + f"{rank}.".ljust(indent), "dim")
         body = _entries if result.passages[0].id else _note
         lines = [
             _headline(result, width),
             *body(result, root, query_terms, width),
-            *_route(result.route, result.score < _WEAK_SHARE * answer.results[0].score, width),
+            *_route(result.route, not answer.found or _is_weak(result, shown[0]), width),
         ]
         page.append(Text("\n" + " " * indent).join(lines)).append("\n")
+    if hidden := len(answer.results) - len(shown):
+        page.append(f"\n{hidden} more scored next to nothing: --min-score 0 shows all.\n", "dim")
     write(console, page)
+
+
+def _without_padding(results: Sequence[Result]) -> Sequence[Result]:
+    """Cut after the last page that is no weak match, or that a hop from the best page reached."""
+    best = results[0]
+    worthy = (
+        rank
+        for rank, result in enumerate(results, 1)
+        if not _is_weak(result, best)
+        or (result.route[0].path == best.path and result.score >= _WEAK_HOP_SHARE * best.score)
+    )
+    return results[: max(worthy, default=1)]
+
+
+def _is_weak(result: Result, best: Result) -> bool:
+    return result.score < _WEAK_SHARE * best.score
 
 
 def _headline(result: Result, width: int) -> Text:

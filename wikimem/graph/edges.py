@@ -67,6 +67,8 @@ class ResolvedLink:
     relation: str
     part: int
     target: str | None
+    label: str
+    """The words that a reader sees: its anchor text."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -230,13 +230,13 @@ class _Linker:
     def link(self, source: EdgeSource) -> None:
         page, refs, links = source.names, RefsBuilder(), []
         refs.add_own_page(page.path, page_names(page))
-        for name, style, relation, part in source.links:
+        for name, style, relation, part, label in source.links:
             link = Link(name, style, relation, "", 0)
             candidates = {
                 each for key in link_keys(link, page.path) for each in self._candidates(key)
             }
             if (target := resolve(link, page.path, candidates)) != page.path:
-                links.append(ResolvedLink(name, relation, part, target))
+                links.append(ResolvedLink(name, relation, part, target, label))
                 refs.add_link(links[-1])
         for tag in source.tags:
             refs.add_tag(tag)

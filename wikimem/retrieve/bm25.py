@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from wikimem.graph.parts import TITLE
+from wikimem.graph.parts import HEADING, TITLE
 from wikimem.retrieve.arrays import Ints, Scores, lookup, run_starts
 from wikimem.store.schema import POSTING
 from wikimem.store.snapshot import Snapshot
@@ -18,6 +18,8 @@ MAX_TERMS = 64
 
 _LONE_CHARACTER = 0.5
 """A CJK character also counts in the pairs that it forms, so by itself it counts less."""
+
+_HEADINGS = 1 << TITLE | 1 << HEADING
 
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 
@@ -53,6 +55,8 @@ class Bm25:
         stress = np.where(lone, _LONE_CHARACTER, 1.0)
 
         weights = stress * idf(holding, index.passage_count)
+        self.rarity = float(weights.sum())
+        """The summed IDF of the terms that the vault has."""
         self.weights: Scores = weights / max(weights.sum(), 1e-9)
         """[terms], summing to 1."""
         lengths, pages = index.lengths, index.pages
@@ -66,14 +70,23 @@ class Bm25:
         firsts = run_starts(term << 32 | page)
         page, page_term = page[firsts], term[firsts]
         weights = stress * idf(np.bincount(page_term, minlength=len(holding)), index.page_count)
-        gains = weights[page_term] * saturation(np.add.reduceat(count, firsts), lengths.pages[page])
+        self.page_idf: Scores = weights
+        """[terms]: how rare each is among pages."""
+        on_page = np.add.reduceat(count, firsts)
+        gains = weights[page_term] * saturation(on_page, lengths.pages[page])
         self.pages: Scores = np.bincount(page, gains, len(pages.first)) / max(weights.sum(), 1e-9)
         """[pages]: the same, with each page as one text."""
+        gains = weights[page_term] * np.log1p(on_page / np.sqrt(lengths.pages[page] + 0.5))
+        self.focus = np.bincount(page, gains, len(pages.first))
+        """[pages]: a score in which repeats go on counting, so that a page about a term wins."""
 
         self._keys, self._masks = term << 32 | passage, entries["mask"]
         self.held = _sets(passage, term, len(index.alive))
         """[passages]: the terms of each, one bit a term."""
         self.held_by_page = _sets(page, page_term, len(pages.first))
+        headed = np.bitwise_or.reduceat(entries["mask"], firsts) & _HEADINGS > 0
+        self.headed_by_page = _sets(page[headed], page_term[headed], len(pages.first))
+        """[pages]: the terms in the title, the path or any heading."""
         by_byte = np.zeros(max(-(-len(holding) // 8), 1) * 8)
         by_byte[: len(holding)] = self.weights
         self._weight_tables = by_byte.reshape(-1, 8) @ _BITS.T

@@ -14,15 +14,20 @@ from wikimem.graph.parts import FIRST_SENTENCE, HEADING, PARTS, TITLE
 from wikimem.retrieve.arrays import Floats, Ints, Records, columns, lookup, places, ranges
 from wikimem.retrieve.coverage import Coverage, coverage
 from wikimem.retrieve.matches import Matches
+from wikimem.retrieve.page_features import adjacent_terms, page_features
 from wikimem.retrieve.subgraph import Adjacency, PassagePairs, Pull, neighbourhood, pairs, rarity
 from wikimem.store.checkpoint import States
 from wikimem.store.feature_names import CHANNELS, EDGE_FEATURES, NODE_FEATURES
+from wikimem.text.words import STOP_WORDS, words
 
 Columns = dict[str, ArrayLike]
 """Features by name: a value for each node or edge, or one number for all."""
 
 _TIE = 1e-6
 """Scores closer than this share a rank."""
+
+_LARGE_VAULT = 200
+"""In pages. The ranker is told that a vault is tiny, and not which large one it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +71,9 @@ def build_subgraph(matches: Matches, states: States | None, pull: Pull | None = 
         **_coverage_features(matches, passages, cover),
         **_name_features(matches, passages, node, refs),
         **_question_features(matches, passages),
+        **page_features(matches, passages, node, refs),
+        **_text_features(matches, passages, cover),
+        **_contrast_features(matches, passages, cover, vectors),
     }
     by_end = _end_features(matches, joined, cover, remainders)
     shared = _pair_features(matches, joined, cover, vectors)
@@ -192,6 +200,8 @@ def _name_features(matches: Matches, passages: Ints, node: Ints, refs: Records) 
 def _question_features(matches: Matches, passages: Ints) -> Columns:
     """Give how far words and vectors can be trusted on this question."""
     bm25, cosine = matches.bm25[passages], matches.cosine[passages]
+    asked, named = words(matches.question.text), matches.named
+    is_page = [len(owners) > 0 for owners in named.owners]
     return {
         "log_question_terms": np.log1p(len(matches.question.terms)) / 3,
         "unknown_terms": matches.lexical.unknown,
@@ -203,6 +213,50 @@ def _question_features(matches: Matches, passages: Ints) -> Columns:
         "mean_cosine": cosine.mean(),
         "has_vector": matches.question.vector is not None,
         "has_word_vectors": len(matches.question.words) > 0,
+        "question_stop_share": 2 * sum(word in STOP_WORDS for word in asked) / max(len(asked), 1),
+        "log_named_pages": np.log1p(named.whole @ (named.capitalised * is_page)),
+        "log_vault_size": np.log(min(matches.index.page_count, _LARGE_VAULT)) / 3 - 1,
+    }
+
+
+def _text_features(matches: Matches, passages: Ints, cover: Coverage) -> Columns:
+    """Give how each passage is written, and where on its page it stands."""
+    index = matches.index
+    rows, page = index.arrays.rows[passages], index.pages.of[passages]
+    length = rows["text_length"].astype(np.float32)
+    best = max(float(cover.part_cosines.max()), 0.1)
+    return {
+        "stop_share": 3 * (rows["stop_words"] / (length + 10)),
+        "is_empty": length == 0,
+        "place_on_page": (passages - index.pages.first[page]) / index.pages.size[page],
+        "heading_cosine": cover.part_cosines[:, HEADING] / best,
+        "adjacent_terms": adjacent_terms(matches, passages),
+    }
+
+
+def _contrast_features(
+    matches: Matches, passages: Ints, cover: Coverage, vectors: Floats
+) -> Columns:
+    """Give cosines that leave out what all the passages share, such as the vault's subject."""
+    question, page = matches.question, matches.index.pages.of[passages]
+    weights = np.exp(4 * (matches.prior[passages] - matches.prior[passages[0]]))
+    centre = vectors.mean(0)
+    centred = _unit(vectors - centre)
+    same_page = page[:, None] == page
+    others = (centred @ centred.T * ~same_page) @ weights / (~same_page @ weights + 0.1)
+    asked = np.zeros((2, vectors.shape[1]), np.float32)
+    if question.vector is not None:
+        asked[0] = question.vector - centre * (question.vector @ centre) / (centre @ centre + 1e-9)
+    if count := len(question.words):
+        asked[1] = cover.weights[-count:, 1] @ _unit(question.word_vectors)
+    contrast, rare_words = centred @ _unit(asked)[0], vectors @ _unit(asked)[1]
+    rare_words /= max(float(rare_words.max()), 0.1)
+    return {
+        "centred_cosine": 2 * contrast,
+        "page_best_centred_cosine": 2 * np.where(same_page, contrast, -1).max(1),
+        "rare_words_cosine": rare_words,
+        "page_best_rare_words_cosine": np.where(same_page, rare_words, -1).max(1),
+        "feedback_cosine": 3 * others,
     }
 
 

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -14,18 +13,12 @@ from wikimem.errors import WikimemError
 from wikimem.retrieve.arrays import Mask
 from wikimem.store import entries
 from wikimem.store.snapshot import Snapshot
-from wikimem.text.dates import Period, When, absolute_period, date_in_file_name, period
+from wikimem.text.dates import Period, When, period
 from wikimem.text.folding import fold_case
+from wikimem.vault.page_date import written_date
 
 Several = str | Iterable[str]
 _Properties = Mapping[str, Sequence[str]]
-
-_DATE_KEYS = (
-    "date", "updated", "modified", "date modified", "lastmod", "created", "date created",
-    "published", "日期",
-)  # fmt: skip
-"""In order of preference."""
-_MILLISECONDS = re.compile(r"\d{13}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,18 +109,9 @@ def _is_within(filters: Filters, at: Period, is_deferred: bool) -> bool:
 
 
 def _page_date(path: str, properties: _Properties, stamp: str) -> Period:
-    """Take the first that can be read: a property, the file's name, or when it was last saved."""
-    written = [value for key in _DATE_KEYS for value in properties.get(key, ())]
-    if day := date_in_file_name(path):
-        # A daily note is about its day, whenever it was last touched.
-        written.insert(len(properties.get("date", ())), day)
-    for value in written:
-        with suppress(WikimemError):
-            is_stamp = _MILLISECONDS.fullmatch(value)
-            return absolute_period(
-                datetime.fromtimestamp(int(value) / 1e3) if is_stamp else value.strip("[]")
-            )
-    return period(datetime.fromtimestamp(int(stamp.split(".")[1] if stamp else 0) // 10**9))
+    """Give the date that is written on a page, or else the time when it was last saved."""
+    saved = int(stamp.split(".")[1] if stamp else 0) // 10**9
+    return written_date(path, properties) or period(datetime.fromtimestamp(saved))
 
 
 def _folded(properties: str) -> _Properties:

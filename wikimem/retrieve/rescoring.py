@@ -6,9 +6,14 @@ from typing import Protocol
 
 import numpy as np
 
-from wikimem.retrieve.arrays import Ints, Scores
+from wikimem.retrieve.arrays import Ints, Scores, lookup
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.routes import Hop
+
+_UNSEEN = -12.0
+"""The log-odds of a passage that the ranker did not see, before its hybrid score is added."""
+_LEAD = 0.2
+"""The least by which a lifted passage leads."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +24,8 @@ class Candidates:
     odds: Scores
     route: Callable[[int], Sequence[Hop]]
     """The hops that lead to a passage: none for one that stands by itself, or was added later."""
+    is_sure: bool = False
+    """Whether a stage has found what was asked for, however weakly its words match."""
 
     def shifted(self, by: Scores) -> "Candidates":
         """Add to the log-odds of each."""
@@ -29,6 +36,25 @@ class Candidates:
         kept = ~np.isin(self.passages, passages)
         both = np.concatenate([self.passages[kept], passages])
         return replace(self, passages=both, odds=np.concatenate([self.odds[kept], odds]))
+
+    def odds_of(self, passages: Ints, unseen: Scores) -> Scores:
+        """Give the log-odds of some passages, or `unseen` for those that are no candidates."""
+        order = self.passages.argsort()
+        at, there = lookup(self.passages[order], passages)
+        return np.where(there, self.odds[order][at], unseen) if there.any() else unseen
+
+    def lifted(self, passages: Ints, hybrid: Scores) -> "Candidates":
+        """Put some passages before all others, as direct matches. They keep their own order."""
+        odds = self.odds_of(passages, _UNSEEN + hybrid)
+        least = self.odds[~np.isin(self.passages, passages)].max(initial=0) + _LEAD
+        raised = set(passages[odds < least].tolist())
+
+        def route(passage: int) -> Sequence[Hop]:
+            return () if passage in raised else self.route(passage)
+
+        # The gaps shrink, so that the order holds and no score turns into 1.
+        squeezed = np.maximum(odds, least + 1 / (1 + np.maximum(least + 1 - odds, 0)))
+        return replace(self.with_odds(passages, squeezed), route=route)
 
 
 Stage = Callable[[Matches, Candidates], Candidates]

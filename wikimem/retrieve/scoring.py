@@ -1,15 +1,16 @@
 """Scores pages, by the graph model or by a baseline, and turns the best into results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from wikimem.results import Excerpt, Method, Result, Step
-from wikimem.retrieve.arrays import Ints, Mask, Scores, places, ranges, top
+from wikimem.retrieve.answerability import Answerability
+from wikimem.retrieve.arrays import Ints, Scores, places, ranges, top
+from wikimem.retrieve.exact_match import ExactMatch, showing
 from wikimem.retrieve.features import build_subgraph
 from wikimem.retrieve.matches import Matches
-from wikimem.retrieve.question import Question
 from wikimem.retrieve.ranker import Ranker
 from wikimem.retrieve.rescoring import Candidates, Guide
 from wikimem.retrieve.routes import Hop, Routes, step
@@ -28,6 +29,9 @@ TITLE_BONUS = 2
 _NO_MATCH = 1e-6
 """A score that only breaks a tie."""
 
+_EMPTY_NOTE = -1.5
+"""The most log-odds that a note with no text gets, however well its title matches."""
+
 _SEEN = -1
 """The score of a page that has been ranked already."""
 
@@ -40,12 +44,17 @@ class ScoredPage:
     scores: Sequence[float]
     hops: Sequence[Hop] = ()
 
+    def scaled(self, factor: float) -> "ScoredPage":
+        """Multiply the scores."""
+        return replace(self, scores=[score * factor for score in self.scores])
+
 
 class Scorer:
     """Scores passages with one checkpoint of the graph model."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._states, self._ranker = checkpoint.states, Ranker(checkpoint.ranker)
+        self.answerability = Answerability()
 
     def candidates(self, matches: Matches, guide: Guide | None = None) -> Candidates:
         """Run the ranker on the question's subgraph. There are none if nothing matches."""
@@ -59,7 +68,10 @@ class Scorer:
         def route(passage: int) -> Sequence[Hop]:
             return routes.to(nodes[passage]) if passage in nodes else ()
 
-        return Candidates(graph.passages, ranking.scores.astype(np.float64), route)
+        odds = ranking.scores.astype(np.float64)
+        is_empty = matches.index.arrays.rows["text_length"][graph.passages] == 0
+        odds[is_empty] = _EMPTY_NOTE - np.logaddexp(0, -odds[is_empty])
+        return Candidates(graph.passages, odds, route)
 
 
 def best_pages(matches: Matches, candidates: Candidates, k: int) -> list[ScoredPage]:
@@ -77,31 +89,33 @@ def best_pages(matches: Matches, candidates: Candidates, k: int) -> list[ScoredP
         prior = matches.prior / best if best >= _NO_MATCH else matches.hybrid
         prior = np.where(np.isin(of, of[passages]), _SEEN, prior)
         rest, last = _flat(matches, prior, k - len(found)), chances.min(initial=1)
-        found += (ScoredPage(f.passages, [score * last for score in f.scores]) for f in rest)
+        found += (page.scaled(last) for page in rest)
     return found
 
 
-def baseline_pages(
-    index: Snapshot, question: Question, method: Method, allowed: Mask | None, k: int
-) -> list[ScoredPage]:
+def baseline_pages(matches: Matches, method: Method, k: int) -> list[ScoredPage]:
     """Give the k best pages by a method that has no trained model."""
-    matches = Matches(index, question, TITLE_BONUS, allowed)
     if method == "ppr":
         from wikimem.retrieve.pagerank import PageRank
 
-        return _flat(matches, index.cached(PageRank.of)(matches), k)
+        return _flat(matches, matches.index.cached(PageRank.of)(matches), k)
     if method == "hybrid":
         return _flat(matches, matches.hybrid, k)
     return _flat(matches, matches.bm25 if method == "bm25" else matches.dense.passages, k)
 
 
-def results(index: Snapshot, found: Sequence[ScoredPage]) -> tuple[Result, ...]:
+def results(
+    index: Snapshot, found: Sequence[ScoredPage], exact: ExactMatch | None
+) -> tuple[Result, ...]:
     """Read the text and the names that a user sees."""
     ids = [row for page in found for row in (*page.passages, *(hop.source for hop in page.hops))]
     stored, in_memory = index.passages(ids), entries(index, ids)
 
     def excerpt(row: int, score: float) -> Excerpt:
-        return _excerpt(stored[row], in_memory.get(row), score)
+        shown = _excerpt(stored[row], in_memory.get(row), score)
+        if exact is None or row not in exact.passages or row in in_memory:
+            return shown
+        return showing(index, row, shown, exact.literal.text)
 
     def result(page: ScoredPage) -> Result:
         scores = [float(f"{score:.4g}") for score in page.scores]

@@ -58,11 +58,15 @@ class RankedPage:
 
 @dataclass
 class Ranked:
-    """`id` names this question to `feedback`. The fields from `answer` on come from the LLM."""
+    """`id` names this question to `feedback`. If not `found`, no result is likely to answer.
+
+    The fields from `answer` on come from the LLM.
+    """
 
     id: str
     question: str
     results: list[RankedPage]
+    found: bool = True
     rewritten: str | None = None
     answer: str | None = None
     citations: list[str] | None = None
@@ -83,6 +87,7 @@ class SearchTools:
         ctx: Call,
         question: Annotated[str, Field(description="Plain words, in any language. No syntax.")],
         k: Annotated[int, Field(ge=1, description="How many pages.")] = 5,
+        min_score: Annotated[float, Field(ge=0, le=1, description="Leave out weaker pages.")] = 0,
         path: Annotated[str | list[str], Field(description="Only under a folder or glob.")] = "",
         tag: Annotated[str | list[str], Field(description="Only with these tags.")] = "",
         where: Annotated[str | list[str], Field(description="Only with KEY=VALUE.")] = "",
@@ -109,6 +114,7 @@ class SearchTools:
         options: dict[str, Any] = {"k": k, "method": method, "episode": episode}
         options |= {"path": path, "tag": tag, "where": where, "since": since, "until": until}
         options |= {"as_of": as_of, "archived": archived, "verbatim": verbatim}
+        options |= {"min_score": min_score}
 
         def run(wiki: Wiki) -> dict[str, object]:
             if not question.strip():

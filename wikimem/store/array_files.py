@@ -26,6 +26,10 @@ ROW = np.dtype(
         ("words", "<u4"),
         ("length", "<u2"),  # in terms
         ("title_length", "<u2"),
+        ("text_length", "<u2"),  # of those, the ones that its own text holds
+        ("stop_words", "<u2"),
+        ("links", "<u2"),
+        ("folder", "<u2"),  # a hash
     ]
 )
 

@@ -92,6 +92,35 @@ NODE_FEATURES = {
     "mean_cosine": "The mean `cosine` of the subgraph",
     "has_vector": "1 if the question was encoded, and 0 with no encoder",
     "has_word_vectors": "1 if each of its words was, and 0 with an endpoint",
+    "question_stop_share": "Twice the share of the question's words that are stop words",
+    "log_named_pages": "The number of pages that the question names with a capital, as a log",
+    "log_vault_size": "The number of pages in the vault, up to 200, as a log",
+    # What kind of page it is on: a guide, a stub or an index.
+    "log_page_length": "The length of its page's text in terms, as a log",
+    "log_relative_length": "Its page's length against the vault's mean, as a log",
+    "page_stop_share": "Thrice the share of stop words on its page, which tells prose from code",
+    "page_link_density": "The root of its page's links to each eight terms",
+    "page_mass": "A soft maximum of `bm25` + `cosine` over its page, 1 for the best page",
+    "page_focus": "Its page's score by terms, with repeats counting on, divided by the best",
+    "page_heading_terms": "The share of the question's terms in its page's title, path or headings",
+    # What other pages say of its page.
+    "log_inlinks": "The number of pages that link to its page, as a log",
+    "relative_inlinks": "That, less the mean of the subgraph's pages",
+    "anchor_terms": "The share of the question's terms in those links' labels, more if repeated",
+    "anchor_gain": "Twice the share that those labels hold and the title does not",
+    "link_votes": "The subgraph's pages that link to it, weighted by their priors, as a log",
+    "folder_share": "The share of the subgraph's other pages in its folder, weighted likewise",
+    # How the passage is written, and further ways to match it.
+    "stop_share": "Thrice the share of stop words in the passage",
+    "is_empty": "1 if it has no text",
+    "place_on_page": "From 0 if it opens its page to 1 at the end",
+    "heading_cosine": "The cosine of the question with its heading trail",
+    "adjacent_terms": "The share of the question's neighbouring terms that one sentence holds",
+    "centred_cosine": "Twice its cosine, with the mean of the subgraph taken out of both vectors",
+    "page_best_centred_cosine": "The best of those on its page, in the subgraph",
+    "rare_words_cosine": "Its cosine with the question's word vectors, weighted by rarity",
+    "page_best_rare_words_cosine": "The best of those on its page, in the subgraph",
+    "feedback_cosine": "Thrice its centred cosine with other pages' passages, weighted by prior",
 }
 
 EDGE_FEATURES = {

@@ -3,7 +3,8 @@
 import json
 import sqlite3
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
@@ -12,8 +13,13 @@ from typing import Literal
 import numpy as np
 
 from wikimem.graph.edges import LINK, OWN, PAGE, REF, Refs, ResolvedLink, Triple
-from wikimem.store.schema import AMONG, HAS_TRIPLES, HUB
+from wikimem.graph.names import page_id
+from wikimem.store.schema import AMONG, ANCHOR, HAS_TRIPLES, HUB, anchor_hash
+from wikimem.text.words import terms
 from wikimem.vault.links import PageNames
+
+_LONGEST_LABEL = 200
+"""The characters of a link's label that count as anchor text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +32,8 @@ class EdgeSource:
     names: PageNames
     heading: str
     plain: str
-    links: Sequence[tuple[str, Literal["wiki", "markdown"], str, int]]
-    """Target, style, relation and part."""
+    links: Sequence[tuple[str, Literal["wiki", "markdown"], str, int, str]]
+    """Target, style, relation, part and label."""
     tags: Sequence[str]
 
 
@@ -99,8 +105,16 @@ class EdgeWriter:
         self._db.execute("INSERT INTO refs VALUES (?, ?, ?)", packed)
         # A page's first passage stands for all of them as a member of the page's own entities.
         edges = zip(refs.array["group"].tolist(), refs.array["flags"].tolist(), strict=True)
-        members = [(g, row, page, f & OWN) for g, f in edges if row == page or not f & OWN]
-        self._db.executemany("INSERT INTO members VALUES (?, ?, ?, ?)", members)
+        anchors: defaultdict[int, str] = defaultdict(str)
+        for link in links:
+            if link.target is not None:
+                anchors[page_id(link.target)] += " ".join([*terms(link.label[:_LONGEST_LABEL]), ""])
+        members = [
+            (group, row, page, flags & OWN, anchors.get(group, ""))
+            for group, flags in edges
+            if row == page or not flags & OWN
+        ]
+        self._db.executemany("INSERT INTO members VALUES (?, ?, ?, ?, ?)", members)
         self._entities.update(member[0] for member in members)
         if links:
             self._db.executemany(
@@ -114,21 +128,23 @@ class EdgeWriter:
         """Recompute the rows of `entities` and `page_links` whose edges changed."""
         touched = sorted(self._entities)
         self._db.execute(f"DELETE FROM entities WHERE id {AMONG}", (json.dumps(touched),))
-        self._db.executemany("INSERT INTO entities VALUES (?, ?, ?, ?)", self._summaries(touched))
+        summaries = self._summaries(touched)
+        self._db.executemany("INSERT INTO entities VALUES (?, ?, ?, ?, ?)", summaries)
         for page in sorted(self._pages):
             self._gather_links(page)
         self._entities.clear()
         self._pages.clear()
 
-    def _summaries(self, entities: Sequence[int]) -> Iterator[tuple[int, int, bytes, bytes]]:
-        query = f"""SELECT entity, passage, page, own FROM members WHERE entity {AMONG}
+    def _summaries(self, entities: Sequence[int]) -> Iterator[tuple[int, int, bytes, bytes, bytes]]:
+        query = f"""SELECT entity, passage, page, own, anchor FROM members WHERE entity {AMONG}
                     ORDER BY entity, passage"""
         for entity, group in groupby(self._among(query, entities), itemgetter(0)):
             rows = list(group)
             owners = array("I", [row[1] for row in rows if row[3]])
             others = array("I", [row[1] for row in rows if not row[3]])
             kept = (ids.tobytes() if len(ids) <= HUB else b"" for ids in (owners, others))
-            yield entity, len({row[2] for row in rows}), next(kept), next(kept)
+            anchors = _anchors({(row[2], term) for row in rows for term in row[4].split()})
+            yield entity, len({row[2] for row in rows}), next(kept), next(kept), anchors
 
     def _gather_links(self, page: int) -> None:
         query = """SELECT array FROM pages JOIN refs ON passage BETWEEN id AND id + size - 1
@@ -143,6 +159,14 @@ class EdgeWriter:
 
     def _among(self, query: str, values: Sequence[int] | Sequence[str]) -> sqlite3.Cursor:
         return self._db.execute(query, (json.dumps(values),))
+
+
+def _anchors(uses: Collection[tuple[int, str]]) -> bytes:
+    """Pack the terms that pages use in their links to one page, as ANCHOR records."""
+    if not uses:
+        return b""
+    counts = Counter(anchor_hash(term) for _, term in uses)
+    return np.array(sorted(counts.items()), ANCHOR).tobytes()
 
 
 def _page_names(path: str, title: str, aliases: str, kind: str) -> PageNames:

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from wikimem.errors import WikimemError
 
-VERSION = 3
+VERSION = 4
 """Raise it with any change to these tables, or to how notes are read, split or sketched."""
 
 DATABASE = "index.sqlite"
@@ -26,6 +27,15 @@ POSTING = np.dtype([("passage", "<u4"), ("mask", "<u2"), ("count", "<u2")])
 POSTINGS_BLOCK = 1 << 14
 """Passages in one row of postings. An edit rewrites one row a term, whatever the vault's size."""
 
+UNSEEN = " "
+"""Starts the postings of a term that only a passage's markup holds, as an address's words do.
+
+Exact matching reads them, and ranking does not.
+"""
+
+ANCHOR = np.dtype([("term", "<u4"), ("pages", "<u4")])
+"""The hash of a term in the labels of links to a page, and how many pages use it there."""
+
 HUB = 300
 """An entity in more passages than this says nothing of any, and leads only to its own pages."""
 
@@ -36,7 +46,7 @@ CREATE TABLE meta (header TEXT, alive BLOB);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, skipped TEXT) WITHOUT ROWID;
 CREATE TABLE pages (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, title TEXT, size INT, fingerprint INT,
-    embedded INT, aliases TEXT, tags TEXT, properties TEXT, kind TEXT
+    embedded INT, aliases TEXT, tags TEXT, properties TEXT, kind TEXT, loose_lines TEXT
 );
 CREATE INDEX unembedded ON pages (path) WHERE NOT embedded;
 CREATE TABLE passages (
@@ -50,6 +60,9 @@ CREATE TABLE entries (
     speaker TEXT, fields TEXT
 );
 CREATE INDEX entry_ids ON entries (id);
+-- The days, as ordinals, that a note's properties, name or headings date a passage to.
+CREATE TABLE dates (passage INTEGER PRIMARY KEY, first_day INT, last_day INT);
+CREATE INDEX days ON dates (first_day, last_day);
 CREATE TABLE postings (term TEXT, block INT, entries BLOB, UNIQUE (term, block));
 
 -- What a link can call a page, and which links to resolve again when such a page comes or goes.
@@ -66,10 +79,10 @@ CREATE TABLE links (
 CREATE TABLE refs (passage INTEGER PRIMARY KEY, array BLOB, labels TEXT);
 CREATE TABLE page_links (page INTEGER PRIMARY KEY, array BLOB);
 CREATE TABLE members (
-    entity INT, passage INT, page INT, own INT, PRIMARY KEY (entity, passage)
+    entity INT, passage INT, page INT, own INT, anchor TEXT, PRIMARY KEY (entity, passage)
 ) WITHOUT ROWID;
 -- `members`, summed up for asking.
-CREATE TABLE entities (id INTEGER PRIMARY KEY, pages INT, owners BLOB, passages BLOB);
+CREATE TABLE entities (id INTEGER PRIMARY KEY, pages INT, owners BLOB, passages BLOB, anchors BLOB);
 """
 
 _DAMAGE_CODES = (
@@ -118,6 +131,11 @@ class Header:
             return cls(**fields)
         except (ValueError, TypeError, KeyError) as error:
             raise NoIndexError(DAMAGED) from error
+
+
+def anchor_hash(term: str) -> int:
+    """Give the `term` of an ANCHOR record."""
+    return zlib.crc32(term.encode())
 
 
 def connect(path: Path, options: str) -> sqlite3.Connection:

@@ -231,6 +231,26 @@ class Snapshot:
                     plain FROM passages JOIN pages ON pages.id = page WHERE passages.id {AMONG}"""
         return {row[0]: StoredPassage(*row) for row in self.select(query, list(ids))}
 
+    def loose_lines(self, passages: Sequence[int]) -> dict[int, list[tuple[int, str]]]:
+        """Give the loose lines of the pages that these passages open."""
+        rows = self.select(f"SELECT id, loose_lines FROM pages WHERE id {AMONG}", list(passages))
+        return {page: json.loads(lines) for page, lines in rows}
+
+    def passages_containing(self, text: str) -> list[int]:
+        """Scan every passage's Markdown for a text that has no terms to look up."""
+        rows = self.select("SELECT id FROM passages WHERE instr(text, ?)", text)
+        return [row for (row,) in rows]
+
+    @cached_property
+    def has_dates(self) -> bool:
+        """Whether any note is dated."""
+        return bool(self.select("SELECT 1 FROM dates LIMIT 1"))
+
+    def passages_dated(self, first: int, last: int) -> list[int]:
+        """List the passages of notes whose date lies within these days."""
+        query = "SELECT passage FROM dates WHERE first_day BETWEEN ?1 AND ?2 AND last_day <= ?2"
+        return [row for (row,) in self.select(query, first, last)]
+
     def refs(self, passages: Sequence[int]) -> dict[int, bytes]:
         """Give the packed REF array of each passage."""
         query = f"SELECT passage, array FROM refs WHERE passage {AMONG}"
@@ -270,6 +290,11 @@ class Snapshot:
         """Give (id, pages that hold it, own pages, other passages), the last two packed as u4."""
         query = f"SELECT id, pages, owners, passages FROM entities WHERE id {AMONG} ORDER BY id"
         return self.select(query, list(groups))
+
+    def anchors(self, groups: Sequence[int]) -> dict[int, tuple[int, bytes]]:
+        """Give, for the entities of pages, how many others link there, and the ANCHOR records."""
+        query = f"SELECT id, pages - 1, anchors FROM entities WHERE id {AMONG}"
+        return {group: (pages, blob) for group, pages, blob in self.select(query, list(groups))}
 
     def select(self, query: str, *values: object) -> list[Any]:
         """Run a query of another module of the store. A list is bound for `AMONG`."""

@@ -16,18 +16,22 @@ import numpy as np
 from wikimem.encoder.encoding import Sketch
 from wikimem.graph.builder import page_names
 from wikimem.graph.names import entity_id, spellings
-from wikimem.graph.parts import PARTS, TITLE, Parts
+from wikimem.graph.parts import FIRST_SENTENCE, PARTS, TITLE, Parts
 from wikimem.store.array_files import ROW, Arrays, ArrayWriter
 from wikimem.store.entries import entry_rows
 from wikimem.store.graph_writer import EdgeWriter
 from wikimem.store.layout import TEMP_SUFFIX, Layout, sync_folder, write_atomically
 from wikimem.store.reader import seal
-from wikimem.store.schema import DATABASE, POSTING, POSTINGS_BLOCK, TABLES, Header, connect
-from wikimem.text.words import terms
+from wikimem.store.schema import DATABASE, POSTING, POSTINGS_BLOCK, TABLES, UNSEEN, Header, connect
+from wikimem.text.literals import unseen_terms
+from wikimem.text.words import STOP_WORDS, terms
 from wikimem.vault.links import PageNames, link_keys, page_keys
-from wikimem.vault.page import Page
+from wikimem.vault.page import Page, Passage
+from wikimem.vault.page_date import passage_days
 
 _HEADING_JOINER = " > "
+_SENTENCES = (1 << PARTS) - (1 << FIRST_SENTENCE)
+"""The mask of the parts that are a passage's own text."""
 
 _json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -45,7 +49,7 @@ class PageDraft:
     @classmethod
     def of(cls, page: Page) -> "PageDraft":
         """Work out the texts to embed, and their digests."""
-        content = page.passages, page.aliases, page.tags, page.properties
+        content = page.passages, page.aliases, page.tags, page.properties, page.loose_lines
         parts = [
             Parts.of(page.title, _HEADING_JOINER.join(passage.heading), passage.plain)
             for passage in page.passages
@@ -123,6 +127,7 @@ class Writer:
         self._db.execute("DELETE FROM pages WHERE id = ?", (page.id,))
         self._db.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", span)
         self._db.execute("DELETE FROM entries WHERE passage BETWEEN ? AND ?", span)
+        self._db.execute("DELETE FROM dates WHERE passage BETWEEN ? AND ?", span)
         keys, names = _lookup_rows(page.names, page.id)
         self._db.executemany("DELETE FROM page_keys WHERE key = ? AND page = ?", keys)
         self._db.executemany("DELETE FROM names WHERE term = ? AND key = ? AND page = ?", names)
@@ -156,8 +161,10 @@ class Writer:
         page = draft.page
         head = first, page.path, page.title, len(draft.parts), draft.fingerprint, embedded
         lists = map(_json, (page.aliases, page.tags, dict(page.properties)))
-        row = *head, *lists, draft.names.kind
-        self._db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        row = *head, *lists, draft.names.kind, _json(page.loose_lines)
+        self._db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        dates = ((first + place, *days) for place, days in passage_days(page))
+        self._db.executemany("INSERT INTO dates VALUES (?, ?, ?)", dates)
         if page.kind or page.passages[-1].entry:
             query = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
             self._db.executemany(query, entry_rows(page, first))
@@ -168,9 +175,12 @@ class Writer:
     def _add_passages(self, draft: PageDraft, first: int) -> Iterator[tuple[int, ...]]:
         """Store a page's passages, and yield their ROWs."""
         path = draft.page.path
+        folder = entity_id(path.rpartition("/")[0]) & 0xFFFF
         for place, passage in enumerate(draft.page.passages):
             row, parts, digest = first + place, draft.parts[place], draft.digests[place]
-            links = [(k.target, k.style, k.relation, parts.at(k.offset)) for k in passage.links]
+            links = [
+                (k.target, k.style, k.relation, parts.at(k.offset), k.label) for k in passage.links
+            ]
             heading = _HEADING_JOINER.join(passage.heading)
             texts = passage.text, passage.plain, _json(links), _json(passage.tags)
             self._db.execute(
@@ -181,9 +191,30 @@ class Writer:
                 self._db.executemany("INSERT INTO link_keys VALUES (?, ?)", keys)
             counts = parts.term_counts(path)
             self.postings.add(row, counts)
-            length = min(sum(counts.values()) >> PARTS, 0xFFFF)
-            in_title = min(sum(packed >> TITLE & 1 for packed in counts.values()), 0xFFFF)
-            yield digest, 0, first, entity_id(f"{place} {path}") >> 31, 0, length, in_title
+            unseen = _unseen_terms(draft.page, place) - counts.keys()
+            self.postings.add(row, {UNSEEN + term: 1 << PARTS for term in unseen})
+            sizes = (min(size, 0xFFFF) for size in _sizes(passage, counts))
+            yield digest, 0, first, entity_id(f"{place} {path}") >> 31, 0, *sizes, folder
+
+
+def _unseen_terms(page: Page, place: int) -> set[str]:
+    """Give the terms of a passage's markup. The first also has the page's loose lines and name."""
+    if page.kind:
+        return set()  # An entry's markup is its id and its fields.
+    passage = page.passages[place]
+    loose = [] if place else [page.path, *(line for _, line in page.loose_lines)]
+    return unseen_terms("\n".join([passage.text, *loose]), passage.plain)
+
+
+def _sizes(passage: Passage, counts: Mapping[str, int]) -> tuple[int, ...]:
+    """Give the fields of ROW from `length` to `links`."""
+    length = in_title = in_text = 0
+    for packed in counts.values():
+        length += packed >> PARTS
+        in_title += packed >> TITLE & 1
+        in_text += (packed >> PARTS) * bool(packed & _SENTENCES)
+    stop_words = sum(counts[word] >> PARTS for word in counts.keys() & STOP_WORDS)
+    return length, in_title, in_text, stop_words, len(passage.links)
 
 
 @contextmanager

@@ -68,6 +68,8 @@ class Case:
     """The number of gold pages, counting those outside the subgraph."""
     meant: NDArray[np.bool_]
     """[nodes]: true for the passages that the question was made from, if those are known."""
+    partial: NDArray[np.bool_]
+    """[nodes]: true on the pages that answer in part, if any are labelled so."""
 
     @property
     def is_trainable(self) -> bool:
@@ -159,6 +161,7 @@ def make_case(
     gold: Sequence[str],
     states: States | None = None,
     meant: Sequence[int] = (),
+    partial: Sequence[str] = (),
 ) -> Case:
     """Run retrieval up to the ranker, just as `ask` does. `gold` holds the paths of pages."""
     graph = build_subgraph(Matches(index, question), states)
@@ -168,7 +171,8 @@ def make_case(
     pages = [numbers.setdefault(page, len(numbers)) for page in node_pages]
     # Edges are most of a case's memory, and thousands of cases are held at once.
     inputs = replace(graph.inputs, edges=graph.inputs.edges.astype(np.float16))
-    return Case(inputs, np.array(pages), max(golds, 1), np.isin(graph.passages, meant))
+    labels = np.isin(graph.passages, meant), np.isin(node_pages, index.page_ids(partial))
+    return Case(inputs, np.array(pages), max(golds, 1), *labels)
 
 
 def case_ndcg(ranker: Ranker, case: Case) -> float:

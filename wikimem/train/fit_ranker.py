@@ -23,6 +23,12 @@ OWN_WEIGHT = 0.25
 PASSAGE_WEIGHT = 0.4
 """The weight of `passage_loss`. Page labels leave open which passage the reader is shown."""
 
+PARTIAL_MARGIN = 0.7
+"""In log-odds. A page that answers in part counts half as much as a wrong one against the gold."""
+
+PARTIAL_WEIGHT = 0.3
+"""The weight of `partial_loss`."""
+
 CALIBRATION_WEIGHT = 0.05
 """Enough binary cross-entropy to make a score read as the log odds that the page is needed."""
 
@@ -41,13 +47,17 @@ def fit_ranker(
         if not cases:
             return torch.zeros((), device=world.device)
         batch = GraphBatch.of([case.inputs for case in cases], world.device)
-        pages, meant = np.full(batch.present.shape, -1), np.zeros(batch.present.shape, bool)
+        pages, marks = np.full(batch.present.shape, -1), np.zeros((2, *batch.present.shape), bool)
         for row, case in enumerate(cases):
-            pages[row, : len(case.pages)], meant[row, : len(case.pages)] = case.pages, case.meant
+            pages[row, : len(case.pages)] = case.pages
+            marks[:, row, : len(case.pages)] = case.meant, case.partial
         labels = world.tensor(pages), world.tensor(np.array([case.golds for case in cases]))
+        meant, partial = world.tensor(marks)
         scores, own = ranker(batch)
-        loss = ranking_loss(scores, *labels) + OWN_WEIGHT * ranking_loss(own, *labels)
-        loss = loss + PASSAGE_WEIGHT * passage_loss(scores, labels[0], world.tensor(meant))
+        loss = ranking_loss(scores - PARTIAL_MARGIN * partial, *labels)
+        loss = loss + OWN_WEIGHT * ranking_loss(own - PARTIAL_MARGIN * partial, *labels)
+        loss = loss + PASSAGE_WEIGHT * passage_loss(scores, labels[0], meant)
+        loss = loss + PARTIAL_WEIGHT * partial_loss(scores, *labels, partial)
         return loss.sum() / BATCH
 
     return optimise(stage, ranker.to(world.device).named_parameters(), loss_share, world, folder)
@@ -68,6 +78,12 @@ def ranking_loss(scores: Tensor, pages: Tensor, golds: Tensor) -> Tensor:
     return (contrastive * found).sum(1) / found.sum(1).clamp(
         min=1
     ) + CALIBRATION_WEIGHT * calibration
+
+
+def partial_loss(scores: Tensor, pages: Tensor, golds: Tensor, partial: Tensor) -> Tensor:
+    """Give each question's loss [B] for ranking wrong pages above those that answer in part."""
+    wrong = torch.where((pages >= golds[:, None]) & ~partial, scores, ABSENT).logsumexp(1)
+    return softplus(wrong - torch.where(partial, scores, ABSENT).logsumexp(1)) * partial.any(1)
 
 
 def passage_loss(scores: Tensor, pages: Tensor, meant: Tensor) -> Tensor:

@@ -166,17 +166,26 @@ def _page(path: str, text: str, dialect: Dialect) -> Page:
         if item.key and item.value:
             values[item.key].append(item.value)
     tags = (*frontmatter.tags_of(found, dialect), *(tag for piece in pieces for tag in piece.tags))
+    kept = tuple(piece for piece in pieces if piece.plain) or pieces[:1] or (_EMPTY,)
     return Page(
         path=path,
         title=title,
         aliases=frontmatter.aliases_of(found),
         tags=tuple(dict.fromkeys(tags)),
         properties={key: tuple(texts) for key, texts in values.items()},
-        passages=tuple(piece for piece in pieces if piece.plain) or pieces[:1] or (_EMPTY,),
+        passages=kept,
         warnings=(matter.problem,) if matter.problem else (),
         kind=memory.kind if memory else "",
         archived=memory is not None and memory.archived,
+        loose_lines=() if memory else _loose_lines(text, kept),
     )
+
+
+def _loose_lines(text: str, pieces: Sequence[Passage]) -> tuple[tuple[int, str], ...]:
+    held = {line for piece in pieces for line in range(piece.lines[0], piece.lines[1] + 1)}
+    held -= {1} if pieces[0] is _EMPTY else set()
+    lines = enumerate(text.split("\n"), 1)
+    return tuple((at, line) for at, line in lines if at not in held and line.strip("-+= \t"))
 
 
 def _title_and_passages(

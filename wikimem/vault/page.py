@@ -57,6 +57,8 @@ class Page:
     kind: str = ""
     """The kind of memory page. Empty for the user's own notes."""
     archived: bool = False
+    loose_lines: tuple[tuple[int, str], ...] = ()
+    """The numbered lines of a note that no passage holds, such as a `url` property."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -91,6 +91,9 @@ def turn_stage(engine: Engine, now: datetime) -> Stage:
                 parsed.times, np.concatenate([turns.page_days, dated.days])
             )
             candidates = _with_dated(matches, candidates, dated, spans, bool(parsed.topic))
+            is_kept = inside(np.concatenate([turns.page_days, dated.days]), spans).any()
+            if is_kept and not parsed.topic:
+                candidates = replace(candidates, is_sure=True)  # All of that time is asked for.
         return _with_turns(matches, candidates, turns, parsed, spans)
 
     return stage
