@@ -15,6 +15,7 @@ from wikimem.vault.line_reader import read_lines
 
 MULTI_HOP = ("hotpotqa", "2wiki", "musique")
 REAL = ("commonplace-en", "llmwiki-robotics-zh", "logseq-docs")
+PEOPLE = ("ray-docs", "dbt-docs", "wasabi-docs", "doc2dial", "scifact")
 
 
 def labelled(data: Path, name: str) -> list[Labelled]:

@@ -91,7 +91,8 @@ def evidence(matches: Matches, encoder: str) -> Floats:
     shares = lexical.weigh(lexical.held[best]) * counts * known
     page_shares = lexical.weigh(lexical.held_by_page[index.pages.of[best]]) * counts * known
     words = WordEvidence(
-        known_share=known,
+        known_share=lexical.weigh(np.bitwise_or.reduce(lexical.held[usable], keepdims=True))[0]
+        * known,
         best_bm25=(lexical.passages[best] * counts).max() * known,
         passage_share=shares.max(),
         page_share=page_shares.max(),
