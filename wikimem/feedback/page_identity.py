@@ -15,7 +15,7 @@ from xxhash import xxh32_hexdigest
 from wikimem.retrieve.dense import hamming
 from wikimem.store.page_queries import every_fingerprint, row_and_fingerprint
 from wikimem.store.snapshot import Snapshot
-from wikimem.text.words import words
+from wikimem.text.words import stable_words
 
 _SAMPLES = 16
 """The number of word-pair hashes in a mark."""
@@ -102,7 +102,7 @@ class PageIdentifier:
 
     def _word_pairs(self, path: str) -> set[str]:
         if path not in self._pairs:
-            found = words(" ".join(self._index.plain_texts([path]))[:_MAX_CHARACTERS])
+            found = stable_words(" ".join(self._index.plain_texts([path]))[:_MAX_CHARACTERS])
             pairs = (" ".join(pair).encode() for pair in pairwise(["", *found]))
             self._pairs[path] = {xxh32_hexdigest(pair)[:_DIGITS] for pair in pairs}
         return self._pairs[path]

@@ -7,15 +7,20 @@ from ahocorasick_rs import AhoCorasick
 from xxhash import xxh3_64_intdigest
 
 from wikimem.text.scripts import is_unspaced
-from wikimem.text.words import STOP_WORDS, words
+from wikimem.text.words import STOP_WORDS, stable_words, words
 
 MAX_NAME_WORDS = 16
 """Nobody mentions a longer title word for word."""
 
 
 def name_key(name: str) -> str:
-    """Normalise a name so that case, accents and punctuation do not count."""
+    """Normalise a name so that case, accents, spelling and punctuation do not count."""
     return " ".join(words(name))
+
+
+def stable_key(name: str) -> str:
+    """Normalise a name for what memory stores, where "Bjørn" and "Bjorn" may be two people."""
+    return " ".join(stable_words(name))
 
 
 def entity_id(key: str) -> int:

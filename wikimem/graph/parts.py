@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from wikimem.text.language import latin_languages
 from wikimem.text.sentences import sentence_starts
+from wikimem.text.stems import stems_in
 from wikimem.text.words import terms
 
 TITLE = 0
@@ -55,4 +57,17 @@ class Parts:
                 found[term] = (found.get(term, 0) | bit) + (1 << PARTS)
         for term in terms(path.rpartition(".")[0]):
             found.setdefault(term, 1 << PARTS | 1 << HEADING)
+        return found
+
+    def stem_counts(self) -> dict[str, int]:
+        """Do as `term_counts` for the stems of the words that are not English.
+
+        A sentence may be too short to show its language, so it also takes the passage's.
+        """
+        found: dict[str, int] = {}
+        of_passage = latin_languages(self.text, fewest_signs=1)
+        for part, text in enumerate(self.texts()):
+            bit = 1 << part
+            for stem in stems_in(text, of_passage | latin_languages(text, fewest_signs=2)):
+                found[stem] = (found.get(stem, 0) | bit) + (1 << PARTS)
         return found

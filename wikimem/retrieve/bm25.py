@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from wikimem.graph.parts import TITLE
 from wikimem.retrieve.arrays import Ints, Scores, lookup, run_starts
+from wikimem.retrieve.word_forms import postings_of_forms
 from wikimem.store.schema import POSTING
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.scripts import is_unspaced
@@ -37,8 +38,8 @@ def saturation(count: NDArray[np.number], relative_length: NDArray[np.floating])
 class Bm25:
     """One question's terms against the whole index. A term in a title gets extra occurrences."""
 
-    def __init__(self, index: Snapshot, terms: Sequence[str], title_bonus: int) -> None:
-        postings = index.postings(terms)
+    def __init__(self, index: Snapshot, terms: Sequence[str], title_bonus: int, text: str) -> None:
+        postings = postings_of_forms(index, terms, text)
         known = [term for term in terms if term in postings]
         self.terms = sorted(known, key=lambda term: len(postings[term]))[:MAX_TERMS]
         self.unknown = 1 - len(known) / max(len(terms), 1)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from wikimem.store.schema import AMONG, connect
 
-VERSION = 2
+VERSION = 3
 """Raise it with any change to the tables, or to how their values are computed."""
 
 UNIT = 1000

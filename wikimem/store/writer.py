@@ -180,7 +180,7 @@ class Writer:
             if keys := {(key, row) for link in passage.links for key in link_keys(link, path)}:
                 self._db.executemany("INSERT INTO link_keys VALUES (?, ?)", keys)
             counts = parts.term_counts(path)
-            self.postings.add(row, counts)
+            self.postings.add(row, counts | parts.stem_counts())
             length = min(sum(counts.values()) >> PARTS, 0xFFFF)
             in_title = min(sum(packed >> TITLE & 1 for packed in counts.values()), 0xFFFF)
             yield digest, 0, first, entity_id(f"{place} {path}") >> 31, 0, length, in_title

@@ -1,25 +1,81 @@
 """Normalises case, accents and width, so that equivalent texts compare equal.
 
-Searching drops the most: `fold` finds "Café" for "cafe". Names of files, pages, tags and people
-keep their accents, since "résumé.md" and "resume.md" can lie in one folder.
+Searching drops the most: `fold` finds "Café" for "cafe", "Søren" for "Soren" and 張 for 张. Names
+of files, pages, tags and people keep their accents, since "résumé.md" and "resume.md" can lie in
+one folder.
 """
 
 import re
 import unicodedata
+from collections.abc import Callable
+from functools import cache
 
-from wikimem.text.scripts import COMBINING_ACCENTS
+from wikimem.text.scripts import COMBINING_ACCENTS, OPTIONAL_MARKS
 
 _ACCENTS = re.compile(f"[{COMBINING_ACCENTS}]")
+_OPTIONAL_MARKS = re.compile(f"[{OPTIONAL_MARKS}]")
+# Forms of alef, yeh, teh marbuta and kaf that typists and keyboards use for one another.
+_ARABIC_VARIANTS = dict(zip("ٱىیةۀک", "اييههك", strict=True))
+# Pairs that OpenCC tells apart by context, and that regions write differently.
+_HAN_VARIANTS = {"着": "著", "妳": "你", "牠": "它", "薴": "苎"}
 # Normalising a run of combining marks takes quadratic time, so it is done in chunks.
 _CHUNK = r"(?s).{1,400}\w{0,99}\W{0,30}"
 
 
 def fold(text: str) -> str:
-    """Drop the differences of case, accent and width, for a search."""
+    """Drop the differences of case, accent, width and spelling, for a search.
+
+    No character's result depends on its neighbours, so a name folds the same in any sentence.
+    """
+    if text.isascii():
+        return text.lower()
+    bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text))
+    return "".join(map(_plain_character, fold_accents(bare)))
+
+
+def fold_accents(text: str) -> str:
+    """Drop the differences of case, accent and width.
+
+    Ids that users have stored are hashed from this, so a change to it would orphan them.
+    """
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", bare).casefold()
+
+
+def simplify(text: str) -> str:
+    """Write traditional Chinese characters as simplified ones. Every offset stays the same."""
+    return "".join(map(_simplified, text))
+
+
+@cache
+def _plain_character(char: str) -> str:
+    """Give the spelling that a folded character shares with its variants."""
+    if char.isascii():
+        return char
+    if char.isdecimal():
+        return str(unicodedata.decimal(char))
+    if unicodedata.name(char, "").startswith("LATIN"):
+        from anyascii import anyascii  # Slow to import, and only letters such as ø and ł need it.
+
+        plain = anyascii(char).lower()
+        return plain if plain.isalpha() else char
+    simple = _simplified(char)
+    return _ARABIC_VARIANTS.get(char) or _HAN_VARIANTS.get(simple, simple)
+
+
+@cache
+def _simplified(char: str) -> str:
+    is_han = unicodedata.name(char, "").startswith("CJK UNIFIED")
+    return _to_simplified()(char) if is_han else char
+
+
+@cache
+def _to_simplified() -> Callable[[str], str]:
+    import opencc  # Only Chinese needs its dictionaries.
+
+    return opencc.OpenCC("t2s", include_tofu_risk_dictionaries=False).convert
 
 
 def fold_case(text: str) -> str:

@@ -33,6 +33,15 @@ EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
 
 COMBINING_ACCENTS = "\u0300-\u036f"
 
+OPTIONAL_MARKS = (
+    "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"
+    "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e8\u06ea-\u06ed"
+    "\u00ad\u02bb\u02be\u02bf"
+)
+"""What a word may be written with or without: the points of Hebrew, the vowel marks, hamza and
+tatweel of Arabic, the soft hyphen, and the glottal stops of "Hawaiʻi" and "Qurʾan".
+"""
+
 ACCENTED = "\u00c0-\u036f\u1e00-\u1eff"
 """Latin letters with accents, and the accents by themselves."""
 

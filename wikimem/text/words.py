@@ -5,8 +5,8 @@ from functools import cache, lru_cache
 
 import Stemmer
 
-from wikimem.text.folding import fold
-from wikimem.text.scripts import EMOJI, INDIC, UNSPACED, is_european, is_unspaced
+from wikimem.text.folding import fold, fold_accents
+from wikimem.text.scripts import EMOJI, INDIC, OPTIONAL_MARKS, UNSPACED, is_european, is_unspaced
 
 _TAIL = r"(?:\.\d+)*(?:\+\+|#(?!\w))?"
 """Keeps v2.1, C++ and C# whole."""
@@ -15,6 +15,8 @@ _ASCII_WORD = re.compile(f"[A-Za-z0-9]+{_TAIL}")
 _SPACED_WORD = re.compile(rf"[^\W_]+{_TAIL}")
 _CAMEL = re.compile(r"\b[A-Za-z][a-z]+(?:[A-Z][a-z]+)+\b")
 _CAMEL_PART = re.compile(r"[A-Za-z][a-z]+")
+_VERSION = re.compile(r"v(\d+(?:\.\d+)+)")
+_OPTIONAL_MARK = re.compile(f"[{OPTIONAL_MARKS}]")
 
 _STOP_WORDS = """
 a about after all also am an and any are as at be because been before being both but by can could
@@ -35,8 +37,16 @@ def words(text: str) -> list[str]:
     return _word_pattern(folded).findall(folded)
 
 
+def stable_words(text: str) -> list[str]:
+    """Split into words for an id that is stored. Unlike in `words`, ø is not o, nor 張 张."""
+    folded = fold_accents(text)
+    return _word_pattern(folded).findall(folded)
+
+
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Find where the words of a text start and end."""
+    if not text.isascii():
+        text = _OPTIONAL_MARK.sub("x", text)  # To `re`, a mark would end its word.
     return [match.span() for match in _word_pattern(text).finditer(text)]
 
 
@@ -48,11 +58,16 @@ def stem(word: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    """List a text's search terms: stems, parts of camelCase, and CJK unigrams and bigrams."""
+    """List a text's search terms: stems, parts of camelCase, and CJK unigrams and bigrams.
+
+    A version such as v2.3.1 also gives its number.
+    """
     found: list[str] = []
     for word in words(text):
         if word.isascii() or not is_unspaced(word):
             found.append(stem(word))
+            if "." in word and (version := _VERSION.fullmatch(word)):
+                found.append(version[1])
         else:
             found += word
             found += map(str.__add__, word, word[1:])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from wikimem.errors import WikimemError
-from wikimem.graph.names import name_key
+from wikimem.graph.names import stable_key
 from wikimem.llm.client import configured_chat
 from wikimem.llm.replies import LlmError, Shape
 from wikimem.memory.experience.episodes import (
@@ -85,7 +85,7 @@ def _add_insight(
     index: Snapshot, pages: PageTransaction, location: PageLocation, text: str, source: str
 ) -> str:
     """Add an insight, or one more episode to those that support it."""
-    insight_id = new_id(f"insight {name_key(text) or text}")
+    insight_id = new_id(f"insight {stable_key(text) or text}")
     stored = current_by_id(index, "insights", insight_id)
     path = stored.path if stored else pages.path_with(location, insight_id)
     page = pages.page(path) if path else None

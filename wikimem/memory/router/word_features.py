@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wikimem.memory.router.normalize import UNITS, normalize
-from wikimem.text.folding import fold
+from wikimem.text.folding import fold_accents
 from wikimem.text.scripts import UNSPACED, is_unspaced
 from wikimem.text.time_phrases import MONTHS, WEEKDAYS
 from wikimem.text.words import stem
@@ -217,15 +217,15 @@ def _words(token: str) -> Iterator[Word]:
         yield Word(token, token, "number", "")
     elif token.isupper() and token.isalpha() and token not in ("I", "AM", "PM"):
         # US is not "us", and the A of vitamin A is no article.
-        key = stem(fold(token))
-        yield Word(fold(token), key, "code" if len(token) == 1 else "name", "")
+        key = stem(fold_accents(token))
+        yield Word(fold_accents(token), key, "code" if len(token) == 1 else "name", "")
     elif _HYPHENATED.fullmatch(token):
         for part in token.split("-"):
-            yield _word(fold(part), "word" if part.islower() else "name")
+            yield _word(fold_accents(part), "word" if part.islower() else "name")
     elif token == "'s" or (len(token) == 1 and token != "-"):
         yield _word(token, "word")
     else:
-        code = token if len(token) >= _SHORTEST_CASED_CODE else fold(token)
+        code = token if len(token) >= _SHORTEST_CASED_CODE else fold_accents(token)
         yield Word(code, code, "code", "")
 
 
