@@ -1,10 +1,11 @@
 """Works out the edges of a passage from its page's names, its links, its tags and its text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 
+from wikimem.graph.capitals import can_stand_alone, name_in
 from wikimem.graph.edges import (
     LINK,
     MARKED,
@@ -21,6 +22,8 @@ from wikimem.graph.edges import (
 )
 from wikimem.graph.names import Mentions, entity_id, group_id, is_name, name_key, page_id
 from wikimem.graph.parts import FIRST_SENTENCE, TITLE, Parts
+from wikimem.text.folding import fold, simplify
+from wikimem.text.ordinary_words import is_date, is_ordinary_chinese
 from wikimem.text.scripts import CAPITALS, UNSPACED, has_han, has_unspaced
 from wikimem.text.words import STOP_WORDS
 from wikimem.vault.links import PageNames
@@ -67,7 +70,7 @@ class RefsBuilder:
     def add_mentions(self, parts: Parts, known: Mentions, opens_page: bool) -> None:
         """Join the passage to the names in its text, and to the pages that it names."""
         for part, text in enumerate(parts.texts()):
-            for name, partial in find_names(text):
+            for name, partial in find_entities(text, known, is_heading=part < FIRST_SENTENCE):
                 if not is_name(key := name_key(name)):
                     continue
                 subject = opens_page and part == FIRST_SENTENCE and text.startswith(name)
@@ -78,7 +81,8 @@ class RefsBuilder:
                 if len(pieces) in (3, 4) and (short := f"{pieces[0]} {pieces[-1]}") in known:
                     self._add(group_id(short), entity_id(key), part, MARKED, len(short), name)
             for key, nested in known.find(name_key(text)):
-                self._add_name(key, key, part, 0 if nested else WHOLE)
+                if not is_date(key):  # The page "May" is not meant by "you may".
+                    self._add_name(key, _as_written(key, text), part, 0 if nested else WHOLE)
 
     def add_triples(self, triples: Sequence[Triple], parts: Parts) -> None:
         """Join the passage to both ends of its triples, as if they were written as names."""
@@ -110,7 +114,9 @@ def page_names(page: PageNames) -> dict[str, str]:
         return {}  # A note that says "profile" does not mean wikimem's page of that name.
     stem = page.path.rpartition("/")[2].rpartition(".")[0]
     names: dict[str, str] = {}
-    for name in (page.title, *page.aliases, *_short_titles(page.title), stem):
+    # The daily note "Tuesday, 3 March" does not go by "Tuesday".
+    short = [name for name in _short_titles(page.title) if not is_date(name_key(name))]
+    for name in (page.title, *page.aliases, *short, stem):
         if is_name(key := name_key(name)):
             names.setdefault(key, name.strip())
     return names
@@ -131,6 +137,35 @@ def _short_titles(title: str) -> Iterator[str]:
         yield from (left, right)
 
 
+def _as_written(key: str, text: str) -> str:
+    """Give a Chinese key in the text's own characters, traditional or simplified."""
+    if key in text or not has_han(key):
+        return key
+    start = "".join(fold(char)[:1] or " " for char in text).find(key)
+    return text[start : start + len(key)] if start >= 0 else key
+
+
+def find_entities(
+    text: str, known: Container[str], is_heading: bool = False
+) -> Iterator[tuple[str, bool]]:
+    """Do as `find_names`, without the dates and ordinary words that would join unrelated pages."""
+    for match in _SPAN.finditer(text):
+        if not (name := name_in(match, known, is_heading)):
+            continue
+        yield name, False
+        if len(pieces := re.split(_JOINER, name)) > 1:
+            yield from ((piece, True) for piece in pieces if can_stand_alone(piece, known))
+    yield from ((name, False) for name in _IDENTIFIER.findall(text))
+    if has_han(text):
+        # jieba's dictionary is of simplified characters.
+        simple, end = simplify(text), 0
+        for word in _proper_nouns(simple):
+            end = simple.index(word, end) + len(word)
+            if not is_ordinary_chinese(word) or name_key(word) in known:
+                yield text[end - len(word) : end], False
+        yield from ((title, False) for title in _BOOK_TITLE.findall(text))
+
+
 def find_names(sentence: str) -> Iterator[tuple[str, bool]]:
     """Yield what looks like a name in a sentence, and whether it is only part of a longer one."""
     for match in _SPAN.finditer(sentence):
@@ -147,11 +182,11 @@ def find_names(sentence: str) -> Iterator[tuple[str, bool]]:
             yield from ((piece, True) for piece in pieces)
     yield from ((name, False) for name in _IDENTIFIER.findall(sentence))
     if has_han(sentence):
-        yield from ((name, False) for name in _chinese_names(sentence))
+        yield from ((name, False) for name in _proper_nouns(sentence))
+        yield from ((title, False) for title in _BOOK_TITLE.findall(sentence))
 
 
-def _chinese_names(sentence: str) -> list[str]:
+def _proper_nouns(sentence: str) -> list[str]:
     import rjieba  # Its dictionary takes a while to load, and most questions never need it.
 
-    tagged = [word for word, tag in rjieba.tag(sentence) if tag in _PROPER_NOUNS]
-    return tagged + _BOOK_TITLE.findall(sentence)
+    return [word for word, tag in rjieba.tag(sentence) if tag in _PROPER_NOUNS]

@@ -73,7 +73,7 @@ class Mentions:
         self._known = frozenset(self._keys)
         self._automaton = AhoCorasick([_bounded(key) for key in self._keys])
 
-    def __contains__(self, key: str) -> bool:
+    def __contains__(self, key: object) -> bool:
         return key in self._known
 
     def find(self, text_key: str) -> list[tuple[str, bool]]:

@@ -41,7 +41,7 @@ class Bm25:
     def __init__(self, index: Snapshot, terms: Sequence[str], title_bonus: int, text: str) -> None:
         postings = postings_of_forms(index, terms, text)
         known = [term for term in terms if term in postings]
-        self.terms = sorted(known, key=lambda term: len(postings[term]))[:MAX_TERMS]
+        self.terms = sorted(postings, key=lambda term: len(postings[term]))[:MAX_TERMS]
         self.unknown = 1 - len(known) / max(len(terms), 1)
         """The share of the question's terms that the vault lacks."""
 

@@ -16,7 +16,11 @@ _STEMMED_CHARS = 500
 def postings_of_forms(
     index: Snapshot, terms: Sequence[str], question: str
 ) -> dict[str, NDArray[np.void]]:
-    """Do as `Snapshot.postings`, and count the other forms of a term's word as that term."""
+    """Do as `Snapshot.postings`, and count the other forms of a term's word as that term.
+
+    Stemmers join some unrelated words, and a question of one word has no other to tell them apart.
+    If the vault has that word as typed, its forms are therefore a second term.
+    """
     stems = stems_by_term(question[:_STEMMED_CHARS])
     postings = index.postings(list({*terms}.union(*(stems.get(term, ()) for term in terms))))
     found = {}
@@ -25,6 +29,12 @@ def postings_of_forms(
             found[term] = _merged(postings.get(term, np.zeros(0, POSTING)), np.concatenate(forms))
         elif term in postings:
             found[term] = postings[term]
+    if (
+        len(terms) == 1
+        and (term := terms[0]) in postings
+        and len(found[term]) > len(postings[term])
+    ):
+        return {term: postings[term], f"~{term}": found[term]}
     return found
 
 

@@ -49,7 +49,7 @@ _SIGNS = {
     "catalan": "els amb dels per una que les més però aquest també és són | ç à è ò",
     "czech": "je se na že jsou jako nebo za ale jsem byl jsme ve od po | ě ř ů č š ž ý",
     "danish": "og er ikke til af har jeg det en et på med som den vi fra | æ ø å",
-    "dutch": "de het een van voor niet zijn met ook naar wordt dat ik te en op wij hebben heb |",
+    "dutch_porter": "de het een van voor niet zijn met ook naar wordt dat ik te en op wij heb |",
     "finnish": "ja ei että oli myös kun mutta ovat olen tämä hän kanssa | ä ö",
     "french": """le la les un une et est du au aux dans pour que qui sur avec ce cette sont je nous
         vous il elle ne pas de des en ont mes mon ses hier | é è ê à ç œ ù â î ô û""",

@@ -57,6 +57,8 @@ def stems_by_term(question: str) -> dict[str, set[str]]:
         if stems := _stems(word, LATIN_LANGUAGES):
             forms = found.setdefault(stem(fold(word)), set())
             forms.update(stems, [_marked("typed", word)])
+            # A stemmer may cut a word further than its other forms: "fiets" and "fietsen".
+            forms.update(_marked(each[1:].partition(" ")[0], word) for each in stems)
             if _HAS_DIGRAPH.search(word):
                 forms.add(stem(fold(word.translate(_DIGRAPHS))))
     return found
