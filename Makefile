@@ -44,7 +44,7 @@ router: $(VENV)/train.stamp
 conversations: $(VENV)/base.stamp
 	$(BIN)/python -m pretraining.conversations
 
-pretrain: $(VENV)/train.stamp
+pretrain: $(VENV)/dev.stamp
 	$(BIN)/python -m pretraining.pretrain $(DATA)
 
 benchmarks: $(VENV)/base.stamp

@@ -64,6 +64,8 @@ SOURCES = (
     Source("victoriametrics-docs", "databases"),
     Source("nuget-docs", "building", 40, 40),
     Source("redux-docs", "web", 20, 20),
+    Source("dask-docs", "data frames", 40, 60),
+    Source("pandas-docs", "data frames", 40, 60),
 )
 
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pretraining.sphinx_sites import PACKAGES, write_site
 from wikimem import Wiki
 
 VAULTS = Path("build/vaults")
@@ -30,7 +31,9 @@ def unpacked(data: Path, name: str) -> Path:
         draft = vault.with_suffix(".tmp")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
-        if (source / "pages.tar.gz").exists():
+        if name in PACKAGES:
+            write_site(name, draft)
+        elif (source / "pages.tar.gz").exists():
             with tarfile.open(source / "pages.tar.gz") as archive:
                 archive.extractall(draft, filter="data")
         else:
