@@ -9,13 +9,13 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 TORCH := torch==2.13.0
 QUESTION := Where was the designer of the Heron pump born?
 
-ifneq ($(filter pretrain benchmarks,$(MAKECMDGOALS)),)
+ifneq ($(filter rewriting pretrain benchmarks,$(MAKECMDGOALS)),)
 ifndef DATA
 $(error Name the folder of data sets, as in `make $(MAKECMDGOALS) DATA=path/to/data`)
 endif
 endif
 
-.PHONY: demo test quick lint ollama llm router conversations pretrain benchmarks
+.PHONY: demo test quick lint ollama llm router conversations rewriting pretrain benchmarks
 
 demo: $(VENV)/base.stamp
 	$(BIN)/wikimem index examples/vault
@@ -43,6 +43,10 @@ router: $(VENV)/train.stamp
 
 conversations: $(VENV)/base.stamp
 	$(BIN)/python -m pretraining.conversations
+
+rewriting: $(VENV)/train.stamp
+	$(BIN)/python -m pretraining.spelling $(DATA)
+	$(BIN)/python -m pretraining.follow_ups $(DATA)
 
 pretrain: $(VENV)/train.stamp
 	$(BIN)/python -m pretraining.pretrain $(DATA)

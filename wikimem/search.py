@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -20,9 +21,9 @@ from wikimem.retrieve.arrays import Mask
 from wikimem.retrieve.exact_match import ExactMatch, exact_match, with_exact_first
 from wikimem.retrieve.filters import Filters, allowed
 from wikimem.retrieve.matches import Matches
-from wikimem.retrieve.question import check_length
+from wikimem.retrieve.question import Question, check_length
 from wikimem.retrieve.rescoring import Candidates, Guide, Stage
-from wikimem.retrieve.rewrite import in_context, respelt
+from wikimem.retrieve.rewrite import conversation, rewritten
 from wikimem.retrieve.scoring import TITLE_BONUS, ScoredPage, baseline_pages, best_pages, results
 from wikimem.store.entries import has_entries
 from wikimem.store.journal import question_id
@@ -79,35 +80,36 @@ def search(engine: Engine, query: Query, *, refresh: bool) -> Answer:
     """Rank pages for a question, and leave no trace of it."""
 
     def answer(index: Snapshot) -> Answer:
-        text = _rewrite(engine, index, query)
-        retrieved = _retrieve(engine, index, query, text)
+        text, question = _rewrite(engine, index, query)
+        retrieved = _retrieve(engine, index, query, question)
         best = _results(engine, index, retrieved, query)
         found = bool(best) and retrieved.chance >= FOUND
-        rewritten = None if text == query.text else text
-        return Answer(question_id(query.text), query.text, best, rewritten, found)
+        instead = None if text == query.text else text
+        return Answer(question_id(query.text), query.text, best, instead, found)
 
     return engine.read(answer, refresh)
 
 
-def _rewrite(engine: Engine, index: Snapshot, query: Query) -> str:
+def _rewrite(engine: Engine, index: Snapshot, query: Query) -> tuple[str, Question]:
     """Repair the spelling, and complete a follow-up. A baseline gets the question as it is."""
+    encode = partial(engine.question, index, method=query.method)
     if query.method != "wfm" or query.rewrite == "nothing":
-        return query.text
-    text = respelt(engine.encoders, index, query.text)
-    if query.rewrite == "spelling":
-        return text
-    return in_context(engine.journal, index, text, query.text, query.episode)
+        return query.text, encode(query.text)
+    view, _ = index.cached(_scope, engine.root, query.filters, query.as_of, query.archived)
+    earlier = (
+        conversation(engine.journal, query.text, query.episode) if query.rewrite == "all" else []
+    )
+    return rewritten(engine.encoders, view, query.text, earlier, encode)
 
 
-def _retrieve(engine: Engine, index: Snapshot, query: Query, text: str) -> _Retrieved:
+def _retrieve(engine: Engine, index: Snapshot, query: Query, question: Question) -> _Retrieved:
     """Score pages with the graph model, rescored by memory and feedback, or with a baseline."""
     view, passing = index.cached(_scope, engine.root, query.filters, query.as_of, query.archived)
     if passing is not None and not passing.any():
         log.info("No page passes the filters.")
     scorer = engine.models.scorer(index.header.identity)
-    question = engine.question(index, text, query.method)
     k = query.k + len(engine.deleted)
-    if not view.passage_count or not text.strip():
+    if not view.passage_count or not question.text.strip():
         return _Retrieved()
     if query.method != "wfm":
         matches = Matches(view, question, TITLE_BONUS, passing)

@@ -1,6 +1,6 @@
 """Matching by words: BM25 of passages and of whole pages, and where each term stands."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +39,13 @@ def saturation(count: NDArray[np.number], relative_length: NDArray[np.floating])
 class Bm25:
     """One question's terms against the whole index. A term in a title gets extra occurrences."""
 
-    def __init__(self, index: Snapshot, terms: Sequence[str], title_bonus: int) -> None:
+    def __init__(
+        self,
+        index: Snapshot,
+        terms: Sequence[str],
+        title_bonus: int,
+        discounts: Mapping[str, float] | None = None,
+    ) -> None:
         postings = index.postings(terms)
         known = [term for term in terms if term in postings]
         self.terms = sorted(known, key=lambda term: len(postings[term]))[:MAX_TERMS]
@@ -53,6 +59,8 @@ class Bm25:
         count += title_bonus * (entries["mask"] >> TITLE & 1)
         lone = [len(term) == 1 and bool(is_unspaced(term)) for term in self.terms]
         stress = np.where(lone, _LONE_CHARACTER, 1.0)
+        if discounts:
+            stress *= [discounts.get(term, 1) for term in self.terms]
 
         weights = stress * idf(holding, index.passage_count)
         self.rarity = float(weights.sum())

@@ -44,7 +44,7 @@ class Matches:
         self.is_filtered = allowed is not None
         self.allowed = index.alive if allowed is None else allowed
         """[passages]: those that may be results. Routes pass through the others too."""
-        self.lexical = Bm25(index, question.terms, title_bonus)
+        self.lexical = Bm25(index, question.terms, title_bonus, question.discounts)
         self.dense = Dense(index, question.vector, self.lexical.passages)
         self.best_bm25 = max(float(self.lexical.passages.max()), 1e-9)
         self.best_cosine = max(float(self.dense.passages.max()), 1e-9)

@@ -1,8 +1,8 @@
 """A question, split and encoded."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +51,8 @@ class Question:
     words: Sequence[str]
     word_vectors: Floats
     """[words, width]"""
+    discounts: Mapping[str, float] = field(default_factory=dict)
+    """Factors for the terms that count less than in full, as those of an earlier question do."""
 
     @classmethod
     def of(cls, text: str, encoding: Encoding | None) -> "Question":

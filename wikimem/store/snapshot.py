@@ -225,6 +225,11 @@ class Snapshot:
         live = {term: entries[self.alive[entries["passage"]]] for term, entries in found.items()}
         return {term: entries for term, entries in live.items() if len(entries)}
 
+    def terms_starting(self, prefix: str, most: int) -> list[str]:
+        """List the terms that continue a prefix. Some may be left in dead passages only."""
+        query = "SELECT DISTINCT term FROM postings WHERE term > ? AND term < ? LIMIT ?"
+        return [term for (term,) in self.select(query, prefix, f"{prefix}\U0010ffff", most)]
+
     def passages(self, ids: Sequence[int]) -> dict[int, StoredPassage]:
         """Read passages, with the path and title of their pages."""
         query = f"""SELECT passages.id, page, path, title, heading, first_line, last_line, text,

@@ -1,0 +1,234 @@
+"""Tells a follow-up from a question that stands by itself, and adds the context that it lacks.
+
+A linear model reads the wording, which settles most questions at no cost. For the rest, a small
+network also weighs how the question matches the vault and the answer before it.
+`pretraining/follow_ups.py` fits both.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from safetensors.numpy import load_file
+from xxhash import xxh32_intdigest
+
+from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
+from wikimem.retrieve.arrays import ranges, top
+from wikimem.retrieve.bm25 import idf
+from wikimem.retrieve.classifier import Weights, log_odds
+from wikimem.retrieve.matches import Matches
+from wikimem.retrieve.question import Phrase, Question
+from wikimem.retrieve.rewrite import Encode, Turn
+from wikimem.store.snapshot import Snapshot
+from wikimem.text.scripts import has_unspaced, is_unspaced
+from wikimem.text.words import STOP_WORDS, terms, topic_terms, words
+
+SHIPPED = Path(__file__).parent.parent / "shipped" / "follow_ups.safetensors"
+
+BUCKETS = 1 << 14
+"""The features of a wording are hashed into this many weights."""
+
+ENCODERS = (ENGLISH, MULTILINGUAL)
+"""Those whose vectors the wording model can read."""
+
+STANDS_ALONE = -3.0
+"""Below these log-odds by its wording, a question is not looked at further."""
+
+FOLLOWS = 0.0
+"""From these log-odds on, a question gets context."""
+
+ANSWER_PAGES = 3
+"""The results of the question before that count as its answer."""
+
+_MOST_WORDS = 60
+"""A longer question brings its own context."""
+
+_BEST = 8
+"""The passages that are looked at, the best by the prior."""
+
+_SUBJECT_TERMS = 0.6
+"""The weight of a term from the question that opened the conversation."""
+_LATEST_TERMS = 0.35
+"""That of a term from the follow-up before, which asked about one side of the subject."""
+_OWN_VECTOR = 0.5
+"""The share of the follow-up's own vector that is added to that of the whole text."""
+_TURN_CHARACTERS = 200
+
+_CAPITALISED = re.compile(r"(?<=[^\s.?!]\s)(?!I\b)[A-Z]")
+
+
+class Evidence(NamedTuple):
+    """Shares of the question count its terms by rarity. "Before" is the answer before."""
+
+    wording: float
+    log_terms: float
+    log_passages: float
+    is_unspaced: float
+    follows_follow_up: float
+    unknown_share: float
+    log_rarity: float
+    """Counted in terms that only one passage has."""
+    passage_share: float
+    """The most that one of the best passages holds."""
+    heading_share: float
+    named_share: float
+    """What the name of a page makes up."""
+    repeated_share: float
+    """What the earlier questions hold too."""
+    share_before: float
+    prior_before: float
+    has_vector: float = 0
+    best_z: float = 0
+    z_before: float = 0
+
+
+def is_follow_up(index: Snapshot, question: Question, earlier: Sequence[Turn]) -> bool:
+    """Say whether a question cannot do without those before it."""
+    if not 0 < len(_tokens(question.text)) <= _MOST_WORDS:
+        return False
+    wording = wording_odds(_shipped(), question, index.header.encoder)
+    if wording < STANDS_ALONE:
+        return False
+    row = np.array(evidence(Matches(index, question), earlier, wording), np.float32)
+    return bool(log_odds(_shipped(), row) >= FOLLOWS)
+
+
+@cache
+def _shipped() -> Weights:
+    return load_file(SHIPPED)
+
+
+def wording_odds(weights: Weights, question: Question, encoder: str) -> float:
+    """Give the log-odds that a question is a follow-up, from itself alone."""
+    odds = weights["wording"][buckets(question.text)].sum()
+    if question.vector is not None and encoder in ENCODERS:
+        odds += weights[encoder] @ question.vector
+    return float(odds)
+
+
+def buckets(text: str) -> list[int]:
+    """Hash the features of a wording."""
+    return sorted({xxh32_intdigest(name.encode()) % BUCKETS for name in _features(text)})
+
+
+def _features(text: str) -> Iterator[str]:
+    """Yield runs of words, the same with the topic blanked out, and where each stop word stands.
+
+    An "it" after several words of substance has likely found its noun among them.
+    """
+    tokens = _tokens(text)
+    frame = [token if token in STOP_WORDS else "*" for token in tokens]
+    scale = 2 if has_unspaced(text) else 1
+    substance = min(frame.count("*") // scale, 7)
+    yield from ("bias", f"substance {substance}", f"words {min(len(tokens) // scale // 2, 10)}")
+    yield f"capitals {min(len(_CAPITALISED.findall(text)), 2)}"
+    yield from tokens
+    for kind, row, sizes in (("words", tokens, (2,)), ("frame", frame, (2, 3))):
+        padded = ["^", *row, "$"]
+        for size in sizes:
+            runs = (padded[at : at + size] for at in range(len(padded) - size + 1))
+            yield from (" ".join([kind, *run]) for run in runs)
+    for at, token in enumerate(frame):
+        if token != "*":
+            yield f"{token} after {min(frame[:at].count('*') // scale, 2)}"
+            yield f"{token} among {substance // 2}"
+
+
+def _tokens(text: str) -> list[str]:
+    return [token for word in words(text) for token in (word if is_unspaced(word) else [word])]
+
+
+def evidence(matches: Matches, earlier: Sequence[Turn], wording: float) -> Evidence:
+    """Describe how a question matches the vault, the earlier questions and the answer before."""
+    index, lexical, question, named = (
+        matches.index,
+        matches.lexical,
+        matches.question,
+        matches.named,
+    )
+    best = top(matches.prior, _BEST)
+    pages = index.pages.of[index.page_ids(earlier[-1].pages[:ANSWER_PAGES])]
+    before = ranges(index.pages.first[pages], index.pages.size[pages])
+    known = 1 - lexical.unknown
+    rarest = float(idf(np.ones(1, np.int64), index.passage_count + 1)[0])
+    said = set(terms(f"{earlier[0].text} {earlier[-1].text}"))
+    found = Evidence(
+        wording=wording / 4,
+        log_terms=np.log1p(len(question.terms)) / 2,
+        log_passages=np.log(min(index.passage_count, 4000)) / 8,
+        is_unspaced=bool(has_unspaced(question.text)),
+        follows_follow_up=len(earlier) > 1,
+        unknown_share=lexical.unknown,
+        log_rarity=np.log1p(lexical.rarity / rarest),
+        passage_share=lexical.weigh(lexical.held[best]).max() * known,
+        heading_share=lexical.weigh(lexical.headed_by_page[index.pages.of[best]]).max() * known,
+        named_share=named.share[[len(own) > 0 for own in named.owners]].max(initial=0) * known,
+        repeated_share=float(lexical.weights @ [term in said for term in lexical.terms]),
+        share_before=lexical.weigh(lexical.held_by_page[pages]).max(initial=0) * known,
+        prior_before=matches.prior[before].max(initial=0) / max(matches.prior[best[0]], 1e-3),
+    )
+    if question.vector is None:
+        return found
+    live = matches.dense.passages[index.alive]
+    mean, spread = live.mean(), 4 * (live.std() + 0.02)
+    return found._replace(
+        has_vector=1,
+        best_z=(live.max() - mean) / spread,
+        z_before=(matches.dense.passages[before].max(initial=mean) - mean) / spread,
+    )
+
+
+def in_context(
+    index: Snapshot, text: str, earlier: Sequence[Turn], encode: Encode
+) -> tuple[str, Question]:
+    """Append the question before and the one that named the subject. Both count less."""
+    latest, subject = _context(index, [turn.text for turn in earlier], text)
+    whole = " ".join(filter(None, [text.strip(), latest, subject]))
+    own, question = encode(text), encode(whole)
+    discounts = dict.fromkeys(terms(latest), _LATEST_TERMS)
+    discounts |= dict.fromkeys(terms(subject), _SUBJECT_TERMS) | dict.fromkeys(own.terms, 1.0)
+    vector = question.vector
+    if vector is not None and own.vector is not None:
+        vector = vector + np.float32(_OWN_VECTOR) * own.vector
+        vector /= np.linalg.norm(vector)
+    return whole, replace(question, vector=vector, discounts=discounts)
+
+
+def _context(index: Snapshot, earlier: Sequence[str], text: str) -> tuple[str, str]:
+    """Give the latest follow-up, if there is one, and the question that holds the subject."""
+    subject, *follow_ups = (turn[:_TURN_CHARACTERS] for turn in earlier)
+    latest = ""
+    for turn in follow_ups:
+        if _is_only_a_name(index, turn):
+            latest, subject = _without_names(index, latest or subject), turn
+        else:
+            latest = turn
+    # "What about the Cricket probe?" asks the same of another page.
+    if _is_only_a_name(index, text):
+        return "", _without_names(index, f"{latest} {subject}")
+    return latest, subject
+
+
+def _is_only_a_name(index: Snapshot, text: str) -> bool:
+    names = " ".join(name.key for name in _page_names(index, text))
+    rest = set(topic_terms(text)) - set(terms(names))
+    # Pairs of characters that straddle the edge of a name say nothing more.
+    return bool(names) and all(len(term) == 2 and is_unspaced(term) for term in rest)
+
+
+def _without_names(index: Snapshot, text: str) -> str:
+    for name in _page_names(index, text):
+        text = re.sub(r"\W*".join(map(re.escape, name.key.split(" "))), "", text, flags=re.I)
+    return " ".join(text.split())
+
+
+def _page_names(index: Snapshot, text: str) -> list[Phrase]:
+    """List the names of pages in a text, the longest first, but no lone word in lower case."""
+    phrases = Question.of(text, None).phrases()
+    names = (phrases[row[0]] for row in index.entities(list(phrases)) if row[2])
+    sure = (n for n in names if n.capitalised or n.end - n.start > 1 + bool(is_unspaced(n.key)))
+    return sorted(sure, key=lambda name: name.start - name.end)
