@@ -190,7 +190,7 @@ class Writer:
             if keys := {(key, row) for link in passage.links for key in link_keys(link, path)}:
                 self._db.executemany("INSERT INTO link_keys VALUES (?, ?)", keys)
             counts = parts.term_counts(path)
-            self.postings.add(row, counts)
+            self.postings.add(row, counts | parts.stem_counts())
             unseen = _unseen_terms(draft.page, place) - counts.keys()
             self.postings.add(row, {UNSEEN + term: 1 << PARTS for term in unseen})
             sizes = (min(size, 0xFFFF) for size in _sizes(passage, counts))
