@@ -19,6 +19,7 @@ import numpy as np
 import torch
 from safetensors.numpy import save_file
 from torch import nn
+from xxhash import xxh32_intdigest
 
 from pretraining.classifier import fit_classifier
 from pretraining.corpus import ASKED, WRITTEN
@@ -26,12 +27,13 @@ from pretraining.vaults import indexed, questions_file, tiny_vaults
 from wikimem.encoder.catalog import load_encoder
 from wikimem.retrieve import follow_ups as model
 from wikimem.retrieve.arrays import Floats, top
-from wikimem.retrieve.classifier import log_odds
+from wikimem.retrieve.classifier import Weights, log_odds
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Question
 from wikimem.retrieve.rewrite import Turn
 from wikimem.store.reader import snapshot_of
 from wikimem.store.snapshot import Snapshot
+from wikimem.text import ordinary_words
 from wikimem.text.folding import fold_width
 from wikimem.text.scripts import has_unspaced
 from wikimem.vault.line_reader import read_lines
@@ -45,17 +47,26 @@ ELSEWHERE = ("playbook-en", "rustc-guide-en", "llmwiki-ai-zh", "cmrc2018-train",
 """Vaults that only lend questions."""
 LENT = 70
 """From each of them."""
-TITLES = 40
-"""From each site. People type them as keywords."""
-TINY_QUESTIONS = 7
-"""From each tiny vault."""
+TITLES = 60
+"""From each site."""
+FRAMES = dict.fromkeys(("{}", "{}?", "the {}", "What is {}?", "Tell me about {}"), False)
+FRAMES |= dict.fromkeys(("What about {}?", "how about {}", "And {}?"), True)
+"""Ways to ask for a title, and whether each is a follow-up."""
+CHINESE_FRAMES = {"{}": False, "介绍一下{}": False, "{}呢？": True, "那{}呢": True}
 
 NO_ENCODER = 0.1
 """The share of the turns that are also asked without vectors."""
 AFTER_FOLLOW_UP = 0.25
 """The share of the questions that stand alone which come after a follow-up."""
 
-WORDING_PENALTY, VECTOR_PENALTY = 0.5, 0.12
+STRAY = 0.8
+"""The share of unknown terms above which a turn has nothing to do with a vault."""
+
+COMMON_WORDS = 5000
+"""A word that is not among so many is more likely a subject."""
+
+PENALTIES = {"words": 1.0, "shape": 0.2} | dict.fromkeys(model.ENCODERS, 0.06)
+"""On the squares of the wording model's weights."""
 
 Encode = Callable[[str, str], Question]
 """From the name of an encoder and a text."""
@@ -78,7 +89,7 @@ def examples(data: Path) -> list[Example]:
     random = Random(0)
     asked = {indexed(data, name): _site_questions(data, name) for name in SITES}
     for root, rows in tiny_vaults():
-        asked[root] = [row["question"] for row in random.sample(rows, TINY_QUESTIONS)]
+        asked[root] = [row["question"] for row in rows]
     folds = {root: at % FOLDS for at, root in enumerate(asked)}
     roots = {root.name: root for root in asked}
 
@@ -107,17 +118,26 @@ def examples(data: Path) -> list[Example]:
             # The files keep the questions on one page together.
             is_in_order = is_site and random.random() < 0.3
             found.append(replace(example, earlier=[texts[at - 1]]) if is_in_order else example)
-        if is_site:
-            with snapshot_of(root) as index:
-                titles = random.sample([title for _, _, title in index.titles()], TITLES)
-            found += (after_any("title", random.choice([t, t.lower()]), root) for t in titles)
+        for text, follows in _about_titles(root, TITLES if is_site else 3, random):
+            found.append(after_any("title", text, root, follows))
 
     for kind, text in _loose_turns(data, random):
         is_chinese, fold = bool(has_unspaced(text)), random.randrange(FOLDS)
         alike = [r for r in asked if folds[r] == fold and r.name.startswith("zh-") == is_chinese]
-        hosts = {alike[0], random.choice(alike)} if kind != "lent" else {alike[0]}
-        found += (after_any(kind, text, root, kind == "dependent") for root in sorted(hosts))
+        site, tiny = alike[:1], random.choices(alike[1:], k=3)
+        hosts = {"dependent-personal": tiny, "independent": site + tiny[:1]}.get(kind, site)
+        found += (after_any(kind, text, root, kind.startswith("dependent")) for root in hosts)
     return found
+
+
+def _about_titles(root: Path, count: int, random: Random) -> Iterator[tuple[str, bool]]:
+    """Yield titles as they are, as the subject of a question, or in place of an earlier subject."""
+    with snapshot_of(root) as index:
+        titles = [title for _, _, title in index.titles() if len(title.split()) <= 3]
+    for title in random.sample(titles, min(count, len(titles))):
+        frames = CHINESE_FRAMES if has_unspaced(title) else FRAMES
+        frame = random.choice(list(frames))
+        yield frame.format(random.choice([title, title.lower()])), frames[frame]
 
 
 def _site_questions(data: Path, name: str) -> list[str]:
@@ -125,7 +145,7 @@ def _site_questions(data: Path, name: str) -> list[str]:
 
 
 def _loose_turns(data: Path, random: Random) -> Iterator[tuple[str, str]]:
-    for kind in ("dependent", "independent"):
+    for kind in ("dependent", "dependent-personal", "independent"):
         yield from ((kind, line) for line in read_lines(FOLDER / f"{kind}.txt"))
     for name in ELSEWHERE:
         texts = _questions(WRITTEN / f"{name}.jsonl", questions_file(data, name))
@@ -136,37 +156,53 @@ def _questions(*files: Path) -> list[str]:
     return [json.loads(line)["question"] for f in files if f.exists() for line in read_lines(f)]
 
 
-def fit_wording(taught: Sequence[Example], encode: Encode) -> dict[str, Floats]:
+def fit_wording(taught: Sequence[Example], encode: Encode) -> Weights:
     """Fit one logistic model to each turn as either encoder sees it, and as none does."""
     labelled = {example.text: example.follows for example in taught}
-    bags = [torch.tensor(model.buckets(fold_width(text))) for text in labelled]
-    ids, owners = torch.cat(bags), torch.repeat_interleave(torch.tensor([len(b) for b in bags]))
     wanted = torch.tensor(list(labelled.values()), dtype=torch.float32)
+    hashed = zip(*map(_buckets, labelled), strict=True)
+    bags = {name: _flat(rows) for name, rows in zip(("words", "shape"), hashed, strict=True)}
     vectors = {
         name: torch.tensor(np.array([encode(name, text).vector for text in labelled]))
         for name in model.ENCODERS
     }
-    weights = {
-        name: torch.zeros(rows.shape[1], requires_grad=True) for name, rows in vectors.items()
-    }
-    wording = torch.zeros(model.BUCKETS, requires_grad=True)
+    sizes = dict.fromkeys(bags, model.BUCKETS) | {n: rows.shape[1] for n, rows in vectors.items()}
+    weights = {name: torch.zeros(size, requires_grad=True) for name, size in sizes.items()}
     optimiser = torch.optim.LBFGS(
-        [wording, *weights.values()], max_iter=120, history_size=10, line_search_fn="strong_wolfe"
+        weights.values(), max_iter=100, history_size=10, line_search_fn="strong_wolfe"
     )
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
-        by_words = torch.zeros(len(bags)).index_add(0, owners, wording[ids])
-        views = [(0.2, by_words), *((0.4, by_words + vectors[n] @ w) for n, w in weights.items())]
-        total = WORDING_PENALTY * wording.square().sum()
-        total += VECTOR_PENALTY * torch.cat(list(weights.values())).square().sum() / 2
+        bare = torch.zeros(len(wanted))
+        for name, (ids, owners) in bags.items():
+            bare = bare.index_add(0, owners, weights[name][ids])
+        views = [(0.2, bare), *((0.4, bare + rows @ weights[n]) for n, rows in vectors.items())]
+        total = sum(PENALTIES[name] * each.square().sum() for name, each in weights.items())
         for share, odds in views:
             total += share * nn.BCEWithLogitsLoss(reduction="sum")(odds, wanted)
         total.backward()
         return total
 
     optimiser.step(loss)
-    return {name: w.detach().numpy() for name, w in {"wording": wording, **weights}.items()}
+    return {name: each.detach().numpy() for name, each in weights.items()} | {"common": _common()}
+
+
+@cache
+def _common() -> model.Hashes:
+    listed = ordinary_words.SHIPPED.read_text(encoding="utf-8").split()[:COMMON_WORDS]
+    return np.unique(np.uint32([xxh32_intdigest(word.rstrip("+").encode()) for word in listed]))
+
+
+@cache
+def _buckets(text: str) -> tuple[list[int], list[int]]:
+    return model.buckets(fold_width(text), _common())
+
+
+def _flat(rows: Sequence[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:
+    """Give the items of all rows, and the row of each."""
+    owners = torch.repeat_interleave(torch.tensor([len(row) for row in rows]))
+    return torch.tensor([item for row in rows for item in row]), owners
 
 
 def trials(
@@ -186,7 +222,11 @@ def trials(
                 bare = [Question.of(question.text, None)] * (random.random() < NO_ENCODER)
                 for each in (question, *bare):
                     odds = model.wording_odds(unseen[example.fold], each, name)
-                    yield example, odds, model.evidence(Matches(index, each), earlier, odds)
+                    evidence = model.evidence(Matches(index, each), earlier, odds)
+                    # A loose turn that this vault has no words for would gain nothing by context.
+                    is_stray = evidence.unknown_share > STRAY and len(each.terms) > 1
+                    if not (is_stray and example.kind.startswith("dependent")):
+                        yield example, odds, evidence
 
 
 def _answer(index: Snapshot, question: Question) -> list[str]:
@@ -212,7 +252,7 @@ def train(found: Sequence[Example], encode: Encode) -> dict[str, Floats]:
     for kind, follows in sorted({(e.kind, e.follows) for e in asked}):
         there = np.array([(e.kind, e.follows) == (kind, follows) for e in asked])
         print(
-            f"{kind:13} {'follow-ups' if follows else 'standing alone':15}{there.sum():5}: "
+            f"{kind:19} {'follow-ups' if follows else 'standing alone':15}{there.sum():5}: "
             f"{is_open[there].mean():6.1%} looked at, "
             f"{np.mean(odds[there] >= model.FOLLOWS):6.1%} get context"
         )
@@ -220,6 +260,7 @@ def train(found: Sequence[Example], encode: Encode) -> dict[str, Floats]:
 
 
 def main() -> None:
+    """Fit, report on what was left out, and write the shipped weights."""
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     found = examples(parser.parse_args().data)

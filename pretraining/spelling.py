@@ -30,6 +30,7 @@ from wikimem.retrieve.spelling import (
     WORD,
     Evidence,
     evidence,
+    is_name,
     next_keys,
     slips,
     trigram_ids,
@@ -47,9 +48,9 @@ ATTESTED = 2
 """The pages that must have a word for it to enter the lexicon."""
 VAULT_WORDS = 40_000
 """A stand-in vault gets pages until the sizes of their vocabularies add up to this."""
-ABSENT_WORDS = 6000
+ABSENT_WORDS = 8000
 """From each source. About one in ten is a slip away from a word of the vault."""
-TYPO_SHARE = 0.12
+TYPO_SHARE = 0.2
 """Typos for each absent word that is drawn."""
 NAME_TYPOS = 0.3
 """The share of the typos of names that is kept: to find another person does the most harm."""
@@ -99,6 +100,7 @@ def mistyped(word: str, random: Random) -> str:
         (12, head + beside + tail),
         (6, head + random.choice([beside + letter, letter + beside]) + tail),
         (18 * (letter in VOWELS and len(word) > 5), head + random.choice(VOWELS[:-1]) + tail),
+        (5 * (len(word) > 5), head + random.choice(VOWELS[:-1]) + letter + tail),
         (2, head + random.choice(ascii_lowercase) + tail),
         (2, head + random.choice(ascii_lowercase) + letter + tail),
     )
@@ -114,6 +116,7 @@ def trials(
     cut = min(int(np.cumsum([len(p) for p in pages]).searchsorted(VAULT_WORDS)), len(pages) // 3)
     spelt = set().union(*pages[:cut])
     vault = {word.lower() for word in spelt}
+    names = {word for word in vault - spelt if is_name(word.title())}
     stems = set(map(stem, vault))
 
     def trial(typed: str, meant: str | None) -> Iterator[Trial]:
@@ -121,7 +124,7 @@ def trials(
         if near and len(typed) > 3 and stem(typed) not in stems:
             # A real word's own page does not attest it: a user's words come from elsewhere.
             is_attested = holding[typed] - (meant is None) >= ATTESTED
-            rows = [evidence(trigrams, typed, s, s.meant not in spelt, is_attested) for s in near]
+            rows = [evidence(trigrams, typed, s, s.meant in names, is_attested) for s in near]
             right = next((at for at, slip in enumerate(near) if slip.meant == meant), None)
             if meant is None or right is not None:
                 yield Trial(source, rows, right)
@@ -132,7 +135,7 @@ def trials(
     for word in absent:
         yield from trial(word, None)
     for word in random.choices(sorted(vault), k=int(TYPO_SHARE * len(absent))):
-        if word in spelt or random.random() < NAME_TYPOS:
+        if word not in names or random.random() < NAME_TYPOS:
             yield from trial(mistyped(word, random), word)
 
 
@@ -158,6 +161,7 @@ def report(weights: dict[str, Floats], held_out: Sequence[Trial]) -> None:
 
 
 def main() -> None:
+    """Fit, report on what was left out, and write the shipped weights."""
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data

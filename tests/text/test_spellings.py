@@ -12,9 +12,10 @@ from wikimem.graph.names import stable_key
 from wikimem.graph.parts import Parts
 from wikimem.memory.facts.subjects import subject_key
 from wikimem.retrieve.bm25 import Bm25
+from wikimem.retrieve.question import Question
 from wikimem.store.reader import snapshot_of
 from wikimem.text.folding import fold, simplify
-from wikimem.text.words import terms, topic_terms, word_spans
+from wikimem.text.words import terms, word_spans
 
 REPORTS = (ROOT / "tests/cases/spellings.jsonl").read_text(encoding="utf-8").splitlines()
 
@@ -98,7 +99,7 @@ def notes(tmp_path_factory):
 @pytest.mark.parametrize("word", NOTES)
 def test_one_word_matches_its_other_form_and_nothing_else(notes, word):
     with snapshot_of(notes) as index:
-        [rows] = Bm25(index, topic_terms(word), 0, word).passages.nonzero()
+        [rows] = Bm25(index, Question.of(word, None), 0).passages.nonzero()
         assert [found.plain for found in index.passages(rows.tolist()).values()] == [NOTES[word]]
 
 

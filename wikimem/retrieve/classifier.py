@@ -1,12 +1,14 @@
 """A network of two layers that answers yes or no. `pretraining/classifier.py` fits it."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wikimem.retrieve.arrays import Floats
 
-Weights = Mapping[str, Floats]
+Weights = Mapping[str, NDArray[Any]]
 
 
 def log_odds(weights: Weights, rows: Floats) -> Floats:

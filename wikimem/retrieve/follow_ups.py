@@ -6,17 +6,19 @@ network also weighs how the question matches the vault and the answer before it.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from xxhash import xxh32_intdigest
 
 from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
+from wikimem.graph.parts import TITLE
 from wikimem.retrieve.arrays import ranges, top
 from wikimem.retrieve.bm25 import idf
 from wikimem.retrieve.classifier import Weights, log_odds
@@ -38,8 +40,8 @@ ENCODERS = (ENGLISH, MULTILINGUAL)
 STANDS_ALONE = -3.0
 """Below these log-odds by its wording, a question is not looked at further."""
 
-FOLLOWS = 0.0
-"""From these log-odds on, a question gets context."""
+FOLLOWS = 0.5
+"""From these log-odds on, a question gets context. Of left-out ones that need none, 1% do."""
 
 ANSWER_PAGES = 3
 """The results of the question before that count as its answer."""
@@ -60,6 +62,27 @@ _TURN_CHARACTERS = 200
 
 _CAPITALISED = re.compile(r"(?<=[^\s.?!]\s)(?!I\b)[A-Z]")
 
+_CLASSES = {
+    "it": "it its 它",
+    "he": "he she him his her hers 他 她",
+    "they": "they them their theirs",
+    "this": "this that these those 这 那 该 此",
+    "one": "one ones both same other others another else more also too instead still 还 另 再",
+    "and": "and but so then ok okay 呢",
+    "about": "about",
+    "my": "my our 我",
+    "the": "the",
+    "a": "a an any some",
+    "what": "what which who whom whose where when why how 什 哪 谁 怎 几",
+    "is": "is are was were am be do does did can could should would will",
+    "to": "to",
+    "of": "of for in on with from at by into",
+}
+"""Function words that share their weights, so that "his" learns from "her"."""
+_CLASS_OF = {word: name for name, members in _CLASSES.items() for word in members.split()}
+
+Hashes = NDArray[np.uint32]
+
 
 class Evidence(NamedTuple):
     """Shares of the question count its terms by rarity. "Before" is the answer before."""
@@ -75,6 +98,7 @@ class Evidence(NamedTuple):
     passage_share: float
     """The most that one of the best passages holds."""
     heading_share: float
+    title_share: float
     named_share: float
     """What the name of a page makes up."""
     repeated_share: float
@@ -104,38 +128,58 @@ def _shipped() -> Weights:
 
 def wording_odds(weights: Weights, question: Question, encoder: str) -> float:
     """Give the log-odds that a question is a follow-up, from itself alone."""
-    odds = weights["wording"][buckets(question.text)].sum()
+    by_word, by_shape = buckets(question.text, weights["common"])
+    odds = weights["words"][by_word].sum() + weights["shape"][by_shape].sum()
     if question.vector is not None and encoder in ENCODERS:
         odds += weights[encoder] @ question.vector
     return float(odds)
 
 
-def buckets(text: str) -> list[int]:
-    """Hash the features of a wording."""
-    return sorted({xxh32_intdigest(name.encode()) % BUCKETS for name in _features(text)})
-
-
-def _features(text: str) -> Iterator[str]:
-    """Yield runs of words, the same with the topic blanked out, and where each stop word stands.
-
-    An "it" after several words of substance has likely found its noun among them.
-    """
+def buckets(text: str, common: Hashes) -> tuple[list[int], list[int]]:
+    """Hash the features of a wording: those of its words, and those of their classes."""
     tokens = _tokens(text)
-    frame = [token if token in STOP_WORDS else "*" for token in tokens]
-    scale = 2 if has_unspaced(text) else 1
-    substance = min(frame.count("*") // scale, 7)
-    yield from ("bias", f"substance {substance}", f"words {min(len(tokens) // scale // 2, 10)}")
-    yield f"capitals {min(len(_CAPITALISED.findall(text)), 2)}"
-    yield from tokens
-    for kind, row, sizes in (("words", tokens, (2,)), ("frame", frame, (2, 3))):
-        padded = ["^", *row, "$"]
-        for size in sizes:
-            runs = (padded[at : at + size] for at in range(len(padded) - size + 1))
-            yield from (" ".join([kind, *run]) for run in runs)
-    for at, token in enumerate(frame):
-        if token != "*":
-            yield f"{token} after {min(frame[:at].count('*') // scale, 2)}"
-            yield f"{token} among {substance // 2}"
+    keys = np.array([xxh32_intdigest(token.encode()) for token in tokens], np.uint32)
+    is_common = common[common.searchsorted(keys) % len(common)] == keys
+    classes = [
+        _CLASS_OF.get(token) or (token if token in STOP_WORDS else "*" if plain else "#")
+        for token, plain in zip(tokens, is_common | [not t.isascii() for t in tokens], strict=True)
+    ]
+    frame = [t if c not in "*#" else "*" for t, c in zip(tokens, classes, strict=True)]
+    by_word = [*tokens, *_runs("words", tokens, 2), *_runs("frame", frame, 3)]
+    by_class = [*_runs("classes", classes, 2), *_runs("classes", classes, 3)]
+    return _hashed([*by_word, *by_class]), _hashed(_shape(text, classes))
+
+
+def _shape(text: str, classes: Sequence[str]) -> Iterator[str]:
+    """Yield how much substance a question has, and where each function word stands in it.
+
+    "*" is a common word, and "#" any other. An "it" after some of them has likely found its noun.
+    """
+    substance = np.cumsum([each in "*#" for each in classes]) // (2 if has_unspaced(text) else 1)
+    yield from (
+        "bias",
+        f"opens with {classes[0]}",
+        f"opens with {classes[:2]}",
+        f"ends with {classes[-1]}",
+    )
+    yield from (f"substance over {count}" for count in range(min(substance[-1], 9)))
+    yield from (f"rare over {count}" for count in range(min(classes.count("#"), 3)))
+    yield from (f"capitals over {n}" for n, _ in enumerate(_CAPITALISED.findall(text)[:2]))
+    for at, each in enumerate(classes):
+        if each in _CLASSES:
+            yield from (f"has {each}", f"{each} after {min(substance[at], 2)}")
+            if each in ("it", "he", "they", "this"):
+                yield f"{each} after a rare word {'#' in classes[:at]}"
+                yield f"{each} before to {'to' in classes[at + 2 : at + 5]}"
+
+
+def _runs(kind: str, row: Sequence[str], size: int) -> Iterator[str]:
+    padded = ["^", *row, "$"]
+    return (" ".join([kind, *padded[at : at + size]]) for at in range(len(padded) - size + 1))
+
+
+def _hashed(features: Iterable[str]) -> list[int]:
+    return sorted({xxh32_intdigest(name.encode()) % BUCKETS for name in features})
 
 
 def _tokens(text: str) -> list[str]:
@@ -166,6 +210,7 @@ def evidence(matches: Matches, earlier: Sequence[Turn], wording: float) -> Evide
         log_rarity=np.log1p(lexical.rarity / rarest),
         passage_share=lexical.weigh(lexical.held[best]).max() * known,
         heading_share=lexical.weigh(lexical.headed_by_page[index.pages.of[best]]).max() * known,
+        title_share=((lexical.masks(best) >> TITLE & 1) @ lexical.weights).max() * known,
         named_share=named.share[[len(own) > 0 for own in named.owners]].max(initial=0) * known,
         repeated_share=float(lexical.weights @ [term in said for term in lexical.terms]),
         share_before=lexical.weigh(lexical.held_by_page[pages]).max(initial=0) * known,

@@ -41,7 +41,7 @@ def rewritten(
 ) -> tuple[str, Question]:
     """Give the wording to search for, and the question that it makes.
 
-    A repair is kept only if the vault answers the question with it, and not as well without it.
+    A repair is kept only if the vault answers the question with it, and better than without it.
     """
 
     def is_word(word: str) -> bool:
@@ -74,8 +74,10 @@ def respelt(encoders: Encoders, index: Snapshot, typed: str) -> str:
 
 
 def _helps(index: Snapshot, typed: Question, mended: Question) -> bool:
+    """Compare the two chances. By itself, that of a typo is often high, from its word pieces."""
     chance = Answerability()
-    return chance(Matches(index, typed)) < FOUND <= chance(Matches(index, mended))
+    before, after = (chance(Matches(index, question)) for question in (typed, mended))
+    return after >= FOUND and after > before
 
 
 def conversation(journal: Journal, typed: str, episode: str | None) -> list[Turn]:

@@ -9,17 +9,18 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from string import ascii_lowercase
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from xxhash import xxh32_intdigest
 
+from wikimem.graph.names import group_id
 from wikimem.retrieve.arrays import Floats, Ints, Records, union
-from wikimem.retrieve.classifier import log_odds
+from wikimem.retrieve.classifier import Weights, log_odds
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.folding import fold
 from wikimem.text.scripts import ACCENTED
@@ -34,7 +35,7 @@ WORD = re.compile(
 """Shorter words have too many neighbours. Identifiers, paths, acronyms and words with accents are
 meant as typed."""
 
-TYPO = 0.0
+TYPO = -0.5
 """From these log-odds on, a word counts as mistyped."""
 
 VOWELS = "aeiouy"
@@ -59,8 +60,10 @@ _LEAST_ADDED = 2
 _LEAST_ADDED_TO_NAME = 4
 """A shorter ending makes another name: Kristin and Kristinsen."""
 
-_SAME_PHRASE = 4.0
+_IN_PHRASE = 4.0
 """The log-odds that a repair gains if the vault has it beside the same word as the question."""
+_IN_LONGER_NAME = 12.0
+"""Those that a name gains if the two words make a name of the vault: "Herron pump"."""
 
 Kind = Literal["swapped", "dropped", "added", "changed"]
 
@@ -87,7 +90,7 @@ class Evidence(NamedTuple):
     is_ending: float
     log_length: float
     is_name: float
-    """The vault never has the meant word in lower case."""
+    """Of the word that was meant."""
     is_attested: float
     """Several pages of the training vaults have the typed word."""
     oddness: float
@@ -109,7 +112,9 @@ def repaired(index: Snapshot, text: str, is_word: Callable[[str], bool]) -> str:
     speller = _Speller(index, text, known, is_word)
     repairs = {word: speller.completion(word) or speller.correction(word) for word in unknown}
     repairs = {word: fix for word, fix in repairs.items() if fix and not is_word(word)}
-    return WORD.sub(lambda word: repairs.get(word[0].lower(), word[0]), text)
+    mended = WORD.sub(lambda word: repairs.get(word[0].lower(), word[0]), text)
+    # One repair may give the next word the phrase that it needs.
+    return repaired(index, mended, is_word) if 0 < len(repairs) < len(unknown) else mended
 
 
 class _Speller:
@@ -130,7 +135,7 @@ class _Speller:
         stems = [word[:end] for end in range(4, len(word))]
         for term, sample in self._fitting(self._index.terms_starting(word, _MOST_TERMS) + stems):
             for spelt in _spellings(sample, term):
-                least = _LEAST_ADDED if spelt.islower() else _LEAST_ADDED_TO_NAME
+                least = _LEAST_ADDED_TO_NAME if is_name(spelt) else _LEAST_ADDED
                 if fold(spelt).startswith(word) and len(spelt) - len(word) >= least:
                     return spelt
         return ""
@@ -158,24 +163,20 @@ class _Speller:
         model = _shipped()
         lexicon, key = model["lexicon"], word_hash(word)
         is_attested = lexicon[min(lexicon.searchsorted(key), len(lexicon) - 1)] == key
-        found = evidence(model["trigrams"], word, slip, not spelt.islower(), is_attested)
+        found = evidence(model["trigrams"], word, slip, is_name(spelt), is_attested)
         odds = float(log_odds(model, np.array(found, np.float32)))
-        return odds + _SAME_PHRASE * self._is_in_phrase(word, spelt, sample)
-
-    def _is_in_phrase(self, word: str, spelt: str, sample: str) -> bool:
-        """Say whether the vault has the repair beside the question's next or previous word.
-
-        Any name may follow "met", so the word before a name must be part of the name.
-        """
-        at = self._words.index(word) if word in self._words else len(self._words) + 1
-        previous, following = (
-            [re.escape(stem(each)) for each in side if each not in STOP_WORDS]
-            for side in (self._words[max(at - 1, 0) : at], self._words[at + 1 : at + 2])
-        )
-        capital = "" if spelt.islower() else r"(?<=[^\n.?!] )(?=[A-Z])"
-        phrases = [rf"\b{capital}(?i:{each}\w* {spelt})\b" for each in previous]
-        phrases += [rf"\b(?i:{spelt} {each})" for each in following]
-        return any(re.search(phrase, sample) for phrase in phrases)
+        pairs = [
+            " ".join(slip.meant if each == word else each for each in pair)
+            for pair in pairwise(self._words)
+            if word in pair and STOP_WORDS.isdisjoint(pair)
+        ]
+        if not found.is_name:
+            running = f" {' '.join(words(sample))} "
+            return odds + _IN_PHRASE * any(f" {pair} " in running for pair in pairs)
+        # Anyone may have "called", and Daniel Holt may have a sister Daniela.
+        if pairs and not found.is_ending and self._index.entities(list(map(group_id, pairs))):
+            return odds + _IN_LONGER_NAME
+        return odds
 
     def _fitting(self, terms: list[str]) -> Iterator[tuple[str, str]]:
         """Yield those terms that the vault has in the question's company, with some of their text.
@@ -203,8 +204,17 @@ def _spellings(text: str, term: str) -> list[str]:
     return sorted(spelt, key=lambda word: (not word.islower(), -found[word], word))
 
 
+def is_name(spelt: str) -> bool:
+    """Tell a name from a word that has its capital from a title or the start of a sentence."""
+    if spelt.islower():
+        return False
+    from wikimem.text.ordinary_words import usage
+
+    return usage(spelt) is None
+
+
 @cache
-def _shipped() -> Mapping[str, NDArray[Any]]:
+def _shipped() -> Weights:
     return load_file(SHIPPED)
 
 
@@ -221,7 +231,7 @@ def slips(word: str) -> Iterator[Slip]:
             yield from (Slip(head + new + tail[1:], "changed", at) for new in ascii_lowercase)
 
 
-def evidence(trigrams: Floats, word: str, slip: Slip, is_name: bool, is_attested: bool) -> Evidence:
+def evidence(trigrams: Floats, word: str, slip: Slip, named: bool, is_attested: bool) -> Evidence:
     """Describe a slip. `trigrams` has the surprise at each letter after each two."""
     meant, kind, at = slip
     longer = meant if kind == "dropped" else word
@@ -238,7 +248,7 @@ def evidence(trigrams: Floats, word: str, slip: Slip, is_name: bool, is_attested
         is_vowel=letter in VOWELS and (kind != "changed" or aimed_at in VOWELS),
         is_ending=at == len(longer) - 1,
         log_length=2 * np.log(len(word) / 6),
-        is_name=is_name,
+        is_name=named,
         is_attested=is_attested,
         oddness=oddness / (len(word) + 1) - 3,
         oddness_gained=(oddness - trigrams.take(trigram_ids(meant)).sum()) / 5,
