@@ -28,9 +28,9 @@ from wikimem.encoder.catalog import load_encoder
 from wikimem.retrieve import follow_ups as model
 from wikimem.retrieve.arrays import Floats, top
 from wikimem.retrieve.classifier import Weights, log_odds
+from wikimem.retrieve.earlier_questions import Turn
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Question
-from wikimem.retrieve.rewrite import Turn
 from wikimem.store.reader import snapshot_of
 from wikimem.store.snapshot import Snapshot
 from wikimem.text import ordinary_words
@@ -207,7 +207,7 @@ def _flat(rows: Sequence[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:
 
 def trials(
     found: Sequence[Example], encode: Encode
-) -> Iterator[tuple[Example, float, model.Evidence]]:
+) -> Iterator[tuple[Example, float, model.TurnEvidence]]:
     """Give each turn's odds by wording, from a model that has not seen it, and its evidence."""
     unseen = [fit_wording([e for e in found if e.fold != fold], encode) for fold in range(FOLDS)]
     random = Random(0)

@@ -8,7 +8,6 @@ words of the other pages are real, and count against a repair whenever one is a 
 
 import argparse
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,7 +27,7 @@ from wikimem.retrieve.spelling import (
     TYPO,
     VOWELS,
     WORD,
-    Evidence,
+    SlipEvidence,
     evidence,
     is_name,
     next_keys,
@@ -36,6 +35,7 @@ from wikimem.retrieve.spelling import (
     trigram_ids,
     word_hash,
 )
+from wikimem.text.folding import fold
 from wikimem.text.words import stem
 
 SOURCES = (
@@ -55,7 +55,7 @@ TYPO_SHARE = 0.2
 NAME_TYPOS = 0.3
 """The share of the typos of names that is kept: to find another person does the most harm."""
 
-_MARKS = re.compile("[\u0300-\u036f]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Trial:
     """A typed word, with each word of the vault that is a slip away."""
 
     source: str
-    evidence: Sequence[Evidence]
+    evidence: Sequence[SlipEvidence]
     meant: int | None
     """Which of them it is a typo of."""
 
@@ -73,8 +73,11 @@ def page_words(data: Path, name: str) -> list[set[str]]:
     texts = (
         path.read_text(errors="replace") for path in sorted(unpacked(data, name).rglob("*.md"))
     )
-    bare = (_MARKS.sub("", unicodedata.normalize("NFKD", text)) for text in texts)
-    return [set(WORD.findall(text.translate(str.maketrans("łŁøØ", "lLoO")))) for text in bare]
+    return [set(WORD.findall(_NOT_ASCII.sub(_unaccented, text))) for text in texts]
+
+
+def _unaccented(letter: re.Match[str]) -> str:
+    return fold(letter[0]).upper() if letter[0].isupper() else fold(letter[0])
 
 
 def trigram_surprise(lexicon: Sequence[str]) -> Floats:

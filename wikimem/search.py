@@ -18,12 +18,13 @@ from wikimem.progress import log
 from wikimem.results import Answer, Method, Result
 from wikimem.retrieve.answerability import FOUND
 from wikimem.retrieve.arrays import Mask
+from wikimem.retrieve.earlier_questions import conversation
 from wikimem.retrieve.exact_match import ExactMatch, exact_match, with_exact_first
 from wikimem.retrieve.filters import Filters, allowed
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Question, check_length
 from wikimem.retrieve.rescoring import Candidates, Guide, Stage
-from wikimem.retrieve.rewrite import conversation, rewritten
+from wikimem.retrieve.rewrite import rewritten
 from wikimem.retrieve.scoring import TITLE_BONUS, ScoredPage, baseline_pages, best_pages, results
 from wikimem.store.entries import has_entries
 from wikimem.store.journal import question_id

@@ -50,7 +50,7 @@ def test_no_word_is_cut_at_an_accent_or_made_into_one_that_does_not_exist(tmp_pa
 def notes(tmp_path_factory):
     files = {
         "Graphs.md": "Dijkstra's algorithm finds shortest paths.",
-        "Backup.md": "The disk is full. Buy an anti-static bag.",
+        "Backup.md": "The disk is full. Keep copies in an anti-static bag.",
         "Fair.md": "Met Lukas at the fair. Lukas called later, as did Katrin, Johan and Mariam.",
         "Daniel Ostrowe.md": "He keeps bees.",
         "Cluster.md": "We run Kubernetes with an nginx ingress.",
@@ -81,6 +81,7 @@ def test_a_prefix_is_completed_and_a_typo_mended(notes, typed, meant):
     "typed",
     [
         "anki",
+        "copes",
         "Lukasz",
         "lukasz",
         "met Lukasz",

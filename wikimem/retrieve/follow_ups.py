@@ -6,7 +6,7 @@ network also weighs how the question matches the vault and the answer before it.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -22,9 +22,9 @@ from wikimem.graph.parts import TITLE
 from wikimem.retrieve.arrays import ranges, top
 from wikimem.retrieve.bm25 import idf
 from wikimem.retrieve.classifier import Weights, log_odds
+from wikimem.retrieve.earlier_questions import Turn
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Phrase, Question
-from wikimem.retrieve.rewrite import Encode, Turn
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.scripts import has_unspaced, is_unspaced
 from wikimem.text.words import STOP_WORDS, terms, topic_terms, words
@@ -84,7 +84,7 @@ _CLASS_OF = {word: name for name, members in _CLASSES.items() for word in member
 Hashes = NDArray[np.uint32]
 
 
-class Evidence(NamedTuple):
+class TurnEvidence(NamedTuple):
     """Shares of the question count its terms by rarity. "Before" is the answer before."""
 
     wording: float
@@ -186,7 +186,7 @@ def _tokens(text: str) -> list[str]:
     return [token for word in words(text) for token in (word if is_unspaced(word) else [word])]
 
 
-def evidence(matches: Matches, earlier: Sequence[Turn], wording: float) -> Evidence:
+def evidence(matches: Matches, earlier: Sequence[Turn], wording: float) -> TurnEvidence:
     """Describe how a question matches the vault, the earlier questions and the answer before."""
     index, lexical, question, named = (
         matches.index,
@@ -200,7 +200,7 @@ def evidence(matches: Matches, earlier: Sequence[Turn], wording: float) -> Evide
     known = 1 - lexical.unknown
     rarest = float(idf(np.ones(1, np.int64), index.passage_count + 1)[0])
     said = set(terms(f"{earlier[0].text} {earlier[-1].text}"))
-    found = Evidence(
+    found = TurnEvidence(
         wording=wording / 4,
         log_terms=np.log1p(len(question.terms)) / 2,
         log_passages=np.log(min(index.passage_count, 4000)) / 8,
@@ -228,7 +228,7 @@ def evidence(matches: Matches, earlier: Sequence[Turn], wording: float) -> Evide
 
 
 def in_context(
-    index: Snapshot, text: str, earlier: Sequence[Turn], encode: Encode
+    index: Snapshot, text: str, earlier: Sequence[Turn], encode: Callable[[str], Question]
 ) -> tuple[str, Question]:
     """Append the question before and the one that named the subject. Both count less."""
     latest, subject = _context(index, [turn.text for turn in earlier], text)

@@ -76,7 +76,7 @@ class Slip(NamedTuple):
     at: int
 
 
-class Evidence(NamedTuple):
+class SlipEvidence(NamedTuple):
     """What tells a typo from another word."""
 
     is_swapped: float
@@ -157,7 +157,8 @@ class _Speller:
                     spelt = spelt or slip.meant
                     odds = self._odds(word, slip, spelt, sample)
                     best, least = (spelt, odds) if odds > least else (best, least)
-        return best
+        # The dictionary may have "cope" and lack "copes".
+        return "" if best and self._is_word(stem(word)) else best
 
     def _odds(self, word: str, slip: Slip, spelt: str, sample: str) -> float:
         model = _shipped()
@@ -231,14 +232,16 @@ def slips(word: str) -> Iterator[Slip]:
             yield from (Slip(head + new + tail[1:], "changed", at) for new in ascii_lowercase)
 
 
-def evidence(trigrams: Floats, word: str, slip: Slip, named: bool, is_attested: bool) -> Evidence:
+def evidence(
+    trigrams: Floats, word: str, slip: Slip, named: bool, is_attested: bool
+) -> SlipEvidence:
     """Describe a slip. `trigrams` has the surprise at each letter after each two."""
     meant, kind, at = slip
     longer = meant if kind == "dropped" else word
     letter, beside = longer[at], longer[max(at - 1, 0) : at] + longer[at + 1 : at + 2]
     aimed_at = {"changed": meant[at : at + 1], "added": beside}.get(kind, "")
     oddness = trigrams.take(trigram_ids(word)).sum()
-    return Evidence(
+    return SlipEvidence(
         is_swapped=kind == "swapped",
         is_dropped=kind == "dropped",
         is_added=kind == "added",
