@@ -48,7 +48,7 @@ rewriting: $(VENV)/train.stamp
 	$(BIN)/python -m pretraining.spelling $(DATA)
 	$(BIN)/python -m pretraining.follow_ups $(DATA)
 
-pretrain: $(VENV)/train.stamp
+pretrain: $(VENV)/dev.stamp
 	$(BIN)/python -m pretraining.pretrain $(DATA)
 
 benchmarks: $(VENV)/base.stamp

@@ -163,7 +163,7 @@ class _Speller:
     def _odds(self, word: str, slip: Slip, spelt: str, sample: str) -> float:
         model = _shipped()
         lexicon, key = model["lexicon"], word_hash(word)
-        is_attested = lexicon[min(lexicon.searchsorted(key), len(lexicon) - 1)] == key
+        is_attested = lexicon[lexicon.searchsorted(key) % len(lexicon)] == key
         found = evidence(model["trigrams"], word, slip, is_name(spelt), is_attested)
         odds = float(log_odds(model, np.array(found, np.float32)))
         pairs = [
