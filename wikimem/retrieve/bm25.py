@@ -1,12 +1,11 @@
 """Matching by words: BM25 of passages and of whole pages, and where each term stands."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
 from wikimem.graph.parts import HEADING, TITLE
 from wikimem.retrieve.arrays import Ints, Scores, lookup, run_starts
+from wikimem.retrieve.question import Question
 from wikimem.retrieve.word_forms import postings_of_forms
 from wikimem.store.schema import POSTING
 from wikimem.store.snapshot import Snapshot
@@ -40,8 +39,9 @@ def saturation(count: NDArray[np.number], relative_length: NDArray[np.floating])
 class Bm25:
     """One question's terms against the whole index. A term in a title gets extra occurrences."""
 
-    def __init__(self, index: Snapshot, terms: Sequence[str], title_bonus: int, text: str) -> None:
-        postings = postings_of_forms(index, terms, text)
+    def __init__(self, index: Snapshot, question: Question, title_bonus: int) -> None:
+        terms = question.terms
+        postings = postings_of_forms(index, terms, question.text)
         known = [term for term in terms if term in postings]
         self.terms = sorted(postings, key=lambda term: len(postings[term]))[:MAX_TERMS]
         self.unknown = 1 - len(known) / max(len(terms), 1)
@@ -54,6 +54,7 @@ class Bm25:
         count += title_bonus * (entries["mask"] >> TITLE & 1)
         lone = [len(term) == 1 and bool(is_unspaced(term)) for term in self.terms]
         stress = np.where(lone, _LONE_CHARACTER, 1.0)
+        stress *= [question.discounts.get(term, 1) for term in self.terms]
 
         weights = stress * idf(holding, index.passage_count)
         self.rarity = float(weights.sum())
