@@ -17,13 +17,14 @@ from benchmarks.datasets import REAL
 from benchmarks.tables import print_table
 from pretraining.vaults import indexed
 from wikimem import Wiki
+from wikimem.text.scripts import UNSPACED
 
 KINDS = {
     "identifiers": r"\b[A-Za-z]+(?:_[A-Za-z0-9]+)+\b|\b[a-z]+(?:[A-Z][a-z]+)+\b",
     "addresses": r"https?://[^\s<>()\[\]\"'`|]+[\w/]",
     "numbers": r"(?<![\w.-])(?:\d+(?:[.-]\d+){2,}|\d{4}\.\d{4,5})(?![\w.-])",
     "code": r"(?<=[ (]`)[^`\n]{8,60}(?=`[ .,)])",
-    "phrases": r"(?<= )[a-z]+(?: [a-z]+){3,5}(?= )|[一-鿿]{6,9}",
+    "phrases": rf"(?<= )[a-z]+(?: [a-z]+){{3,5}}(?= )|[{UNSPACED}]{{6,9}}",
 }
 A_KIND = 14
 """Strings from each of the three vaults."""

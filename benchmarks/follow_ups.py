@@ -9,14 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
-from benchmarks.datasets import copied, labelled
+from benchmarks.datasets import PEOPLE, copied, labelled
 from benchmarks.tables import print_table
 from pretraining.vaults import questions_file
 from wikimem import Answer, Wiki
 from wikimem.retrieve.evaluation import recall
 from wikimem.vault.line_reader import read_lines
-
-PEOPLE = ("ray-docs", "dbt-docs", "wasabi-docs", "doc2dial", "scifact")
 
 
 def turn_by_turn(data: Path, name: str, show: bool) -> list[list[object]]:

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from random import Random
 
 import numpy as np
-import torch
-from torch import nn
 
+from pretraining.classifier import fit_classifier
 from pretraining.corpus import TINY, Vault, ways_to_ask
 from wikimem.encoder.catalog import load_encoder
-from wikimem.retrieve.answerability import FOUND, Answerability, evidence
+from wikimem.retrieve.answerability import evidence
 from wikimem.retrieve.arrays import Floats
+from wikimem.retrieve.classifier import Weights, log_odds
 from wikimem.retrieve.matches import Matches
 from wikimem.store.reader import snapshot_of
 from wikimem.text.scripts import has_unspaced
@@ -26,10 +26,10 @@ OTHER_ENCODER = 0.2
 """The share that is also asked as if the encoder were none of ours, whose scale is unknown."""
 OTHER_SCRIPT = 0.1
 """The share of the questions in another script that may be drawn, since those are too easy."""
-ANSWERABLE_WEIGHT = 1.5
-"""To doubt a good answer costs more than to pass a poor one."""
+BENEFIT_OF_DOUBT = 0.4
+"""Added to the log-odds: to doubt a good answer costs more than to pass a poor one."""
 
-HIDDEN, STEPS, RATE, WEIGHT_DECAY = 16, 1500, 0.02, 0.05
+HIDDEN, PENALTY = 16, 1e-4
 
 
 @dataclass(frozen=True)
@@ -64,27 +64,17 @@ def trials(vault: Vault, vaults: Sequence[Vault]) -> list[Trial]:
 
 
 def fit(taught: Sequence[Trial]) -> dict[str, Floats]:
-    """Give the weights that `Answerability` takes."""
-    rows = torch.tensor(np.stack([trial.evidence for trial in taught]))
-    labels = torch.tensor([float(trial.is_answerable) for trial in taught])
-    torch.manual_seed(0)
-    first = nn.Linear(rows.shape[1], HIDDEN)
-    network = nn.Sequential(first, nn.Tanh(), nn.Linear(HIDDEN, 1))
-    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=WEIGHT_DECAY)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
-    loss = nn.BCEWithLogitsLoss(pos_weight=torch.tensor(ANSWERABLE_WEIGHT))
-    for _ in range(STEPS):
-        optimiser.zero_grad()
-        loss(network(rows)[:, 0], labels).backward()
-        optimiser.step()
-        schedule.step()
-    return {name: value.numpy() for name, value in network.state_dict().items()}
+    """Give the weights of the network."""
+    rows, labels = np.stack([t.evidence for t in taught]), [t.is_answerable for t in taught]
+    weights = fit_classifier(rows, labels, hidden=HIDDEN, penalty=PENALTY)
+    weights["2.bias"] += BENEFIT_OF_DOUBT
+    return weights
 
 
-def report(model: Answerability, validation: Sequence[Trial]) -> None:
+def report(weights: Weights, validation: Sequence[Trial]) -> None:
     """Print how often each vault's own questions count as found, and how often those of others."""
     for vault in sorted({trial.vault for trial in validation}):
         there = [trial for trial in validation if trial.vault == vault]
-        found = model.chances(np.stack([trial.evidence for trial in there])) >= FOUND
+        found = log_odds(weights, np.stack([trial.evidence for trial in there])) >= 0
         own = np.array([trial.is_answerable for trial in there])
         print(f"{vault:20} found: own {found[own].mean():.0%}, others' {found[~own].mean():.0%}")

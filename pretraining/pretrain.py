@@ -20,7 +20,6 @@ from wikimem.cli.console import progress_bar
 from wikimem.model.torch_ranker import LAYERS, TorchRanker
 from wikimem.retrieve import ranker as numpy_ranker
 from wikimem.retrieve.answerability import SHIPPED as ANSWERABILITY
-from wikimem.retrieve.answerability import Answerability
 from wikimem.retrieve.evaluation import ndcg, recall
 from wikimem.store.checkpoint import SHIPPED, Checkpoint
 from wikimem.train.dataset import Case, ranked_pages
@@ -95,7 +94,7 @@ def main() -> None:
         report(checkpoint, [lesson for lesson in found if held_out(lesson)])
         weights = answerability.fit([trial for trial in trials if trial.vault not in UNSEEN_VAULTS])
         unseen = [trial for trial in trials if trial.vault in UNSEEN_VAULTS]
-        answerability.report(Answerability(weights), unseen)
+        answerability.report(weights, unseen)
         return
     pretrain(found, options.layers).save(options.output)
     print(f"Wrote {options.output}, from {len(found):,} questions.")

@@ -16,7 +16,7 @@ from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.progress import log
 from wikimem.results import Answer, Method, Result
-from wikimem.retrieve.answerability import FOUND
+from wikimem.retrieve.answerability import FOUND, answerability
 from wikimem.retrieve.arrays import Mask
 from wikimem.retrieve.earlier_questions import conversation
 from wikimem.retrieve.exact_match import ExactMatch, exact_match, with_exact_first
@@ -115,7 +115,7 @@ def _retrieve(engine: Engine, index: Snapshot, query: Query, question: Question)
     if query.method != "wfm":
         matches = Matches(view, question, TITLE_BONUS, passing)
         pages = baseline_pages(matches, query.method, k) if question.terms else []
-        return _Retrieved(pages, scorer.answerability(matches))
+        return _Retrieved(pages, answerability(matches))
 
     matches = Matches(view, question, allowed=passing)
     guide, exact = _feedback_guide(engine, index), exact_match(matches)
@@ -131,7 +131,7 @@ def _retrieve(engine: Engine, index: Snapshot, query: Query, question: Question)
     if guide is not None:
         candidates = guide.rescore(matches, candidates)
 
-    chance = 1 if candidates.is_sure else scorer.answerability(matches)
+    chance = 1 if candidates.is_sure else answerability(matches)
     pages = [page.scaled(min(chance / FOUND, 1)) for page in best_pages(matches, candidates, k)]
     return _Retrieved(pages, chance, exact)
 

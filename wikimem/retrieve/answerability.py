@@ -5,7 +5,7 @@ network reads how good the best matches are in absolute terms. `pretraining/answ
 it, and it serves with any checkpoint of the ranker.
 """
 
-from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from safetensors.numpy import load_file
 from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
 from wikimem.retrieve.arrays import Floats, top
 from wikimem.retrieve.bm25 import idf
+from wikimem.retrieve.classifier import Weights, log_odds
 from wikimem.retrieve.matches import Matches
 from wikimem.text.scripts import has_unspaced
 
@@ -61,21 +62,15 @@ class VectorEvidence(NamedTuple):
     mean_cosine: float = 0
 
 
-class Answerability:
-    """Two layers over the evidence of words and vectors."""
+def answerability(matches: Matches) -> float:
+    """Give the chance that some passage which passes the filters answers the question."""
+    odds = log_odds(_shipped(), evidence(matches, matches.index.header.encoder))
+    return float(1 / (1 + np.exp(-odds)))
 
-    def __init__(self, weights: Mapping[str, Floats] | None = None) -> None:
-        self._w = weights or load_file(SHIPPED)
 
-    def __call__(self, matches: Matches) -> float:
-        """Give the chance that some passage which passes the filters answers the question."""
-        return float(self.chances(evidence(matches, matches.index.header.encoder)))
-
-    def chances(self, rows: Floats) -> Floats:
-        """Give the chance [...] for evidence [..., features]."""
-        hidden = np.tanh(rows @ self._w["0.weight"].T + self._w["0.bias"])
-        odds = hidden @ self._w["2.weight"][0] + self._w["2.bias"][0]
-        return np.asarray(1 / (1 + np.exp(-odds)), np.float32)
+@cache
+def _shipped() -> Weights:
+    return load_file(SHIPPED)
 
 
 def evidence(matches: Matches, encoder: str) -> Floats:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from wikimem.index.encoders import Encoders
-from wikimem.retrieve.answerability import FOUND, Answerability
+from wikimem.retrieve.answerability import FOUND, answerability
 from wikimem.retrieve.earlier_questions import Turn
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import MAX_QUESTION_CHARS, Question
@@ -59,6 +59,5 @@ def respelt(encoders: Encoders, index: Snapshot, typed: str) -> str:
 
 def _helps(index: Snapshot, typed: Question, mended: Question) -> bool:
     """Compare the two chances. By itself, that of a typo is often high, from its word pieces."""
-    chance = Answerability()
-    before, after = (chance(Matches(index, question)) for question in (typed, mended))
+    before, after = (answerability(Matches(index, question)) for question in (typed, mended))
     return after >= FOUND and after > before

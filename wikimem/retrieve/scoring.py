@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wikimem.results import Excerpt, Method, Result, Step
-from wikimem.retrieve.answerability import Answerability
 from wikimem.retrieve.arrays import Ints, Scores, places, ranges, top
 from wikimem.retrieve.exact_match import ExactMatch, showing
 from wikimem.retrieve.features import build_subgraph
@@ -54,7 +53,6 @@ class Scorer:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._states, self._ranker = checkpoint.states, Ranker(checkpoint.ranker)
-        self.answerability = Answerability()
 
     def candidates(self, matches: Matches, guide: Guide | None = None) -> Candidates:
         """Run the ranker on the question's subgraph. There are none if nothing matches."""
