@@ -29,17 +29,25 @@ from wikimem.train.world import World
 
 STEPS, RATE, WEIGHT_DECAY = 3400, 5e-3, 0.1
 
+WEIGHTS = {"synthetic": 0.4, "written": 1.2, "asked": 1.6}
+FAQ_WEIGHT = 2.5
+"""The sites' own questions are few, and people wrote them."""
+PUBLIC_WEIGHTS = {
+    "hotpotqa-train": 1.0,
+    "2wiki-train": 1.0,
+    "musique-train": 3.0,  # Our only long chains that were not written from the passages' words.
+    "cmrc2018-train": 0.4,
+    "stard-zh": 0.7,
+}
+
 UNSEEN_VAULTS = ("dendron-docs", "csc-docs", "nuget-docs", "azure-aks")
 """Validation holds these out whole, to stand for a stranger's vault."""
 
 
 def weight(lesson: Lesson) -> float:
-    """Say how often a lesson is drawn, against a public question's 1."""
-    if lesson.kind.startswith("synthetic"):
-        return 0.5
-    if lesson.vault == "musique-train" and lesson.kind.startswith("public"):
-        return 2.5  # Our only long chains that were not written from the passages' own words.
-    return 1.3 if lesson.kind.startswith("written") else 1.0
+    """Say how often a lesson is drawn, against one of HotpotQA's 1."""
+    kind = lesson.kind.removesuffix("-degraded")
+    return PUBLIC_WEIGHTS.get(lesson.vault, FAQ_WEIGHT) if kind == "public" else WEIGHTS[kind]
 
 
 def held_out(lesson: Lesson) -> bool:
