@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from wikimem.model.attention import AttentionLayer, scatter_softmax, scatter_sum
 from wikimem.retrieve.arrays import Floats
 from wikimem.retrieve.features import Inputs
-from wikimem.retrieve.ranker import PRIOR, SHARPNESS
+from wikimem.retrieve.ranker import BY_ITSELF, PRIOR, SHARPNESS
 from wikimem.store.feature_names import CHANNELS
 
 WIDTH = 48
@@ -85,7 +85,7 @@ class TorchRanker(nn.Module):
         """Give the final scores [B, N], and the scores before any message passing [B, N]."""
         prior = torch.where(batch.present, PRIOR * batch.nodes[..., :2].sum(2), ABSENT)
         h, e = self.nodes(batch.nodes), self.edges(batch.edges).relu()
-        own = self.own(h)[..., 0] + prior
+        own = self.own(self.nodes(batch.nodes * h.new_tensor(BY_ITSELF)))[..., 0] + prior
         chain = batch.covered
         for block in self.blocks:
             h, chain = block(h, chain, e, prior, batch)

@@ -6,9 +6,9 @@ People ask without having seen the page, and want the guide and not the stub or 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wikimem.graph.edges import LINK, OWN, PAGE
+from wikimem.graph.edges import OWN, PAGE
 from wikimem.graph.parts import TITLE
-from wikimem.retrieve.arrays import Ints, Records, Scores, lookup, places, ranges
+from wikimem.retrieve.arrays import Ints, Records, Scores, lookup, ranges
 from wikimem.retrieve.matches import Matches
 from wikimem.store.schema import ANCHOR, anchor_hash
 
@@ -32,7 +32,6 @@ def page_features(
     by_page = {
         **_text_features(matches, pages.astype(np.int64)),
         **_anchor_features(matches, passages[leaders], groups),
-        "link_votes": np.log1p(2 * _votes(groups, standing, place[node], refs)),
         "folder_share": neighbours / (standing.sum() - standing + 0.1),
     }
     return {name: values[place] for name, values in by_page.items()}
@@ -80,16 +79,6 @@ def _anchor_features(matches: Matches, leaders: Ints, groups: Ints) -> dict[str,
         "anchor_terms": 2 * uses / (uses + 1) @ lexical.weights,
         "anchor_gain": 2 * ((uses > 0) & (in_title == 0)) @ lexical.weights,
     }
-
-
-def _votes(groups: Ints, standing: Scores, source: Ints, refs: Records) -> Scores:
-    """Add up, for each page, the standing of those in the subgraph that link to it."""
-    order = groups.argsort()
-    at, there = lookup(groups[order], refs["group"])
-    there &= refs["flags"] & (LINK | PAGE) == LINK | PAGE
-    source, target = source[there], order[at[there]]
-    once = places(source << 16 | target) == 0
-    return np.asarray(np.bincount(target[once], standing[source[once]], len(groups)), np.float64)
 
 
 def adjacent_terms(matches: Matches, passages: Ints) -> Scores:

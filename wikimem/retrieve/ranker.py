@@ -7,12 +7,16 @@ import numpy as np
 
 from wikimem.retrieve.arrays import Floats, run_starts
 from wikimem.retrieve.features import Inputs
+from wikimem.store.feature_names import FROM_LINKS, NODE_FEATURES
 
 PRIOR = 2.0
 """The network corrects hybrid search, whose score is weighted by this."""
 
 SHARPNESS = 6.0
 """How strongly a unit of the question prefers the passages that cover it."""
+
+BY_ITSELF = np.array([name not in FROM_LINKS for name in NODE_FEATURES], np.float32)
+"""The mask of the features that `Ranking.own` may read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +45,7 @@ class Ranker:
         """Score one question's graph."""
         prior = PRIOR * (inputs.nodes[:, 0] + inputs.nodes[:, 1])
         h = self._mlp("nodes", inputs.nodes)
-        own = self._mlp("own", h)[:, 0] + prior
+        own = self._mlp("own", self._mlp("nodes", inputs.nodes * BY_ITSELF))[:, 0] + prior
         # Sorted by target, the edges of a node are one run. Every node has at least its self-loop.
         order = inputs.target.argsort(kind="stable")
         e = _relu(self._mlp("edges", inputs.edges[order]))

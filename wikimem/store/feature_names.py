@@ -108,8 +108,7 @@ NODE_FEATURES = {
     "relative_inlinks": "That, less the mean of the subgraph's pages",
     "anchor_terms": "The share of the question's terms in those links' labels, more if repeated",
     "anchor_gain": "Twice the share that those labels hold and the title does not",
-    "link_votes": "The subgraph's pages that link to it, weighted by their priors, as a log",
-    "folder_share": "The share of the subgraph's other pages in its folder, weighted likewise",
+    "folder_share": "The share of the subgraph's other pages in its folder, weighted by prior",
     # How the passage is written, and further ways to match it.
     "stop_share": "Thrice the share of stop words in the passage",
     "is_empty": "1 if it has no text",
@@ -122,6 +121,9 @@ NODE_FEATURES = {
     "page_best_rare_words_cosine": "The best of those on its page, in the subgraph",
     "feedback_cosine": "Thrice its centred cosine with other pages' passages, weighted by prior",
 }
+
+FROM_LINKS = "log_inlinks", "relative_inlinks"
+"""Left out of a passage's score by itself, so that a page which a link lifts shows that link."""
 
 EDGE_FEATURES = {
     # How each of the two passages holds the entity that joins them.
