@@ -27,7 +27,8 @@ from wikimem.retrieve.routes import Routes
 from wikimem.store.checkpoint import SHIPPED, Checkpoint
 from wikimem.store.reader import snapshot_of
 
-SETS, QUESTIONS, K = ("hotpotqa", "musique", "commonplace-en", "llmwiki-robotics-zh"), 80, 5
+SETS = ("ray-docs", "hotpotqa", "musique", "commonplace-en", "llmwiki-robotics-zh")
+QUESTIONS, K = 80, 5
 
 
 def cut(ranker, inputs, pages, page, others):

@@ -44,8 +44,10 @@ class Routes:
         # How far a page, by itself, falls short of the rank that it got.
         shortfall = own_bests[_by_page(scores, pages)[0]] - own_bests[own_ranks]
         lift = scores - own
-        lift -= np.sort(lift)[len(lift) // 2]
-        lifted = (shortfall > MIN_LIFT) & (lift > MIN_LIFT) & (own < 0)
+        usual = np.sort(lift)[len(lift) // 2]
+        climbed = (shortfall > MIN_LIFT) & (lift - usual > MIN_LIFT) & (own < 0)
+        # Among few pages, one that owes its score to a link may have no rank to gain.
+        lifted = climbed | ((scores > 0) & (lift > MIN_LIFT))
         # A message counts by the attention that it got, and by how good its sender turned out.
         count = 2 * graph.pairs.ends.shape[1]
         source, target = graph.inputs.source[:count], graph.inputs.target[:count]
