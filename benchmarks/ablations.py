@@ -25,9 +25,9 @@ from wikimem.store.checkpoint import SHIPPED, Checkpoint
 from wikimem.store.layout import Layout
 from wikimem.store.reader import snapshot_of
 from wikimem.train.dataset import build_dataset
+from wikimem.train.distributed import World
 from wikimem.train.job import WikiSettings
 from wikimem.train.pipeline import run_pipeline
-from wikimem.train.world import World
 
 FOLDER = Path("build/ablations")
 

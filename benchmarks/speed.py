@@ -14,7 +14,7 @@ from benchmarks.datasets import labelled
 from benchmarks.processes import WIKIMEM, Run, floor, in_turns, timed, warm_ask, warm_floor
 from benchmarks.tables import print_table
 from pretraining.vaults import indexed
-from wikimem.graph.parts import Parts
+from wikimem.graph.passage_parts import Parts
 from wikimem.store.reader import snapshot_of
 from wikimem.vault.settings import HOME
 

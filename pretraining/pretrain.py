@@ -23,9 +23,9 @@ from wikimem.retrieve.answerability import SHIPPED as ANSWERABILITY
 from wikimem.retrieve.evaluation import ndcg, recall
 from wikimem.store.checkpoint import SHIPPED, Checkpoint
 from wikimem.train.dataset import Case, ranked_pages
+from wikimem.train.distributed import World
 from wikimem.train.fit_ranker import BATCH, fit_ranker
 from wikimem.train.job import TrainingStage, one_cycle
-from wikimem.train.world import World
 
 STEPS, RATE, WEIGHT_DECAY = 3400, 5e-3, 0.1
 

@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from wikimem.encoder.catalog import load_encoder
 from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
 from wikimem.encoder.local import Tokeniser
-from wikimem.encoder.prepared import locate
+from wikimem.encoder.model_cache import locate
 
 E5 = "intfloat/e5-small-v2"
 TEXTS = [

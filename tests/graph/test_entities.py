@@ -6,7 +6,7 @@ from support import write_vault
 from wikimem import Wiki
 from wikimem.graph.builder import RefsBuilder, find_entities, page_names
 from wikimem.graph.names import Mentions
-from wikimem.graph.parts import Parts
+from wikimem.graph.passage_parts import Parts
 from wikimem.store.reader import snapshot_of
 from wikimem.vault.links import PageNames
 

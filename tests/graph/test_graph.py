@@ -8,7 +8,7 @@ from support import write_vault
 from wikimem import Wiki
 from wikimem.graph.builder import find_names, page_names
 from wikimem.graph.names import Mentions, group_id, name_key
-from wikimem.graph.parts import PARTS, Parts
+from wikimem.graph.passage_parts import PARTS, Parts
 from wikimem.retrieve import whole_graph
 from wikimem.store.reader import snapshot_of
 from wikimem.text.sentences import sentence_starts

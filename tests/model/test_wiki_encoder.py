@@ -16,9 +16,9 @@ from wikimem.model.wiki_encoder import (
     l_var,
     rounded_leaky_relu,
 )
+from wikimem.train.distributed import World
 from wikimem.train.fit_wiki_encoder import Batches, build_objective, fit_wiki
 from wikimem.train.job import QuestionPairs, WikiSettings
-from wikimem.train.world import World
 
 GRAPH, COPIED, REWORDED = generated()
 TEXT = unit(GRAPH.vectors.astype(np.float32))

@@ -21,9 +21,9 @@ from wikimem.store.feature_names import EDGE_FEATURES, FIRST_RELEASE, NODE_FEATU
 from wikimem.store.layout import Layout
 from wikimem.store.reader import snapshot_of
 from wikimem.train.dataset import case_ndcg, make_case
+from wikimem.train.distributed import World
 from wikimem.train.fit_ranker import CALIBRATION_WEIGHT, fit_ranker, passage_loss, ranking_loss
 from wikimem.train.job import TrainingStage, one_cycle
-from wikimem.train.world import World
 
 QUESTIONS = {
     "Where was the designer of the Heron pump born?": "people/Mira Holt.md",

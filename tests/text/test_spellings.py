@@ -9,7 +9,7 @@ from support import ROOT, write_vault
 
 from wikimem import Wiki
 from wikimem.graph.names import stable_key
-from wikimem.graph.parts import Parts
+from wikimem.graph.passage_parts import Parts
 from wikimem.memory.facts.subjects import subject_key
 from wikimem.retrieve.bm25 import Bm25
 from wikimem.retrieve.question import Question

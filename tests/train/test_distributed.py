@@ -12,11 +12,11 @@ from rank_jobs import one_thread  # noqa: F401
 from safetensors.numpy import load_file, save_file
 
 from wikimem.errors import WikimemError
+from wikimem.train.distributed import World
 from wikimem.train.fit_wiki_encoder import fit_wiki
 from wikimem.train.job import TrainingStage, WorldOptions, clear_states, has_states, one_cycle
 from wikimem.train.launch import launch
 from wikimem.train.loop import BETAS, EPSILON, optimise
-from wikimem.train.world import World
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 

@@ -3,9 +3,9 @@ import pytest
 import rank_jobs
 import torch
 
+from wikimem.train.distributed import World
 from wikimem.train.job import WorldOptions
 from wikimem.train.launch import launch
-from wikimem.train.world import World
 
 
 def test_ghosts_get_their_owners_states_and_return_their_gradients():

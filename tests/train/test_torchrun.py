@@ -15,9 +15,9 @@ from rank_jobs import one_thread  # noqa: F401
 from support import ROOT
 
 from wikimem.errors import WikimemError
+from wikimem.train.distributed import World
 from wikimem.train.job import WorldOptions, has_states
 from wikimem.train.launch import check_options
-from wikimem.train.world import World
 
 ADDRESSES = ("192.0.2.1", "192.0.2.2")
 SETTINGS = {

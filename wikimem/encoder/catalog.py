@@ -48,7 +48,7 @@ def load_encoder(name: str, *, fetch: bool) -> "Encoder":
 
         return EndpointEncoder(name.removeprefix(ENDPOINT))
 
-    from wikimem.encoder.prepared import locate
+    from wikimem.encoder.model_cache import locate
 
     is_folder = Path(name).is_absolute()
     if is_folder and not os.path.isdir(name):  # noqa: PTH112
@@ -62,7 +62,7 @@ def load_encoder(name: str, *, fetch: bool) -> "Encoder":
                 f"The encoder {name} is not set up on this machine. Run `wikimem index` to get "
                 "it: from Hugging Face, a mirror in HF_ENDPOINT, or a folder given to --encoder."
             )
-        from wikimem.encoder.prepare import prepare
+        from wikimem.encoder.convert import prepare
 
         prepare(prepared, name, lambda: Path(name) if is_folder else _download(name))
 
@@ -72,7 +72,7 @@ def load_encoder(name: str, *, fetch: bool) -> "Encoder":
 
 
 def _download(name: str) -> Path:
-    from wikimem.encoder.prepare import download
+    from wikimem.encoder.convert import download
 
     repositories = {ENGLISH: _ENGLISH_ONNX, MULTILINGUAL: _PUBLISHER + MULTILINGUAL}
     return download(repositories.get(name, name), built_in=name in repositories)

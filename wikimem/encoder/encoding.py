@@ -11,7 +11,7 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from wikimem.graph.parts import PARTS, Parts
+from wikimem.graph.passage_parts import PARTS, Parts
 from wikimem.text.scripts import is_unspaced
 from wikimem.text.words import STOP_WORDS
 

@@ -17,7 +17,7 @@ from tokenizers import Tokenizer, models, normalizers
 from xxhash import xxh3_64_intdigest
 
 from wikimem.encoder.encoding import Encoding, Role
-from wikimem.encoder.prepared import Manifest, Prepared
+from wikimem.encoder.model_cache import Manifest, Prepared
 
 # SentencePiece's default bound on a piece. A vocabulary with longer ones is loaded whole.
 _LONGEST_PIECE = 16

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from wikimem.encoder.prepared import Pooling, Usage
+from wikimem.encoder.model_cache import Pooling, Usage
 
 SAFETENSORS = "model.safetensors"
 ONNX_FILES = (

@@ -13,13 +13,13 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
 from wikimem.encoder.local import Network
+from wikimem.encoder.model_cache import Prepared
 from wikimem.encoder.model_folder import (
     SAFETENSORS,
     UnsupportedModelError,
     first_position,
     read_json,
 )
-from wikimem.encoder.prepared import Prepared
 
 # Without VNNI, x86 adds two u8 x s8 products in 16 bits and saturates. 2 * 255 * 64 still fits,
 # so weights within 64 give the same sums on every processor, for 0.001 of cosine.

@@ -21,7 +21,7 @@ from wikimem.graph.edges import (
     parts_mentioning,
 )
 from wikimem.graph.names import Mentions, entity_id, group_id, is_name, name_key, page_id
-from wikimem.graph.parts import FIRST_SENTENCE, TITLE, Parts
+from wikimem.graph.passage_parts import FIRST_SENTENCE, TITLE, Parts
 from wikimem.text.folding import fold, simplify
 from wikimem.text.ordinary_words import is_date, is_ordinary_chinese
 from wikimem.text.scripts import CAPITALS, UNSPACED, has_han, has_unspaced

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wikimem.graph.names import Mentions, group_id, is_name, name_key, spellings
-from wikimem.graph.parts import Parts
+from wikimem.graph.passage_parts import Parts
 
 MAX_TRIPLES = 24
 """The limit for one passage. The ranker has seen few passages with more names than these add."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wikimem.config import cores
 from wikimem.encoder.encoding import Encoder, Sketch, sketch
-from wikimem.graph.parts import Parts
+from wikimem.graph.passage_parts import Parts
 from wikimem.store.pending_vectors import PendingVectors
 from wikimem.store.snapshot import Snapshot
 from wikimem.store.writer import PageDraft

@@ -15,7 +15,7 @@ from typing import cast
 from wikimem.graph.builder import RefsBuilder, page_names
 from wikimem.graph.edges import ResolvedLink, supported_triples
 from wikimem.graph.names import Mentions
-from wikimem.graph.parts import Parts
+from wikimem.graph.passage_parts import Parts
 from wikimem.index.changes import Changes
 from wikimem.index.embedding import Embedder
 from wikimem.progress import Progress, log

@@ -6,7 +6,7 @@ from functools import partial
 
 from wikimem.engine import Engine
 from wikimem.graph.edges import MAX_TRIPLES, Triple, supported_triples
-from wikimem.graph.parts import FIRST_SENTENCE, HEADING, TITLE, Parts
+from wikimem.graph.passage_parts import FIRST_SENTENCE, HEADING, TITLE, Parts
 from wikimem.llm.client import Chat, required_chat
 from wikimem.llm.replies import LlmError, Reply, UnusableReplyError
 from wikimem.progress import log

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from wikimem.graph.parts import HEADING, TITLE
+from wikimem.graph.passage_parts import HEADING, TITLE
 from wikimem.retrieve.arrays import Ints, Scores, lookup, run_starts
 from wikimem.retrieve.question import Question
 from wikimem.retrieve.word_forms import postings_of_forms

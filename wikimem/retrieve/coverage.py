@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wikimem.encoder.encoding import sign_bits
-from wikimem.graph.parts import PARTS
+from wikimem.graph.passage_parts import PARTS
 from wikimem.retrieve.arrays import Floats, Ints, ranges, run_starts
 from wikimem.retrieve.dense import hamming, sign_cosines
 from wikimem.retrieve.matches import Matches

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wikimem.graph.edges import LINK, MARKED, OWN, PAGE, SUBJECT, TAG, WHOLE
-from wikimem.graph.parts import FIRST_SENTENCE, HEADING, PARTS, TITLE
+from wikimem.graph.passage_parts import FIRST_SENTENCE, HEADING, PARTS, TITLE
 from wikimem.retrieve.arrays import Floats, Ints, Records, columns, lookup, places, ranges
 from wikimem.retrieve.coverage import Coverage, coverage
 from wikimem.retrieve.matches import Matches

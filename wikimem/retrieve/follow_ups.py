@@ -18,7 +18,7 @@ from safetensors.numpy import load_file
 from xxhash import xxh32_intdigest
 
 from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
-from wikimem.graph.parts import TITLE
+from wikimem.graph.passage_parts import TITLE
 from wikimem.retrieve.arrays import ranges, top
 from wikimem.retrieve.bm25 import idf
 from wikimem.retrieve.classifier import Weights, log_odds

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wikimem.graph.edges import OWN, PAGE
-from wikimem.graph.parts import TITLE
+from wikimem.graph.passage_parts import TITLE
 from wikimem.retrieve.arrays import Ints, Records, Scores, lookup, ranges
 from wikimem.retrieve.matches import Matches
 from wikimem.store.schema import ANCHOR, anchor_hash

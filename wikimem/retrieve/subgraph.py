@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wikimem.graph.edges import LINK, MARKED, OWN, PAGE, REF, SUBJECT, WHOLE
-from wikimem.graph.parts import PARTS, TITLE
+from wikimem.graph.passage_parts import PARTS, TITLE
 from wikimem.retrieve.arrays import Ints, Records, Scores, places, ranges, run_starts, top
 from wikimem.retrieve.matches import Matches
 from wikimem.store.snapshot import Snapshot

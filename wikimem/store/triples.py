@@ -15,7 +15,7 @@ from xxhash import xxh3_64_hexdigest
 
 from wikimem.errors import WikimemError
 from wikimem.graph.edges import Triple
-from wikimem.graph.parts import Parts
+from wikimem.graph.passage_parts import Parts
 from wikimem.store.layout import Layout, refuse_symlinks, write_atomically
 from wikimem.store.snapshot import Snapshot
 

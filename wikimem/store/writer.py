@@ -16,7 +16,7 @@ import numpy as np
 from wikimem.encoder.encoding import Sketch
 from wikimem.graph.builder import page_names
 from wikimem.graph.names import entity_id, spellings
-from wikimem.graph.parts import FIRST_SENTENCE, PARTS, TITLE, Parts
+from wikimem.graph.passage_parts import FIRST_SENTENCE, PARTS, TITLE, Parts
 from wikimem.store.array_files import ROW, Arrays, ArrayWriter
 from wikimem.store.entries import entry_rows
 from wikimem.store.graph_writer import EdgeWriter

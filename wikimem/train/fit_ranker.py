@@ -10,9 +10,9 @@ from torch.nn.functional import softplus
 
 from wikimem.model.torch_ranker import ABSENT, GraphBatch, TorchRanker
 from wikimem.train.dataset import Case
+from wikimem.train.distributed import World
 from wikimem.train.job import TrainingStage
 from wikimem.train.loop import optimise
-from wikimem.train.world import World
 
 BATCH = 16
 """Cases in a step, over all ranks."""

@@ -20,6 +20,7 @@ from wikimem.model.wiki_encoder import (
     l_var,
     project_out,
 )
+from wikimem.train.distributed import World
 from wikimem.train.job import (
     QuestionPairs,
     TrainingStage,
@@ -32,7 +33,6 @@ from wikimem.train.job import (
 from wikimem.train.loop import ShardedRows, optimise
 from wikimem.train.partition import Ids, partition
 from wikimem.train.shard import Shard
-from wikimem.train.world import World
 
 LINKS = 1024
 TRIPLES = 2048

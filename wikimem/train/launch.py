@@ -26,7 +26,7 @@ from wikimem.progress import Progress, log, silent
 from wikimem.train.job import WorldOptions
 
 if TYPE_CHECKING:
-    from wikimem.train.world import World
+    from wikimem.train.distributed import World
 
 _MAPPED_BYTES = 1 << 16
 """An array this large is written to a file that all ranks map, and not copied into each."""
@@ -133,7 +133,7 @@ def _check_gpus(wanted: int) -> None:
 def _single_process_world(options: WorldOptions, progress: Progress) -> "World":
     import torch
 
-    from wikimem.train.world import World
+    from wikimem.train.distributed import World
 
     gpu = options.workers is None and torch.cuda.is_available()
     return World(device="cuda:0" if gpu else "cpu", progress=progress)
@@ -147,7 +147,7 @@ def _as_torchrun_rank(
 ) -> Result | None:
     import torch
 
-    from wikimem.train.world import joined
+    from wikimem.train.distributed import joined
 
     gpu = None
     if options.workers is None and torch.cuda.is_available():

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 
 from wikimem.errors import WikimemError
+from wikimem.train.distributed import World
 from wikimem.train.job import SavedState, TrainingStage, read_state, write_state
 from wikimem.train.partition import Ids
-from wikimem.train.world import World
 
 SAVE_SECONDS = 3.0
 """The least time between two saves of the state."""

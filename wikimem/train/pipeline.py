@@ -16,10 +16,10 @@ from wikimem.store.layout import Layout
 from wikimem.store.reader import snapshot_of
 from wikimem.store.snapshot import Snapshot
 from wikimem.train.dataset import Case, Dataset, EncodedQuestion, case_ndcg, make_case
+from wikimem.train.distributed import World
 from wikimem.train.fit_ranker import BATCH, fit_ranker
 from wikimem.train.fit_wiki_encoder import fit_wiki
 from wikimem.train.job import TrainingStage, WikiSettings, fingerprint, one_cycle
-from wikimem.train.world import World
 
 TUNE_STEPS = 100
 TUNE_RATE = 4e-5

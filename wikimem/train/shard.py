@@ -14,9 +14,9 @@ from torch.nn.functional import embedding_bag, normalize
 from wikimem.model.attention import scatter_softmax
 from wikimem.model.wiki_encoder import LAYERS, WIDTH, Edges
 from wikimem.reports import RankFigures
+from wikimem.train.distributed import World
 from wikimem.train.job import WikiGraph
 from wikimem.train.partition import Boundary, Ids, boundary, slots
-from wikimem.train.world import World
 
 
 class Shard:

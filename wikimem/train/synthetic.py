@@ -11,7 +11,7 @@ import numpy as np
 
 from wikimem.encoder.encoding import Encoder
 from wikimem.graph.edges import OWN, PAGE, WHOLE
-from wikimem.graph.parts import FIRST_SENTENCE, Parts
+from wikimem.graph.passage_parts import FIRST_SENTENCE, Parts
 from wikimem.retrieve.evaluation import Labelled
 from wikimem.store.snapshot import Snapshot, StoredPassage
 from wikimem.text.folding import fold

@@ -60,7 +60,7 @@ def _run(folder: Path, reporter: _Reporter) -> None:
     # Imported once the parent is being watched, as torch takes seconds to load.
     import torch
 
-    from wikimem.train.world import PeerLostError, joined
+    from wikimem.train.distributed import PeerLostError, joined
 
     rank = reporter.rank
     try:

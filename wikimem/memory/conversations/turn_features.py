@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from wikimem.graph.parts import FIRST_SENTENCE
+from wikimem.graph.passage_parts import FIRST_SENTENCE
 from wikimem.memory.conversations import turn_index
 from wikimem.memory.conversations.parsed_query import ParsedQuery
 from wikimem.memory.conversations.turn_index import TurnIndex, nearness, unit, unit_vectors

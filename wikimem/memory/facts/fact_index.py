@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from wikimem.encoder.encoding import Encoder, quantise
 from wikimem.engine import Engine
 from wikimem.graph.names import name_key
-from wikimem.graph.parts import Parts
+from wikimem.graph.passage_parts import Parts
 from wikimem.memory.facts.records import FACTS_SUFFIX, FactRecord
 from wikimem.memory.facts.subject_match import SubjectMatch, match_subjects
 from wikimem.memory.facts.subjects import names_subject, subject_key, with_subject

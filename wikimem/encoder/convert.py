@@ -13,6 +13,7 @@ from xxhash import xxh3_64
 
 from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
 from wikimem.encoder.local import Network, Tokeniser, prepare_tokenizer, session_options
+from wikimem.encoder.model_cache import Manifest, Prepared, Usage
 from wikimem.encoder.model_folder import (
     ONNX_FILES,
     SAFETENSORS,
@@ -21,7 +22,6 @@ from wikimem.encoder.model_folder import (
     choose_weights,
     read_usage,
 )
-from wikimem.encoder.prepared import Manifest, Prepared, Usage
 from wikimem.errors import EncoderUnavailableError, WikimemError
 from wikimem.progress import log
 
