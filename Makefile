@@ -52,6 +52,7 @@ pretrain: $(VENV)/dev.stamp
 	$(BIN)/python -m pretraining.pretrain $(DATA)
 
 benchmarks: $(VENV)/base.stamp
+	$(BIN)/python -m benchmarks.people $(DATA)
 	$(BIN)/python -m benchmarks.recall $(DATA)
 
 $(VENV)/base.stamp: pyproject.toml

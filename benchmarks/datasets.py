@@ -19,7 +19,11 @@ PEOPLE = ("ray-docs", "dbt-docs", "wasabi-docs", "doc2dial", "scifact")
 
 
 def labelled(data: Path, name: str) -> list[Labelled]:
-    rows = map(json.loads, read_lines(questions_file(data, name)))
+    return read_questions(questions_file(data, name))
+
+
+def read_questions(file: Path) -> list[Labelled]:
+    rows = map(json.loads, read_lines(file))
     return [Labelled(row["question"], tuple(row["gold"])) for row in rows]
 
 

@@ -13,7 +13,7 @@ from benchmarks.datasets import PEOPLE, labelled
 from benchmarks.tables import print_table
 from pretraining.vaults import indexed
 from wikimem import Answer, Wiki
-from wikimem.retrieve.evaluation import ndcg
+from wikimem.retrieve.evaluation import Labelled, ndcg
 from wikimem.store.checkpoint import SHIPPED
 
 METHODS = ("bm25", "dense", "hybrid", "wfm")
@@ -35,14 +35,21 @@ def paths(answer: Answer) -> list[str]:
     return [result.path for result in answer.results]
 
 
+def gains(got: list[Answer], questions: list[Labelled]) -> list[float]:
+    """Give each question's nDCG@10, in percent."""
+    return [100 * ndcg(paths(answer), q.gold) for answer, q in zip(got, questions, strict=True)]
+
+
+def paired_error(scores: dict[str, list[float]]) -> float:
+    """Give the standard error of the lead of `wfm` over `hybrid`."""
+    leads = [ours - theirs for ours, theirs in zip(scores["wfm"], scores["hybrid"], strict=True)]
+    return stdev(leads) / len(leads) ** 0.5
+
+
 def measure(data: Path, name: str, checkpoint: Path) -> dict[str, float]:
     vault, own = indexed(data, name), labelled(data, name)
     asked = {m: answers(vault, [q.question for q in own], m, checkpoint) for m in METHODS}
-    gains = {
-        method: [100 * ndcg(paths(answer), q.gold) for answer, q in zip(got, own, strict=True)]
-        for method, got in asked.items()
-    }
-    leads = [ours - theirs for ours, theirs in zip(gains["wfm"], gains["hybrid"], strict=True)]
+    scores = {method: gains(got, own) for method, got in asked.items()}
     answered = [
         a for a, q in zip(asked["wfm"], own, strict=True) if set(paths(a)[:5]) & set(q.gold)
     ]
@@ -54,8 +61,8 @@ def measure(data: Path, name: str, checkpoint: Path) -> dict[str, float]:
     ]
     refused = [not answer.found for answer in answers(vault, foreign, "wfm", checkpoint)]
     return {
-        **{method: fmean(each) for method, each in gains.items()},
-        "paired standard error of wfm against hybrid": stdev(leads) / len(leads) ** 0.5,
+        **{method: fmean(each) for method, each in scores.items()},
+        "paired standard error of wfm against hybrid": paired_error(scores),
         "% found, with a gold page in the top five": 100 * fmean(a.found for a in answered),
         "% not found, of the other sets' questions": 100 * fmean(refused),
     }
