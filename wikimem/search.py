@@ -6,7 +6,7 @@ Memory and feedback are imported only in a vault that has them, which keeps a co
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -30,6 +30,7 @@ from wikimem.store.entries import has_entries
 from wikimem.store.journal import question_id
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.dates import Period
+from wikimem.text.literals import is_about_an_identifier
 from wikimem.vault.settings import read_settings
 
 Rewrite = Literal["all", "spelling", "nothing"]
@@ -128,10 +129,12 @@ def _retrieve(engine: Engine, index: Snapshot, query: Query, question: Question)
             candidates = stage(matches, candidates)
     if exact is not None:
         candidates = with_exact_first(matches, candidates, exact)
+    elif candidates.found is None and is_about_an_identifier(question.text):
+        candidates = replace(candidates, found=False)  # One that looks alike is another.
     if guide is not None:
         candidates = guide.rescore(matches, candidates)
 
-    chance = 1 if candidates.is_sure else answerability(matches)
+    chance = answerability(matches, candidates.found)
     pages = [page.scaled(min(chance / FOUND, 1)) for page in best_pages(matches, candidates, k)]
     return _Retrieved(pages, chance, exact)
 

@@ -21,6 +21,7 @@ TINY = BAKERS | {
     "It was designed by [[Mira Holt]].",
     "Mira Holt.md": "She grew up in Tromso, where she was born in 1971.",
     "Astronomy.md": "",
+    "Tax return.md": "---\ntags: [todo]\n---\n",
 }
 
 
@@ -61,8 +62,9 @@ def test_a_least_score_that_is_no_chance_is_refused(tiny, least):
         tiny.ask(QUESTION, min_score=least)
 
 
-def test_an_empty_note_answers_nothing(tiny):
-    answer = tiny.ask("astronomy", verbatim=True)
+@pytest.mark.parametrize("question", ["astronomy", "tax return"])
+def test_an_empty_note_answers_nothing(tiny, question):
+    answer = tiny.ask(question, verbatim=True)
     assert not answer.found
     assert answer.results[0].score < 0.2
 

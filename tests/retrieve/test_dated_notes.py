@@ -20,6 +20,7 @@ FILES = {
     "2021/05/06.md": "Washed the car.",
     "日记/2020年8月8日.md": "Oiled the bench.",
     "weeks/2019-W10.md": "Cleared the gutters.",
+    "car.md": "I sold the car on 3 February 2021.",
     "minutes.md": "---\ndate: 2018-11-20\n---\nAgreed on the budget.",
     "log.md": "## 2017-01-05\n\nFixed the gate.\n\n## 2017-01-06\n\nWrapped the pipes.",
 }
@@ -56,6 +57,21 @@ def wiki(tmp_path_factory):
 def test_the_notes_of_that_time_come_first(wiki, question, paths):
     answer = wiki.ask(question, k=len(paths), as_of=TODAY, verbatim=True)
     assert ({result.path for result in answer.results}, answer.found) == (paths, True)
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["What did I do on 9 July 2022?", "What did I plant on 2024-07-10?", "2020年8月9日做了什么"],
+)
+def test_a_day_with_no_note_is_not_answered_by_another_day(wiki, question):
+    answer = wiki.ask(question, as_of=TODAY, verbatim=True)
+    assert not answer.found
+    assert all(result.score <= 0.2 for result in answer.results)
+
+
+def test_a_day_with_no_note_is_answered_by_a_page_that_names_it(wiki):
+    answer = wiki.ask("What did I sell on 3 February 2021?", as_of=TODAY, verbatim=True)
+    assert (answer.results[0].path, answer.found) == ("car.md", True)
 
 
 def test_yesterday_counts_from_today(tmp_path):

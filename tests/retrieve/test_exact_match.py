@@ -64,6 +64,13 @@ def test_the_holder_is_first_and_its_passage_shows_the_text(wiki, question, path
     assert [step.via for step in best.route] == ["match"]
 
 
+@pytest.mark.parametrize(
+    "question", ["ISBN 978-0-14-118776-2", "bo.ames@harbour.example", "https://shelf.example/b/78"]
+)
+def test_an_identifier_that_no_page_holds_is_not_answered_by_a_like_one(wiki, question):
+    assert not wiki.ask(question, verbatim=True).found
+
+
 def test_quotes_are_no_operator(wiki):
     assert wiki.ask('"staking the tomatoes" -beans').results[0].path == "garden.md"
 

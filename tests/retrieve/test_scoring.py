@@ -4,6 +4,7 @@ import json
 import math
 import re
 from itertools import pairwise
+from types import SimpleNamespace
 
 import networkx
 import numpy as np
@@ -16,6 +17,7 @@ from wikimem.encoder.encoding import ENGLISH
 from wikimem.retrieve import dense, pagerank
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Question
+from wikimem.retrieve.routes import Routes
 from wikimem.retrieve.whole_graph import DESCRIBES, NAMES, SYNONYM, WholeGraph
 from wikimem.store.reader import snapshot_of
 
@@ -110,6 +112,20 @@ def test_a_page_that_owes_its_rank_to_a_link_shows_the_hop(wiki):
 def test_a_page_that_ranks_by_itself_has_one_step(wiki):
     [best] = wiki.ask("Mira Holt", k=1).results
     assert [(step.path, step.via) for step in best.route] == [("people/Mira Holt.md", "match")]
+
+
+def test_the_best_match_by_itself_shows_no_hop_however_much_it_gains():
+    """Page 0 matches best, 1 worst. Messages run 2 -> 1 -> 0, and lift both ends."""
+    graph = SimpleNamespace(
+        passages=np.arange(3),
+        pairs=SimpleNamespace(ends=np.zeros((2, 2)), refs=np.zeros((2, 2))),
+        inputs=SimpleNamespace(source=np.array([2, 1, 1, 0]), target=np.array([1, 0, 2, 1])),
+    )
+    own, scores = np.array([4.0, -2, 0]), np.array([6.0, 5, -6])
+    ranking = SimpleNamespace(scores=scores, own=own, attention=np.full(4, 0.5))
+    routes = Routes(graph, ranking, np.arange(3))
+    assert routes.to(0) == []
+    assert [(hop.source, hop.target) for hop in routes.to(1)] == [(0, 1)]
 
 
 def test_every_step_of_every_route_is_an_edge_of_the_notes(wiki, example):

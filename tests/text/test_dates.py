@@ -96,6 +96,11 @@ WEDNESDAY = date(2026, 3, 18)
         ("昨天晚上", "2026-03-17", "2026-03-17"),
         ("this morning", "2026-03-18", "2026-03-18"),
         ("tomorrow", "2026-03-19", "2026-03-19"),
+        ("a year ago today", "2025-03-18", "2025-03-18"),
+        ("today, three months ago", "2025-12-18", "2025-12-18"),
+        ("this day last week", "2026-03-11", "2026-03-11"),
+        ("去年今天", "2025-03-18", "2025-03-18"),
+        ("两年前的今天", "2024-03-18", "2024-03-18"),
     ],
 )
 def test_a_date_may_be_said_as_in_conversation(text, first, last):
@@ -141,6 +146,9 @@ def test_a_file_name_gives_its_day(path):
     [
         ("I leave tomorrow", date(2026, 3, 19)),
         ("It broke twenty-one days ago.", date(2026, 2, 25)),
+        ("What did I do at the weekend?", date(2026, 3, 14)),
+        ("What did I do on the 2nd?", date(2026, 3, 2)),
+        ("On the 3rd floor, on the 21st.", date(2026, 2, 21)),
         ("三四天前坏的", date(2026, 3, 15)),
         ("2024年前住在西安", date(2024, 1, 1)),
     ],

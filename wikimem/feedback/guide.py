@@ -156,7 +156,7 @@ class _FeedbackGuide:
         candidates = _with_page_odds(matches, candidates, before, odds, hop_sources)
         approved = past.votes.keys() | (past.verdicts.keys() - rejected)
         is_approved = bool(odds) and max(odds, key=odds.__getitem__) in approved
-        return replace(candidates, is_sure=candidates.is_sure or is_approved)
+        return replace(candidates, found=True) if is_approved else candidates
 
     def _inflows(self, sources: list[int], ranked: _PageScores) -> dict[int, _Inflow]:
         """Give each page its strongest edge from a better page."""

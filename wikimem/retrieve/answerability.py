@@ -24,6 +24,9 @@ SHIPPED = Path(__file__).parent.parent / "shipped" / "answerability.safetensors"
 FOUND = 0.5
 """From this chance on, a question counts as answered."""
 
+KNOWN_MISSING = 0.1
+"""The most chance that is left when the vault lacks the day or identifier that is asked for."""
+
 _BEST = 8
 """The passages that are looked at, the best by the prior and by cosine."""
 
@@ -62,10 +65,15 @@ class VectorEvidence(NamedTuple):
     mean_cosine: float = 0
 
 
-def answerability(matches: Matches) -> float:
-    """Give the chance that some passage which passes the filters answers the question."""
+def answerability(matches: Matches, found: bool | None = None) -> float:
+    """Give the chance that some passage which passes the filters answers the question.
+
+    `found` is what a stage of rescoring knows, if anything.
+    """
+    if found:
+        return 1
     odds = log_odds(_shipped(), evidence(matches, matches.index.header.encoder))
-    return float(1 / (1 + np.exp(-odds)))
+    return min(float(1 / (1 + np.exp(-odds))), 1 if found is None else KNOWN_MISSING)
 
 
 @cache

@@ -57,7 +57,7 @@ def with_exact_first(matches: Matches, candidates: Candidates, match: ExactMatch
     if match.pages <= FEW_PAGES:
         is_whole = len(match.literal.text) > len(matches.question.text) // 2
         lifted = candidates.lifted(match.passages, matches.hybrid[match.passages])
-        return replace(lifted, is_sure=lifted.is_sure or is_whole)
+        return replace(lifted, found=True if is_whole else lifted.found or None)
     order = candidates.passages[(-candidates.odds).argsort(kind="stable")]
     order = order[matches.allowed[order]][: 2 * _READ_AT_ONCE].tolist()
     stored = matches.index.passages(order)
@@ -145,7 +145,8 @@ def _holders(index: Snapshot, rows: Sequence[int], literal: str) -> dict[int, st
     for row in rows:
         passage = stored[row]
         texts = [passage.text, passage.plain, *(line for _, line in loose.get(row, ()))]
-        texts += [passage.title, passage.path] * (row == passage.page and bool(passage.plain))
+        if row == passage.page and index.arrays.rows["text_length"][row]:
+            texts += [passage.title, passage.path]
         if holds(flat := flatten(" \0 ".join(texts)), literal):
             found[row] = flat
     return found

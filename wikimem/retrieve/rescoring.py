@@ -24,8 +24,8 @@ class Candidates:
     odds: Scores
     route: Callable[[int], Sequence[Hop]]
     """The hops that lead to a passage: none for one that stands by itself, or was added later."""
-    is_sure: bool = False
-    """Whether a stage has found what was asked for, however weakly its words match."""
+    found: bool | None = None
+    """Whether what was asked for is there, if a stage knows better than the words' match shows."""
 
     def shifted(self, by: Scores) -> "Candidates":
         """Add to the log-odds of each."""

@@ -62,18 +62,21 @@ class Routes:
 
     def to(self, node: int) -> list[Hop]:
         """Give the hops that lead to a node of the graph: none if it stands by itself."""
-        return self._back(node, {self._pages[node]}, MAX_HOPS)
+        return self._back(node, {self._pages[node]}, self._own_ranks[node], MAX_HOPS)
 
-    def _back(self, node: int, visited: set[int], room: int) -> list[Hop]:
-        """Follow the strongest message that comes, in the end, from a better match than this."""
+    def _back(self, node: int, visited: set[int], rank: int, room: int) -> list[Hop]:
+        """Follow the strongest message that comes, in the end, from a better match than `rank`.
+
+        That is the best rank, without edges, of the pages that the route has visited.
+        """
         for edge, sender in self._senders.get(node, ()) if room else ():
             if self._pages[sender] in visited:
                 continue
-            better = self._own_ranks[sender] < self._own_ranks[node]
+            better = self._own_ranks[sender] < rank
             # A sender that matches better and ends no higher needs no reason of its own.
             needs_reason = not better or self._scores[sender] > self._scores[node]
-            onward = visited | {self._pages[sender]}
-            before = self._back(sender, onward, room - 1) if needs_reason else []
+            onward = visited | {self._pages[sender]}, min(rank, self._own_ranks[sender])
+            before = self._back(sender, *onward, room - 1) if needs_reason else []
             if better or before:
                 passages, refs = self._graph.passages, self._graph.pairs.refs
                 backwards, pair = divmod(edge, refs.shape[1])

@@ -256,6 +256,10 @@ class Snapshot:
         query = "SELECT passage FROM dates WHERE first_day BETWEEN ?1 AND ?2 AND last_day <= ?2"
         return [row for (row,) in self.select(query, first, last)]
 
+    def is_dated(self, passage: int) -> bool:
+        """Tell whether a passage is of a dated note or section."""
+        return bool(self.select("SELECT 1 FROM dates WHERE passage = ?", passage))
+
     def refs(self, passages: Sequence[int]) -> dict[int, bytes]:
         """Give the packed REF array of each passage."""
         query = f"SELECT passage, array FROM refs WHERE passage {AMONG}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 from array import array
@@ -193,7 +194,9 @@ class Writer:
             self.postings.add(row, counts | parts.stem_counts())
             unseen = _unseen_terms(draft.page, place) - counts.keys()
             self.postings.add(row, {UNSEEN + term: 1 << PARTS for term in unseen})
-            sizes = (min(size, 0xFFFF) for size in _sizes(passage, counts))
+            sizes = (
+                min(size, 0xFFFF) for size in _sizes(passage, counts, _is_only_tags(draft.page))
+            )
             yield digest, 0, first, entity_id(f"{place} {path}") >> 31, 0, *sizes, folder
 
 
@@ -206,7 +209,12 @@ def _unseen_terms(page: Page, place: int) -> set[str]:
     return unseen_terms("\n".join([passage.text, *loose]), passage.plain)
 
 
-def _sizes(passage: Passage, counts: Mapping[str, int]) -> tuple[int, ...]:
+def _is_only_tags(page: Page) -> bool:
+    """Tell whether a note holds nothing but a `tags` property, as one from a template may."""
+    return len(page.passages) == 1 and bool(re.fullmatch(r"(?i)tags?: .*", page.passages[0].plain))
+
+
+def _sizes(passage: Passage, counts: Mapping[str, int], is_empty: bool) -> tuple[int, ...]:
     """Give the fields of ROW from `length` to `links`."""
     length = in_title = in_text = 0
     for packed in counts.values():
@@ -214,7 +222,7 @@ def _sizes(passage: Passage, counts: Mapping[str, int]) -> tuple[int, ...]:
         in_title += packed >> TITLE & 1
         in_text += (packed >> PARTS) * bool(packed & _SENTENCES)
     stop_words = sum(counts[word] >> PARTS for word in counts.keys() & STOP_WORDS)
-    return length, in_title, in_text, stop_words, len(passage.links)
+    return length, in_title, 0 if is_empty else in_text, stop_words, len(passage.links)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Literal as OneOf
 from typing import NamedTuple
 
 from wikimem.text.folding import fold, fold_width
-from wikimem.text.words import terms
+from wikimem.text.words import terms, topic_terms
 
 Kind = OneOf["quoted", "identifier", "question"]
 
@@ -22,6 +22,7 @@ _IDENTIFIER = (
     r"|^(?=.{5})(?=.*[A-Za-z][-#]?\d\d)|[A-Za-z]\d+[A-Za-z]+\d"  # Error codes, tickets, hashes.
 )
 _ISBN = r"(?<![\w-])(?:97[89]-?)?\d(?:-?\d){8}-?[\dxX](?![\w-])"
+_NAMES_ONE_THING = r"@|://|\d{3}"
 _VERSION_PREFIX = r"(?<!\w)v(?=\d+\.\d)"
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _OPENING = "([{<\"'`*“‘"
@@ -47,6 +48,16 @@ def find_literals(question: str) -> list[Literal]:
     whole = flatten(question)
     found.append(Literal(whole.lstrip(_OPENING).rstrip(_CLOSING) or whole, "question"))
     return [*{literal.text: literal for literal in reversed(found) if literal.text}.values()][::-1]
+
+
+def is_about_an_identifier(question: str) -> bool:
+    """Tell whether most of a question is an address or a number, such as a ticket's or an ISBN."""
+    return any(
+        kind == "identifier"
+        and re.search(_NAMES_ONE_THING, text)
+        and 2 * len(topic_terms(text)) >= len(topic_terms(flatten(question)))
+        for text, kind in find_literals(question)
+    )
 
 
 def flatten(text: str) -> str:

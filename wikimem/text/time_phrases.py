@@ -43,6 +43,7 @@ _COUNT = (
     rf"|{TWENTY_TO_99}|{UNDER_TWENTY})(?: of)?(?: |(?<=\d))"
 )
 _UNIT = r"(?P<unit>day|weekend|week|month|year)s?"
+_LONG_UNIT = r"(?P<unit>week|month|year)s?"
 _WEEKDAY = f"(?P<weekday>{'|'.join(WEEKDAYS)})"
 _HAN_NUMBER = rf"[\d{HAN_DIGITS}十两几]{{1,3}}"
 _HAN_COUNT = rf"(?<!\d)(?P<count>\d{{4}}(?= ?[天周])|{_HAN_NUMBER})"
@@ -158,6 +159,31 @@ def _read_ago(fields: _Fields, today: date) -> list[Days]:
     return [ago(today, _unit(fields), _number(fields["count"]))]
 
 
+def _read_same_day(fields: _Fields, today: date) -> list[Days]:
+    """Read "a year ago today", or 去年今天."""
+    back = _number(fields["count"]) if "count" in fields else -_STEPS[fields["step"]]
+    if (unit := _unit(fields)) == "week":
+        return [shifted(today, "day", -7 * back)]
+    year, month = divmod(
+        today.year * 12 + today.month - 1 - back * (12 if unit == "year" else 1), 12
+    )
+    return [day(year, month + 1, today.day)]
+
+
+def _read_day_of_month(fields: _Fields, today: date) -> list[Days]:
+    """Read "on the 21st": the latest one, or else the next."""
+    number = _number(fields["day"])
+    starts = (shifted(today, "month", by - (number > today.day)) for by in (0, 1))
+    return [
+        Days(*[first + number - 1] * 2) for first, last in starts if 0 < number <= last - first + 1
+    ]
+
+
+def _read_weekend(_: _Fields, today: date) -> list[Days]:
+    """Read "at the weekend": the latest one, or else the next."""
+    return [shifted(today, "weekend", by - (today.weekday() < 5)) for by in (0, 1)]
+
+
 def _read_past(fields: _Fields, today: date) -> list[Days]:
     return [past(today, _unit(fields), _number(fields.get("count", "several")))]
 
@@ -249,6 +275,13 @@ def _yearly(today: date, month: int, count: int, by: int | None) -> list[Days]:
 
 
 # Longer patterns come first, since words that one rule has matched are closed to later ones.
+_SAME_DAY: _Rules = (
+    (rf"\b{_COUNT}{_LONG_UNIT} ago today\b", _read_same_day),
+    (rf"\b(?:today|this day),? {_COUNT}{_LONG_UNIT} ago\b", _read_same_day),
+    (rf"\b(?:today|this day),? (?P<step>last) {_LONG_UNIT}\b", _read_same_day),
+    (rf"{_HAN_COUNT} ?个?(?P<unit>周|月|年)前的?今[天日]", _read_same_day),
+    (r"(?P<step>[去前上])个?(?P<unit>周|月|年)的?今[天日]", _read_same_day),
+)
 _DATES: _Rules = (
     (rf"\b{_YEAR}[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?\b", _read_date),
     (rf"\b{_DAY} (?:of )?{_MONTH}{_OF_YEAR}?(?![a-z])", _read_date),
@@ -260,6 +293,8 @@ _DATES: _Rules = (
         rf"(?: the)?)[ -](?:{_MONTH}|{_SEASON})(?![a-z'])(?! (?:i|we|you|be|have|not)\b)",
         _read_date,
     ),
+    # With a noun after it, "on the 3rd" counts floors or tries.
+    (r"\bon the (?P<day>\d\d?)(?:st|nd|rd|th)(?! ?[a-z])", _read_day_of_month),
 )
 _COUNTS_BACK: _Rules = ((rf"\b{_COUNT}{_UNIT} (?:ago|back)\b", _read_ago),)
 _RECENT_SPANS: _Rules = ((rf"\b(?:last|past) {_COUNT}{_UNIT}\b|\bthe other day\b", _read_past),)
@@ -268,6 +303,7 @@ _NEAR_TODAY: _Rules = (
     (r"\b(?P<step>day before yesterday|yesterday|last night|tomorrow)\b", _read_shift),
     (r"\b(?:today|tonight|this (?:morning|afternoon|evening))\b", _read_shift),
     (rf"\b{_STEP} {_UNIT}\b(?! of\b)", _read_shift),
+    (r"\b(?:at|on|over|during) the (?P<unit>weekend)\b(?! of\b)", _read_weekend),
 )
 _YEARS: _Rules = ((rf"(?<![\w.-]){_YEAR}\b(?!\.\d)", _read_date),)
 _CHINESE: _Rules = (
@@ -287,6 +323,7 @@ _CHINESE: _Rules = (
     (_HAN_YEAR, _read_date),
 )
 _RULE_GROUPS = (
+    ("ago today|(?:today|this day).* (?:ago|last)|[年月周前的]今", _SAME_DAY),
     ("[天日晚早周月年春夏秋冬]|星期|礼拜", _CHINESE),
     (rf"\d|{_SEASON}|\b(?:{'|'.join(_MONTHS)})", _DATES),
     (" ago| back", _COUNTS_BACK),

@@ -93,7 +93,9 @@ def turn_stage(engine: Engine, now: datetime) -> Stage:
             candidates = _with_dated(matches, candidates, dated, spans, bool(parsed.topic))
             is_kept = inside(np.concatenate([turns.page_days, dated.days]), spans).any()
             if is_kept and not parsed.topic:
-                candidates = replace(candidates, is_sure=True)  # All of that time is asked for.
+                candidates = replace(candidates, found=True)  # All of that time is asked for.
+            elif is_kept:  # No note may be of that time, but turns or facts are.
+                candidates = replace(candidates, found=candidates.found or None)
         return _with_turns(matches, candidates, turns, parsed, spans)
 
     return stage
