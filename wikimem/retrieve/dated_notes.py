@@ -39,7 +39,7 @@ def with_dated_first(matches: Matches, candidates: Candidates, today: date) -> C
     rows = rows[matches.allowed[rows] & (index.arrays.rows["text_length"][rows] > 0)]
     rarities = _topic_rarities(matches, phrases)
     if days > _MONTH and rarities.any():
-        return candidates.shifted(_LONG_TIME_BONUS * np.isin(candidates.passages, rows))
+        return candidates.shifted(np.where(np.isin(candidates.passages, rows), _LONG_TIME_BONUS, 0))
 
     def topic_held(passages: Ints) -> Scores:
         sets = matches.lexical.held_by_page[index.pages.of[passages]]
