@@ -15,8 +15,8 @@ from random import Random
 from benchmarks.tables import print_table
 from pretraining.vaults import VAULTS
 from wikimem import Wiki
+from wikimem.encoder.built_in import ENGLISH
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import ENGLISH
 from wikimem.text.words import STOP_WORDS
 from wikimem.train.synthetic import Thesaurus
 

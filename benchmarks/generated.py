@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from wikimem import Wiki
+from wikimem.encoder.built_in import ENGLISH
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import ENGLISH, Encoding, Role
+from wikimem.encoder.encoding import Encoding, Role
 from wikimem.index import encoders
 from wikimem.text.words import STOP_WORDS, word_spans
 

@@ -14,8 +14,8 @@ from statistics import fmean
 
 from benchmarks.tables import print_table
 from wikimem import Wiki
+from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
 from wikimem.memory.router import decide
 from wikimem.memory.router.classifier import Classifier, Relation, load_model
 from wikimem.vault.line_reader import read_lines

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wikimem import Wiki
-from wikimem.encoder.encoding import ENGLISH
+from wikimem.encoder.built_in import ENGLISH
 
 METHODS = ("wfm", "hybrid", "bm25", "dense", "ppr")
 NAMES = (

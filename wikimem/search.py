@@ -82,8 +82,9 @@ def search(engine: Engine, query: Query, *, refresh: bool) -> Answer:
     """Rank pages for a question, and leave no trace of it."""
 
     def answer(index: Snapshot) -> Answer:
-        text, question = _rewrite(engine, index, query)
-        retrieved = _retrieve(engine, index, query, question)
+        guide = _feedback_guide(engine, index) if query.method == "wfm" else None
+        text, question = _rewrite(engine, index, query, guide)
+        retrieved = _retrieve(engine, index, query, question, guide)
         best = _results(engine, index, retrieved, query)
         found = bool(best) and retrieved.chance >= FOUND
         instead = None if text == query.text else text
@@ -92,19 +93,23 @@ def search(engine: Engine, query: Query, *, refresh: bool) -> Answer:
     return engine.read(answer, refresh)
 
 
-def _rewrite(engine: Engine, index: Snapshot, query: Query) -> tuple[str, Question]:
+def _rewrite(
+    engine: Engine, index: Snapshot, query: Query, guide: Guide | None
+) -> tuple[str, Question]:
     """Repair the spelling, and complete a follow-up. A baseline gets the question as it is."""
     encode = partial(engine.question, index, method=query.method)
     if query.method != "wfm" or query.rewrite == "nothing":
         return query.text, encode(query.text)
     view, _ = index.cached(_scope, engine.root, query.filters, query.as_of, query.archived)
-    earlier = (
-        conversation(engine.journal, query.text, query.episode) if query.rewrite == "all" else []
-    )
+    # Context would hide the feedback that these words have had by themselves.
+    stands_alone = query.rewrite != "all" or (guide is not None and guide.knows(query.text))
+    earlier = [] if stands_alone else conversation(engine.journal, query.text, query.episode)
     return rewritten(engine.encoders, view, query.text, earlier, encode)
 
 
-def _retrieve(engine: Engine, index: Snapshot, query: Query, question: Question) -> _Retrieved:
+def _retrieve(
+    engine: Engine, index: Snapshot, query: Query, question: Question, guide: Guide | None
+) -> _Retrieved:
     """Score pages with the graph model, rescored by memory and feedback, or with a baseline."""
     view, passing = index.cached(_scope, engine.root, query.filters, query.as_of, query.archived)
     if passing is not None and not passing.any():
@@ -119,7 +124,7 @@ def _retrieve(engine: Engine, index: Snapshot, query: Query, question: Question)
         return _Retrieved(pages, answerability(matches))
 
     matches = Matches(view, question, allowed=passing)
-    guide, exact = _feedback_guide(engine, index), exact_match(matches)
+    exact = exact_match(matches)
     if not (question.terms or exact):
         return _Retrieved()
     now = query.as_of.end - timedelta(seconds=1) if query.as_of else datetime.now()

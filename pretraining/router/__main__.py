@@ -5,7 +5,7 @@ import torch
 from pretraining.router.distil import distil
 from pretraining.router.fit import Lesson, fit, lessons
 from pretraining.router.pairs import compatible, generated, written
-from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
+from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.memory.router.classifier import SHIPPED
 from wikimem.memory.router.word_features import Lexicon
 

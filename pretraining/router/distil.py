@@ -9,8 +9,8 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 
 from pretraining.router.values import lines
+from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
 from wikimem.memory.router.classifier import Floats
 from wikimem.memory.router.word_features import LONGEST_PIECE, Lexicon
 from wikimem.text.scripts import HAN

@@ -10,6 +10,8 @@ from wikimem import Wiki
 from wikimem.llm.client import required_chat
 from wikimem.llm.replies import LlmError
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "Where was the designer of the Heron pump born?"
 
 

@@ -56,6 +56,7 @@ def test_ask_gives_the_fields_of_the_contract(small):
     assert 0 < score <= 1
     assert answer == {
         "question": "Born in Skerrow",
+        "found": True,
         "results": [
             page
             | {

@@ -38,11 +38,11 @@ def result(*texts, title="Mira Holt", heading="", route=()):
 
 @pytest.fixture
 def draw(capsys, monkeypatch):
-    def draw(question, *results, columns=80, colour=False):
+    def draw(question, *results, columns=80, colour=False, padding=False):
         monkeypatch.setenv("COLUMNS", str(columns))
         monkeypatch.setenv("TERM", "xterm")
         monkeypatch.setattr("sys.stdout.isatty", lambda: colour)
-        print_answer(Answer("0", question, results), Path("/my notes"))
+        print_answer(Answer("0", question, results), Path("/my notes"), padding=padding)
         return capsys.readouterr().out
 
     return draw
@@ -139,7 +139,7 @@ def test_commands_link_to_the_files_that_they_name(example, args):
 
 def test_a_page_far_behind_the_best_is_called_a_weak_match(draw):
     best = result("Text.")
-    assert draw("x", best, replace(best, score=0.003)).endswith("↳ a weak match\n")
+    assert draw("x", best, replace(best, score=0.003), padding=True).endswith("↳ a weak match\n")
 
 
 def test_a_route_that_is_too_long_for_a_line_takes_one_for_each_hop(draw):

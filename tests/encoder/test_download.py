@@ -9,8 +9,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from wikimem.encoder.built_in import ENGLISH
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import ENGLISH
+
+pytestmark = pytest.mark.slow
 
 SCRIPT = """
 import os, sys

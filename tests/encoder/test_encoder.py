@@ -11,10 +11,12 @@ from hypothesis import strategies as st
 from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 
+from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
 from wikimem.encoder.local import Tokeniser
 from wikimem.encoder.model_cache import locate
+
+pytestmark = pytest.mark.slow
 
 E5 = "intfloat/e5-small-v2"
 TEXTS = [

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from huggingface_hub import snapshot_download
 
+from wikimem.encoder.built_in import ENGLISH
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import ENGLISH
 from wikimem.errors import EncoderUnavailableError, WikimemError
 
 KEY = "sk-secret-0123456789"

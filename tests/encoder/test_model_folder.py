@@ -14,8 +14,8 @@ from huggingface_hub import snapshot_download
 from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.encoder.catalog import canonical, load_encoder
-from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
 from wikimem.errors import EncoderUnavailableError, WikimemError
 
 WORDS = ["<s>", "<pad>", "</s>", "<unk>", "the", "pump", "Pump", "mill", "leaks", "find", "note"]

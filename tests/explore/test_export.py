@@ -13,6 +13,8 @@ from wikimem import Wiki
 from wikimem.explore import export
 from wikimem.reports import Graph, GraphLink, GraphPage
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "Where was the designer of the Heron pump born?"
 MARKUP = "</script><img src=x onerror=\"window.ran=1\"><!-- $style & 'a'"
 CONTROLS = "bell\x07 escape\x1b.md"

@@ -12,6 +12,8 @@ from support import write_vault
 
 from wikimem import Wiki
 
+pytestmark = pytest.mark.slow
+
 SMALL_DISK = "-t", "tmpfs", "-o", "size=8m", "tmpfs"
 
 

@@ -12,6 +12,8 @@ from support import run, write_vault
 from wikimem import Wiki
 from wikimem.errors import WikimemError
 
+pytestmark = pytest.mark.slow
+
 ARRAYS = ("rows", "vectors", "signs", "word_bits", "word_parts")
 NEEDED = ("current", "*/index.sqlite", *(f"*/{name}" for name in ARRAYS))
 

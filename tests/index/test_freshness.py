@@ -11,7 +11,7 @@ from mishaps import read_only
 from support import run, run_json, write_vault
 
 from wikimem import Wiki
-from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
+from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.errors import WikimemError
 from wikimem.index import update
 from wikimem.vault import markdown

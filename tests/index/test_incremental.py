@@ -9,6 +9,8 @@ from wikimem.index.encoders import Encoders
 from wikimem.index.indexer import MIN_DEAD, Indexer
 from wikimem.store.layout import Layout
 
+pytestmark = pytest.mark.slow
+
 NOTES = {
     "pump.md": "# Heron pump\n\nDesigned by [[Mira Holt]] for Tarn Mill.\n\n## Seals\n\nLeather.",
     "people/mira.md": "# Mira Holt\n\nBorn in Kelso. She keeps the [[ledger]].",

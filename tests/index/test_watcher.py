@@ -17,6 +17,8 @@ from support import COMMAND, PATIENCE, write_vault
 from wikimem import Wiki
 from wikimem.index import watcher
 
+pytestmark = pytest.mark.slow
+
 NOTES = {"pump.md": "# Heron pump\n\nBy [[mira]].", "people/mira.md": "# Mira Holt\n\nFrom Kelso."}
 NEVER = 10 * PATIENCE
 

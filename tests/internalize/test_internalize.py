@@ -30,6 +30,8 @@ from wikimem.internalize.lora import LoraModel, Pack, TokenExample
 from wikimem.memory.adapters import WEIGHTS, read_manifest
 from wikimem.store.layout import Layout
 
+pytestmark = pytest.mark.slow
+
 REAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BORN, PORT = "Orlen Vask was born in Tirrow.", "The Skua relay listens on port 7214."
 

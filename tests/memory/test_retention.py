@@ -1,5 +1,6 @@
 """The forgetting curve, and what use does against it. A unit of time is 90 days by default."""
 
+import shutil
 from datetime import date, timedelta
 
 import pytest
@@ -8,6 +9,7 @@ from support import write_vault
 
 from wikimem import Wiki
 from wikimem.memory.retention import Recalls, erase_recalls, record_recalls
+from wikimem.store.layout import Layout
 
 PORTO, OBOE = "Mira lives in Porto.", "Tomas plays the oboe."
 
@@ -75,6 +77,7 @@ def test_of_two_equal_matches_the_fading_one_ranks_lower(wiki):
         wiki.memory.remember(f"{name} plays the oboe.")
 
     def scores():
+        shutil.rmtree(Layout(wiki.root).journal, ignore_errors=True)  # A recall would revive it.
         return {r.title: r.score for r in wiki.ask("Who plays the oboe?").results}
 
     before = scores()

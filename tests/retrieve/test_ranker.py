@@ -11,8 +11,8 @@ from safetensors.numpy import save_file
 from support import ROOT
 
 from wikimem import Wiki, WikimemError
+from wikimem.encoder.built_in import ENGLISH
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import ENGLISH
 from wikimem.model.torch_ranker import GraphBatch, TorchRanker
 from wikimem.retrieve import ranker as numpy_ranker
 from wikimem.retrieve.question import Question
@@ -171,10 +171,10 @@ def test_features_are_matched_by_name_in_any_order(cases, tmp_path):
 def test_a_feature_added_since_a_checkpoint_was_made_leaves_its_scores_alone(cases, tmp_path):
     weights, names = dict(Checkpoint.load(SHIPPED).ranker), list(NODE_FEATURES)
     added = names.index("log_links")
-    weights["nodes.0.weight"] = np.delete(weights["nodes.0.weight"], added, axis=1)
-    file = saved_with(tmp_path / "model", weights, names[:added] + names[added + 1 :])
+    older = weights | {"nodes.0.weight": np.delete(weights["nodes.0.weight"], added, axis=1)}
+    file = saved_with(tmp_path / "model", older, names[:added] + names[added + 1 :])
     inputs = cases[0].inputs
-    as_then = replace(inputs, nodes=np.delete(inputs.nodes, added, axis=1))
+    as_then = replace(inputs, nodes=inputs.nodes * (np.arange(len(names)) != added))
     np.testing.assert_allclose(
         numpy_ranker.Ranker(Checkpoint.load(file).ranker)(inputs).scores,
         numpy_ranker.Ranker(weights)(as_then).scores,

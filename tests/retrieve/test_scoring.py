@@ -12,8 +12,8 @@ import pytest
 from support import EXAMPLES, write_vault
 
 from wikimem import Wiki
+from wikimem.encoder.built_in import ENGLISH
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import ENGLISH
 from wikimem.retrieve import dense, pagerank
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Question

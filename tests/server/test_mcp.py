@@ -13,6 +13,8 @@ from support import EXAMPLES, failure, run_json, start, write_vault
 
 from wikimem.server.host import MAX_CHARACTERS
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "Where was the designer of the Heron pump born?"
 LONG = "".join(f"Line {number} of the long ledger. {'-' * 80}\n" for number in range(1, 601))
 

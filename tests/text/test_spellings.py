@@ -81,7 +81,7 @@ def test_english_gets_no_other_stems():
     assert not Parts.of("Pumps", "", "The die is cast, and a van was at the door.").stem_counts()
 
 
-@pytest.mark.parametrize("report", map(json.loads, REPORTS), ids=lambda report: report["name"])
+@pytest.mark.parametrize("report", [*map(json.loads, REPORTS)], ids=lambda report: report["name"])
 def test_a_reported_question_finds_its_page_first(report, tmp_path):
     with Wiki(write_vault(tmp_path, report["files"])) as wiki:
         wiki.index()

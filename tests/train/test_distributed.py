@@ -18,7 +18,7 @@ from wikimem.train.job import TrainingStage, WorldOptions, clear_states, has_sta
 from wikimem.train.launch import launch
 from wikimem.train.loop import BETAS, EPSILON, optimise
 
-pytestmark = pytest.mark.usefixtures("one_thread")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("one_thread")]
 
 GRAPH, PAIRS, _ = generated()
 LAST_STATE = "propagate.resume.safetensors"

@@ -15,6 +15,8 @@ from wikimem.errors import WikimemError
 from wikimem.train.job import WorldOptions, has_states, read_state
 from wikimem.train.launch import check_options, launch
 
+pytestmark = pytest.mark.slow
+
 TWO = WorldOptions(workers=2)
 ENDLESS = """
 import sys, rank_jobs

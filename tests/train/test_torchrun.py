@@ -19,6 +19,8 @@ from wikimem.train.distributed import World
 from wikimem.train.job import WorldOptions, has_states
 from wikimem.train.launch import check_options
 
+pytestmark = pytest.mark.slow
+
 ADDRESSES = ("192.0.2.1", "192.0.2.2")
 SETTINGS = {
     "PYTHONPATH": str(ROOT / "tests"),

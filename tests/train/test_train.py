@@ -14,13 +14,15 @@ import torch
 from support import COMMAND, EXAMPLES, PATIENCE, run, run_json, write_vault
 
 from wikimem import Wiki, WikimemError
+from wikimem.encoder.built_in import ENGLISH
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import ENGLISH
 from wikimem.store.checkpoint import SHIPPED, Checkpoint, States
 from wikimem.store.layout import Layout
 from wikimem.store.reader import snapshot_of
 from wikimem.train import fit_ranker, pipeline
 from wikimem.train.synthetic import Synthesiser, Thesaurus
+
+pytestmark = pytest.mark.slow
 
 STEPS = 6
 

@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from support import COMMAND, write_vault
 
+pytestmark = pytest.mark.slow
+
 resource = pytest.importorskip("resource")
 
 MEMORY, CPU_SECONDS = 1_500_000_000, 90

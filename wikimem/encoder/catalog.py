@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wikimem.encoder.encoding import ENDPOINT, ENGLISH, MULTILINGUAL
+from wikimem.encoder.built_in import ENDPOINT, ENGLISH, MULTILINGUAL
 from wikimem.errors import EncoderUnavailableError, WikimemError
 
 if TYPE_CHECKING:

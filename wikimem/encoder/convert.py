@@ -11,7 +11,7 @@ from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 from xxhash import xxh3_64
 
-from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
+from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.encoder.local import Network, Tokeniser, prepare_tokenizer, session_options
 from wikimem.encoder.model_cache import Manifest, Prepared, Usage
 from wikimem.encoder.model_folder import (

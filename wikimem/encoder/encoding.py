@@ -17,13 +17,6 @@ from wikimem.text.words import STOP_WORDS
 
 Role = Literal["question", "passage"]
 
-ENGLISH = "all-MiniLM-L6-v2"
-"""The built-in encoder for English vaults."""
-MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
-"""The built-in encoder for all others."""
-ENDPOINT = "endpoint:"
-"""The prefix of a name that means a model on the user's server."""
-
 
 @dataclass(frozen=True, slots=True)
 class Encoding:

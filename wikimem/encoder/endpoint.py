@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest
 
 from wikimem import config
-from wikimem.encoder.encoding import ENDPOINT, Encoding, Role
+from wikimem.encoder.built_in import ENDPOINT
+from wikimem.encoder.encoding import Encoding, Role
 from wikimem.encoder.model_folder import prefixes
 from wikimem.errors import EncoderUnavailableError, WikimemError
 from wikimem.openai_client import connect, describe, is_transient

@@ -109,8 +109,13 @@ class _FeedbackGuide:
     """The `Guide` that feedback gives to retrieval. It caches its look-ups for one question."""
 
     def __init__(self, digest: FeedbackDigest) -> None:
+        self._digest = digest
         self._edges = cache(lambda row: [(to, weight(e, u)) for to, e, u in digest.edges(row)])
         self._past_feedback = cache(partial(_look_up, digest))
+
+    def knows(self, question: str) -> bool:
+        """Tell whether a question has had feedback."""
+        return bool(self._digest.cases_of(question_key(question)))
 
     def pull(self, matches: Matches, passages: Ints, promise: Scores) -> Scores:
         """Say how strongly feedback draws the walk to each page, or away from it."""

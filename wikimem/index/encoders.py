@@ -2,8 +2,9 @@
 
 import shlex
 
+from wikimem.encoder.built_in import ENDPOINT, ENGLISH, MULTILINGUAL
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import ENDPOINT, ENGLISH, MULTILINGUAL, Encoder, Encoding
+from wikimem.encoder.encoding import Encoder, Encoding
 from wikimem.errors import EncoderUnavailableError
 from wikimem.progress import log
 from wikimem.store.schema import Header

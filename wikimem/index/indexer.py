@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.encoder.catalog import canonical
-from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL, Encoder
+from wikimem.encoder.encoding import Encoder
 from wikimem.index.changes import Changes, find_changes
 from wikimem.index.embedding import Embedder
 from wikimem.index.encoders import Encoders

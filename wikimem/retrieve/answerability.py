@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from safetensors.numpy import load_file
 
-from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
+from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.retrieve.arrays import Floats, top
 from wikimem.retrieve.bm25 import idf
 from wikimem.retrieve.classifier import Weights, log_odds
@@ -110,7 +110,7 @@ def evidence(matches: Matches, encoder: str) -> Floats:
     vectors = VectorEvidence()
     if question.vector is not None:
         cosines = matches.dense.passages * usable
-        closest = cosines[top(cosines, _BEST)]
+        closest = cosines[index.alive][top(cosines[index.alive], _BEST)]
         live = matches.dense.passages[index.alive]
         mean, spread = live.mean(), live.std() + 0.02
         vectors = VectorEvidence(

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from xxhash import xxh32_intdigest
 
-from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL
+from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.graph.passage_parts import TITLE
 from wikimem.retrieve.arrays import ranges, top
 from wikimem.retrieve.bm25 import idf

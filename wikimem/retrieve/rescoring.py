@@ -64,6 +64,9 @@ Stage = Callable[[Matches, Candidates], Candidates]
 class Guide(Protocol):
     """Steers the walk through the graph, and has the last word on the scores. Feedback is one."""
 
+    def knows(self, question: str) -> bool:
+        """Tell whether there is guidance for these very words."""
+
     def pull(self, matches: Matches, passages: Ints, promise: Scores) -> Scores:
         """Give [pages]: how far the walk is drawn to each from these passages, from -1 to 1."""
 

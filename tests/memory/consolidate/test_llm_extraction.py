@@ -6,6 +6,8 @@ from llm_server import Status
 
 from wikimem import Wiki
 
+pytestmark = pytest.mark.slow
+
 CHAT = """
 2026-03-20
 Ana: Been in Oslo since 2019, Ben. I don't eat meat.

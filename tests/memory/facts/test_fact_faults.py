@@ -13,6 +13,8 @@ from wikimem import Wiki, WikimemError
 from wikimem.errors import EncoderUnavailableError
 from wikimem.memory.facts import fact_index
 
+pytestmark = pytest.mark.slow
+
 # Forks one writer for each point at which a file is renamed or deleted, and kills it there.
 KILLER = """
 import os, shutil, signal, sys

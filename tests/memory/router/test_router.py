@@ -15,8 +15,9 @@ from support import ROOT
 from benchmarks.routing import PAIRS, cases, remembered, shares
 from pretraining.router.pairs import compatible, generated, written
 from wikimem import Wiki
+from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import ENGLISH, MULTILINGUAL, Encoding
+from wikimem.encoder.encoding import Encoding
 from wikimem.errors import EncoderUnavailableError
 from wikimem.llm.client import required_chat
 from wikimem.memory.router.classifier import load_model

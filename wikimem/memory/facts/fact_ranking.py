@@ -81,8 +81,8 @@ def fact_stage(now: datetime) -> Stage:
         if not (facts := {row: e for row, e in found.items() if e.kind == "facts" and e.id}):
             return candidates
         rows = np.array(list(facts), np.int64)
-        odds = _odds(matches, candidates, rows, similarity)
-        odds -= _NOT_IN_FORCE * np.array([not _holds(fact, at) for fact in facts.values()])
+        penalties = _NOT_IN_FORCE * np.array([not _holds(fact, at) for fact in facts.values()])
+        odds = _odds(matches, candidates, rows, similarity, penalties)
         scored = {row: odd for row, odd in zip(facts, odds.tolist(), strict=True) if odd > -np.inf}
         for leader in sorted(scored, key=scored.__getitem__, reverse=True)[:_LEADERS]:
             for place, rival in enumerate(_newer_rivals(matches, leader, facts[leader], at), 1):
@@ -104,17 +104,24 @@ def _similarity(matches: Matches) -> Scores:
     return np.where(matches.allowed, meaning + _WORD_WEIGHT * words, -np.inf)
 
 
-def _odds(matches: Matches, candidates: Candidates, rows: Ints, similarity: Scores) -> Scores:
+def _odds(
+    matches: Matches, candidates: Candidates, rows: Ints, similarity: Scores, penalties: Scores
+) -> Scores:
     """Give each fact the ranker's odds or, if higher, those of its similarity to the question.
 
     The ranker learned from paragraphs. It undervalues one sentence that answers in other words.
+    The penalties count before the most similar passage is chosen, so an old value cannot be that.
     """
     ranked = dict(zip(candidates.passages.tolist(), candidates.odds.tolist(), strict=True))
+    similarity = similarity.copy()
+    similarity[rows] -= penalties / _ODDS_PER_SIMILARITY
     behind = similarity.max() - similarity[rows]
     if _PERSONAL.search(matches.question.text):
         behind -= _PERSONAL_LEAD * np.isin(matches.index.pages.of[rows], _user_pages(matches.index))
     own = candidates.odds.max() + _STEP - _ODDS_PER_SIMILARITY * behind
-    odds: Scores = np.maximum(own, [ranked.get(row, -np.inf) for row in rows.tolist()])
+    odds: Scores = np.maximum(
+        own, np.array([ranked.get(row, -np.inf) for row in rows.tolist()]) - penalties
+    )
     return odds
 
 
