@@ -20,6 +20,7 @@ FILES = {
     "2021/05/06.md": "Washed the car.",
     "日记/2020年8月8日.md": "Oiled the bench.",
     "weeks/2019-W10.md": "Cleared the gutters.",
+    "loft.md": "The loft was last sorted on 2023-03-09, and is full again.",
     "car.md": "I sold the car on 3 February 2021.",
     "minutes.md": "---\ndate: 2018-11-20\n---\nAgreed on the budget.",
     "log.md": "## 2017-01-05\n\nFixed the gate.\n\n## 2017-01-06\n\nWrapped the pipes.",
@@ -43,6 +44,7 @@ def wiki(tmp_path_factory):
     [
         ("What did I do on July 9, 2024?", {"daily/2024-07-09.md"}),
         ("What did I do on 9 March 2023", {"journals/2023_03_09.md"}),
+        ("What did I do on 2023-03-09?", {"journals/2023_03_09.md"}),
         ("2022-04-04", {"roam/April 4th, 2022.md"}),
         ("6 May 2021", {"2021/05/06.md"}),
         ("what happened on 8 August 2020", {"日记/2020年8月8日.md"}),

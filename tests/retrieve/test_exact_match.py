@@ -23,6 +23,8 @@ FILES = {
     "deploy.md": "Friday.\n\n```\nfatal: refusing to merge unrelated histories in this tree\n```",
     "merging.md": "# Merging histories\n\nGit is refusing a merge if the histories are unrelated.",
     "poem.md": "She wrote that the water wants the beans, which made us laugh.",
+    "dose.md": "The trial gave 0.9-1.5 mg, and was signed off on 2021-06-22.",
+    "doses.md": "I mention 0.9 mg or 1.5 mg here, in 2021, on 22 of 06 days.",
     "shed.md": "§ Rules for the shed.",
     "诗.md": "他说山上的星星比城里多。",
     "星星.md": "城里的星星少，山上的多。星星在山上比城里亮。",
@@ -53,6 +55,8 @@ def wiki(tmp_path_factory):
         ("I get fatal: refusing to merge unrelated histories in git", "deploy.md", "fatal: ref"),
         ('Who said "water wants the beans"?', "poem.md", "water wants the beans"),
         ("“星星比城里”是谁说的", "诗.md", "星星比城里"),
+        ("Where do I mention 0.9-1.5?", "dose.md", "0.9-1.5"),
+        ("Where do I mention 2021-06-22?", "dose.md", "2021-06-22"),
         ("§", "shed.md", "§"),
     ],
 )
@@ -69,6 +73,20 @@ def test_the_holder_is_first_and_its_passage_shows_the_text(wiki, question, path
 )
 def test_an_identifier_that_no_page_holds_is_not_answered_by_a_like_one(wiki, question):
     assert not wiki.ask(question, verbatim=True).found
+
+
+def test_a_quotation_is_no_follow_up(wiki):
+    wiki.ask("When do the tomatoes need staking?", episode="quoting")
+    answer = wiki.ask('"until it is told to"', episode="quoting")
+    assert (answer.rewritten, answer.results[0].path) == (None, "condition variables.md")
+
+
+def test_an_identifier_of_common_words_is_found_among_their_passages(tmp_path):
+    files = {f"{n}.md": f"System prompts, draft {n}." for n in range(300)}
+    files["link.md"] = "Seen [here](https://code.example/System_Prompts/a.py), long ago."
+    with Wiki(write_vault(tmp_path, files)) as wiki:
+        wiki.index()
+        assert wiki.ask("system_prompts").results[0].path == "link.md"
 
 
 def test_quotes_are_no_operator(wiki):

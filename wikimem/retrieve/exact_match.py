@@ -24,6 +24,8 @@ FEW_PAGES = 3
 """A literal on more pages than this does not say which is meant."""
 _MOST_READ = 256
 """The passages that are compared with one literal, the best matches first."""
+_MOST_SCANNED = 4096
+"""Those are chosen among this many, which SQLite scans for an identifier or a quotation."""
 _READ_AT_ONCE = 16
 _MOST_LITERALS = 6
 _PHRASE_WORDS = 4
@@ -43,6 +45,10 @@ class ExactMatch:
     pages: int
     """How many pages those are on. The search stops soon after `FEW_PAGES`."""
 
+    def is_most_of(self, question: str) -> bool:
+        """Tell whether the question asks for little but this literal."""
+        return 2 * len(self.literal.text) > len(question.strip(' "“”「」`'))
+
 
 def exact_match(matches: Matches) -> ExactMatch | None:
     """Find the question's rarest literal that the vault holds."""
@@ -54,10 +60,13 @@ def exact_match(matches: Matches) -> ExactMatch | None:
 
 def with_exact_first(matches: Matches, candidates: Candidates, match: ExactMatch) -> Candidates:
     """Put the holders of a rare literal before all else. Of a common one, put the best first."""
+    if candidates.found and match.literal.is_date:
+        return candidates  # The notes of that day lead, and not those that refer to it.
     if match.pages <= FEW_PAGES:
-        is_whole = len(match.literal.text) > len(matches.question.text) // 2
         lifted = candidates.lifted(match.passages, matches.hybrid[match.passages])
-        return replace(lifted, found=True if is_whole else lifted.found or None)
+        return replace(
+            lifted, found=True if match.is_most_of(matches.question.text) else lifted.found or None
+        )
     order = candidates.passages[(-candidates.odds).argsort(kind="stable")]
     order = order[matches.allowed[order]][: 2 * _READ_AT_ONCE].tolist()
     stored = matches.index.passages(order)
@@ -107,7 +116,11 @@ def _look_up(matches: Matches, literal: Literal) -> ExactMatch | None:
     are_keywords = literal.kind == "question" and 0 < len(terms(literal.text)) < _PHRASE_WORDS
     if not len(rows) or (are_keywords and len(union(index.pages.of[rows])) > FEW_PAGES):
         return None
-    rows = rows[top(matches.prior[rows], _MOST_READ)]
+    rows = rows[top(matches.prior[rows], _MOST_SCANNED)]
+    if literal.kind != "question" and len(rows) > _MOST_READ:  # It is made of common words.
+        holds_it = np.isin(rows, index.those_containing(rows.tolist(), literal.text))
+        rows = rows[(~holds_it).argsort(kind="stable")]
+    rows = rows[:_MOST_READ]
     held: dict[int, str] = {}
     for start in range(0, len(rows), _READ_AT_ONCE):
         held |= _holders(index, rows[start : start + _READ_AT_ONCE].tolist(), literal.text)

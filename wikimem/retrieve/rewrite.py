@@ -9,6 +9,7 @@ from functools import cache
 from wikimem.index.encoders import Encoders
 from wikimem.retrieve.answerability import FOUND, answerability
 from wikimem.retrieve.earlier_questions import Turn
+from wikimem.retrieve.exact_match import exact_match
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import MAX_QUESTION_CHARS, Question
 from wikimem.retrieve.spelling import repaired
@@ -40,7 +41,7 @@ def rewritten(
     if earlier:
         from wikimem.retrieve.follow_ups import in_context, is_follow_up
 
-        if is_follow_up(index, encode(mended), earlier):
+        if is_follow_up(index, encode(mended), earlier) and not _is_pasted(index, encode(typed)):
             plain, repair = (in_context(index, text, earlier, encode) for text in (typed, mended))
             return repair if mended != typed and _helps(index, plain[1], repair[1]) else plain
     text = mended if mended != typed and _helps(index, encode(typed), encode(mended)) else typed
@@ -55,6 +56,12 @@ def respelt(encoders: Encoders, index: Snapshot, typed: str) -> str:
         return Question.of(text, encoders.encode_question(index.header, text))
 
     return rewritten(encoders, index, typed, (), encode)[0]
+
+
+def _is_pasted(index: Snapshot, question: Question) -> bool:
+    """Tell whether a question is mostly a quotation or an identifier that the vault holds."""
+    match = exact_match(Matches(index, question))
+    return bool(match and match.literal.kind != "question" and match.is_most_of(question.text))
 
 
 def _helps(index: Snapshot, typed: Question, mended: Question) -> bool:

@@ -246,6 +246,11 @@ class Snapshot:
         rows = self.select("SELECT id FROM passages WHERE instr(text, ?)", text)
         return [row for (row,) in rows]
 
+    def those_containing(self, passages: Sequence[int], lower: str) -> list[int]:
+        """Keep the passages whose Markdown holds a text, whatever the case of its ASCII letters."""
+        query = f"SELECT id FROM passages WHERE id {AMONG} AND instr(lower(text), ?)"
+        return [row for (row,) in self.select(query, list(passages), lower)]
+
     @cached_property
     def has_dates(self) -> bool:
         """Whether any note is dated."""

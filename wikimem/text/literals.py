@@ -17,8 +17,8 @@ _QUOTED = (
 _TOKEN = r"[!-~]+"
 _IDENTIFIER = (
     r"\w_|_\w|\w::\w|[\w.]@\w|://|\w\(\)|^--?[a-z]{2}|[a-z][A-Z][a-z]"  # Code and addresses.
-    r"|\w\w\.[A-Za-z]\w|\d\.\d+\.\d|^v\d+\.\d|/.*/|\\\w|\w=\w"  # Files, versions, paths, settings.
-    r"|\d{6}|\d-\d+-\d+-\d|\d{4}\.\d{4}"  # Long numbers: orders, ISBNs, arXiv.
+    r"|\w\w\.[A-Za-z]\w|^v\d+\.\d|/.*/|\\\w|\w=\w"  # Files, versions, paths, settings.
+    r"|\d{6}|\d[-.]\d+[-.]\d|\d{4}\.\d{4}"  # Long numbers: orders, ISBNs, dates, arXiv.
     r"|^(?=.{5})(?=.*[A-Za-z][-#]?\d\d)|[A-Za-z]\d+[A-Za-z]+\d"  # Error codes, tickets, hashes.
 )
 _ISBN = r"(?<![\w-])(?:97[89]-?)?\d(?:-?\d){8}-?[\dxX](?![\w-])"
@@ -35,6 +35,11 @@ class Literal(NamedTuple):
 
     text: str
     kind: Kind
+
+    @property
+    def is_date(self) -> bool:
+        """Whether it is a day in figures, and not quoted."""
+        return self.kind != "quoted" and bool(re.fullmatch(r"\d{4}[-/]\d\d?[-/]\d\d?", self.text))
 
 
 def find_literals(question: str) -> list[Literal]:
