@@ -25,6 +25,8 @@ FILES = {
     "poem.md": "She wrote that the water wants the beans, which made us laugh.",
     "dose.md": "The trial gave 0.9-1.5 mg, and was signed off on 2021-06-22.",
     "doses.md": "I mention 0.9 mg or 1.5 mg here, in 2021, on 22 of 06 days.",
+    "Valves stick in hard water.md": "Lime builds up on the seat.",
+    "upkeep.md": "Remember that [[Valves stick in hard water]], so free the valves each spring.",
     "shed.md": "§ Rules for the shed.",
     "诗.md": "他说山上的星星比城里多。",
     "星星.md": "城里的星星少，山上的多。星星在山上比城里亮。",
@@ -57,6 +59,7 @@ def wiki(tmp_path_factory):
         ("“星星比城里”是谁说的", "诗.md", "星星比城里"),
         ("Where do I mention 0.9-1.5?", "dose.md", "0.9-1.5"),
         ("Where do I mention 2021-06-22?", "dose.md", "2021-06-22"),
+        ("valves stick in hard water", "Valves stick in hard water.md", "Lime"),
         ("§", "shed.md", "§"),
     ],
 )

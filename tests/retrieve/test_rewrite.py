@@ -191,3 +191,7 @@ def test_an_odd_line_of_the_journal_does_no_harm(wiki, fields):
     line = json.dumps({"v": 1, "at": "2999-01-01T00:00:00+00:00", **fields})
     write_vault(wiki.root, {".wikimem/journal/asks-odd.jsonl": line})
     assert wiki.ask("Where was she born?").results
+
+
+def test_a_word_in_the_middle_of_a_sentence_is_not_completed(notes):
+    assert notes.ask("The sourd needs a starter that the restaurant sells").rewritten is None

@@ -10,14 +10,15 @@ from functools import reduce
 
 import numpy as np
 
+from wikimem.graph.passage_parts import TITLE
 from wikimem.results import Excerpt
-from wikimem.retrieve.arrays import Ints, top, union
+from wikimem.retrieve.arrays import Ints, places, top, union
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.rescoring import Candidates
 from wikimem.store.entries import entries, has_entries
 from wikimem.store.schema import UNSEEN
 from wikimem.store.snapshot import Snapshot, StoredPassage
-from wikimem.text.literals import Literal, find_literals, flatten, holds
+from wikimem.text.literals import Literal, bare, find_literals, flatten, holds
 from wikimem.text.words import terms, topic_terms
 
 FEW_PAGES = 3
@@ -51,7 +52,9 @@ class ExactMatch:
 
 
 def exact_match(matches: Matches) -> ExactMatch | None:
-    """Find the question's rarest literal that the vault holds."""
+    """Find the page of which the question is the title, or else its rarest literal in the vault."""
+    if titled := _titled(matches):
+        return titled
     literals = find_literals(matches.question.text)[-_MOST_LITERALS:] + list(_pasted(matches))
     found = [match for literal in literals if (match := _look_up(matches, literal))]
     telling = (m for m in found if m.pages <= FEW_PAGES or m.literal.kind != "question")
@@ -87,6 +90,22 @@ def showing(index: Snapshot, row: int, excerpt: Excerpt, literal: str) -> Excerp
         if holds(flatten(line), literal):
             return replace(excerpt, heading="", lines=(number, number), text=line, plain=line)
     return excerpt
+
+
+def _titled(matches: Matches) -> ExactMatch | None:
+    """Match a whole title. Its page comes before those that hold the title in a link."""
+    index, lexical = matches.index, matches.lexical
+    if not lexical.terms or lexical.unknown:
+        return None
+    rows = top(matches.ranked(matches.prior), _MOST_READ)
+    rows = rows[matches.allowed[rows] & (index.arrays.rows["text_length"][rows] > 0)]
+    rows = rows[(lexical.masks(rows) >> TITLE & 1).all(1)]
+    rows = rows[places(index.pages.of[rows].astype(np.int64)) == 0][:_READ_AT_ONCE]
+    whole = bare(matches.question.text)
+    titled = [row for row, p in index.passages(rows.tolist()).items() if bare(p.title) == whole]
+    if not 0 < len(titled) <= FEW_PAGES:
+        return None
+    return ExactMatch(Literal(whole, "title"), np.array(sorted(titled), np.int64), len(titled))
 
 
 def _pasted(matches: Matches) -> Iterator[Literal]:

@@ -61,7 +61,9 @@ def respelt(encoders: Encoders, index: Snapshot, typed: str) -> str:
 def _is_pasted(index: Snapshot, question: Question) -> bool:
     """Tell whether a question is mostly a quotation or an identifier that the vault holds."""
     match = exact_match(Matches(index, question))
-    return bool(match and match.literal.kind != "question" and match.is_most_of(question.text))
+    return bool(
+        match and match.literal.kind in ("quoted", "identifier") and match.is_most_of(question.text)
+    )
 
 
 def _helps(index: Snapshot, typed: Question, mended: Question) -> bool:

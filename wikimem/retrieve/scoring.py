@@ -111,7 +111,12 @@ def results(
 
     def excerpt(row: int, score: float) -> Excerpt:
         shown = _excerpt(stored[row], in_memory.get(row), score)
-        if exact is None or row not in exact.passages or row in in_memory:
+        if (
+            exact is None
+            or exact.literal.kind == "title"
+            or row not in exact.passages
+            or row in in_memory
+        ):
             return shown
         return showing(index, row, shown, exact.literal.text)
 

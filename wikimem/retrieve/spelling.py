@@ -46,6 +46,8 @@ _KEYS = {
     for column, key in enumerate(keys)
 }
 
+_MOST_KEYWORDS = 6
+"""A longer question is a sentence."""
 _MOST_WORDS = 4
 """A question with more unknown words than this is in another language, or on another subject."""
 
@@ -130,7 +132,9 @@ class _Speller:
         self._index, self._words, self._known, self._is_word = index, words(text), known, is_word
 
     def completion(self, word: str) -> str:
-        """Give the word that starts so, if there is one."""
+        """Give the word that starts so, if there is one. Nobody cuts one short in mid-sentence."""
+        if len(self._words) > _MOST_KEYWORDS and word != self._words[-1]:
+            return ""
         # A stem may end before the prefix does.
         stems = [word[:end] for end in range(4, len(word))]
         for term, sample in self._fitting(self._index.terms_starting(word, _MOST_TERMS) + stems):

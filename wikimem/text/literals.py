@@ -8,7 +8,7 @@ from typing import NamedTuple
 from wikimem.text.folding import fold, fold_width
 from wikimem.text.words import terms, topic_terms
 
-Kind = OneOf["quoted", "identifier", "question"]
+Kind = OneOf["quoted", "identifier", "question", "title"]
 
 _QUOTED = (
     r'"([^"\n]+)"|“([^”\n]+)”|`+([^`\n]+)`|「([^」\n]+)」|『([^』\n]+)』'
@@ -50,8 +50,7 @@ def find_literals(question: str) -> list[Literal]:
         if re.search(_IDENTIFIER, token := token.lstrip(_OPENING)):
             name = token.rstrip(_CLOSING).removesuffix("(").removesuffix("'s")
             found.append(Literal(flatten(name), "identifier"))
-    whole = flatten(question)
-    found.append(Literal(whole.lstrip(_OPENING).rstrip(_CLOSING) or whole, "question"))
+    found.append(Literal(bare(question), "question"))
     return [*{literal.text: literal for literal in reversed(found) if literal.text}.values()][::-1]
 
 
@@ -74,6 +73,12 @@ def flatten(text: str) -> str:
         flat = re.sub(_ISBN, lambda isbn: isbn[0].replace("-", ""), flat)
         flat = re.sub(_VERSION_PREFIX, "", flat)
     return flat
+
+
+def bare(text: str) -> str:
+    """Flatten a text, and drop the quotes and punctuation round it."""
+    flat = flatten(text)
+    return flat.lstrip(_OPENING).rstrip(_CLOSING) or flat
 
 
 def holds(flat: str, literal: str, *, alone: bool = False) -> bool:
