@@ -52,7 +52,8 @@ def row(data: Path, name: str, ranker: Ranker) -> list[object]:
             graph = build_subgraph(Matches(index, question), None)
             inputs, ranking = graph.inputs, ranker(graph.inputs)
             pages = index.pages.of[graph.passages].astype(np.int64)
-            routes, order = Routes(graph, ranking, pages), (-ranking.scores).argsort()
+            routes = Routes(graph, ranking, ranker.without_edges(inputs), pages)
+            order = (-ranking.scores).argsort()
             for node in order[np.sort(np.unique(pages[order], return_index=True)[1])[:K]]:
                 page = pages[node]
                 neighbours = set(pages[inputs.source[pages[inputs.target] == page]]) - {page}

@@ -56,11 +56,18 @@ def test_numpy_gives_the_scores_of_a_padded_torch_batch(cases, which):
     if which == "shipped":
         ranker = TorchRanker.from_weights(Checkpoint.load(SHIPPED).ranker)
     with torch.no_grad():
-        scores, own = ranker(GraphBatch.of([case.inputs for case in cases], torch.device("cpu")))
+        scores, _ = ranker(GraphBatch.of([case.inputs for case in cases], torch.device("cpu")))
     for row, case in enumerate(cases):
         ranking = numpy_ranker.Ranker(ranker.weights())(case.inputs)
         np.testing.assert_allclose(ranking.scores, scores[row, : len(case.pages)], atol=1e-3)
-        np.testing.assert_allclose(ranking.own, own[row, : len(case.pages)], atol=1e-3)
+
+
+def test_scores_without_edges_do_not_depend_on_the_edges(cases):
+    ranker, inputs = numpy_ranker.Ranker(Checkpoint.load(SHIPPED).ranker), cases[0].inputs
+    joins = (inputs.source != inputs.target)[:, None]
+    other = replace(inputs, edges=np.where(joins, 1 - inputs.edges, inputs.edges))
+    assert not np.allclose(ranker(other).scores, ranker(inputs).scores, atol=0.1)
+    np.testing.assert_allclose(ranker.without_edges(other), ranker.without_edges(inputs), atol=1e-4)
 
 
 def test_attention_over_the_edges_into_a_node_sums_to_one(cases):

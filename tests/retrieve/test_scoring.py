@@ -122,8 +122,8 @@ def test_the_best_match_by_itself_shows_no_hop_however_much_it_gains():
         inputs=SimpleNamespace(source=np.array([2, 1, 1, 0]), target=np.array([1, 0, 2, 1])),
     )
     own, scores = np.array([4.0, -2, 0]), np.array([6.0, 5, -6])
-    ranking = SimpleNamespace(scores=scores, own=own, attention=np.full(4, 0.5))
-    routes = Routes(graph, ranking, np.arange(3))
+    ranking = SimpleNamespace(scores=scores, attention=np.full(4, 0.5))
+    routes = Routes(graph, ranking, own, np.arange(3))
     assert routes.to(0) == []
     assert [(hop.source, hop.target) for hop in routes.to(1)] == [(0, 1)]
 

@@ -82,7 +82,7 @@ class TorchRanker(nn.Module):
         return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
 
     def forward(self, batch: GraphBatch) -> tuple[Tensor, Tensor]:
-        """Give the final scores [B, N], and the scores before any message passing [B, N]."""
+        """Give the final scores [B, N], and auxiliary ones from before any message passing."""
         prior = torch.where(batch.present, PRIOR * batch.nodes[..., :2].sum(2), ABSENT)
         h, e = self.nodes(batch.nodes), self.edges(batch.edges).relu()
         own = self.own(self.nodes(batch.nodes * h.new_tensor(BY_ITSELF)))[..., 0] + prior

@@ -1,7 +1,7 @@
 """The ranker in NumPy, for asking. `model/torch_ranker.py` is its twin in torch, for training."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ SHARPNESS = 6.0
 """How strongly a unit of the question prefers the passages that cover it."""
 
 BY_ITSELF = np.array([name not in FROM_LINKS for name in NODE_FEATURES], np.float32)
-"""The mask of the features that `Ranking.own` may read."""
+"""The mask of the features that say nothing of the links to a page."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,8 +25,6 @@ class Ranking:
 
     scores: Floats
     """[nodes]"""
-    own: Floats
-    """[nodes]: what each passage scores by itself, before any edge is looked at."""
     attention: Floats
     """[edges]: alpha, averaged over heads and layers."""
 
@@ -45,7 +43,6 @@ class Ranker:
         """Score one question's graph."""
         prior = PRIOR * (inputs.nodes[:, 0] + inputs.nodes[:, 1])
         h = self._mlp("nodes", inputs.nodes)
-        own = self._mlp("own", self._mlp("nodes", inputs.nodes * BY_ITSELF))[:, 0] + prior
         # Sorted by target, the edges of a node are one run. Every node has at least its self-loop.
         order = inputs.target.argsort(kind="stable")
         e = _relu(self._mlp("edges", inputs.edges[order]))
@@ -74,7 +71,19 @@ class Ranker:
 
             h = self._norm(f"{name}.norm", h + update + self._linear(f"{name}.reach", 3 * reach))
             attention[order] += alpha.mean(1) / self._layers
-        return Ranking(self._mlp("output", h)[:, 0] + prior, own, attention)
+        return Ranking(self._mlp("output", h)[:, 0] + prior, attention)
+
+    def without_edges(self, inputs: Inputs) -> Floats:
+        """Give what the passages would score if nothing joined them, or linked to their pages."""
+        loops = slice(-len(inputs.nodes), None)
+        apart = replace(
+            inputs,
+            nodes=inputs.nodes * BY_ITSELF,
+            edges=inputs.edges[loops],
+            source=inputs.source[loops],
+            target=inputs.target[loops],
+        )
+        return self(apart).scores
 
     def _survey(self, name: str, h: Floats, prior: Floats, inputs: Inputs) -> Floats:
         """Tell each node of the whole: a pooled state, and how it stands against the others."""

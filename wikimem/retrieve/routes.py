@@ -34,11 +34,14 @@ class Hop:
 
 
 class Routes:
-    """Finds, for a passage that owes its rank to the graph, the edges that it owes it to."""
+    """Finds, for a passage that owes its rank to the graph, the edges that it owes it to.
 
-    def __init__(self, graph: Subgraph, ranking: Ranking, pages: Ints) -> None:
+    `own` is what each passage scores without edges, and `pages` the page that it is on.
+    """
+
+    def __init__(self, graph: Subgraph, ranking: Ranking, own: Floats, pages: Ints) -> None:
         self._graph, self._pages = graph, pages.tolist()
-        scores, own = ranking.scores, ranking.own
+        scores = ranking.scores
         own_ranks, own_bests = _by_page(own, pages)
         self._scores, self._own_ranks = scores.tolist(), own_ranks.tolist()
         # How far a page, by itself, falls short of the rank that it got.

@@ -60,7 +60,8 @@ class Scorer:
             return Candidates(np.zeros(0, np.int64), np.zeros(0), lambda _: ())
         graph = build_subgraph(matches, self._states, None if guide is None else guide.pull)
         ranking = self._ranker(graph.inputs)
-        routes = Routes(graph, ranking, matches.index.pages.of[graph.passages].astype(np.int64))
+        pages = matches.index.pages.of[graph.passages].astype(np.int64)
+        routes = Routes(graph, ranking, self._ranker.without_edges(graph.inputs), pages)
         nodes = {passage: node for node, passage in enumerate(graph.passages.tolist())}
 
         def route(passage: int) -> Sequence[Hop]:

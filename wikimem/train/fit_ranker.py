@@ -18,7 +18,7 @@ BATCH = 16
 """Cases in a step, over all ranks."""
 
 OWN_WEIGHT = 0.25
-"""The weight of the loss on scores without edges, which routes compare with the final ones."""
+"""The weight of an auxiliary loss, on scores from the node features alone. Asking reads none."""
 
 PASSAGE_WEIGHT = 0.4
 """The weight of `passage_loss`. Page labels leave open which passage the reader is shown."""
