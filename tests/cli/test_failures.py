@@ -13,6 +13,8 @@ from support import COMMAND, PATIENCE, failure, run, run_json, start, write_vaul
 
 from wikimem.store.checkpoint import SHIPPED, Checkpoint
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("args", "words"),

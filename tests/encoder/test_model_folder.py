@@ -18,6 +18,8 @@ from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.encoder.catalog import canonical, load_encoder
 from wikimem.errors import EncoderUnavailableError, WikimemError
 
+pytestmark = pytest.mark.slow
+
 WORDS = ["<s>", "<pad>", "</s>", "<unk>", "the", "pump", "Pump", "mill", "leaks", "find", "note"]
 TEXTS = ["the Pump leaks", "mill", " ".join(np.random.default_rng(0).choice(WORDS[4:], 150))]
 

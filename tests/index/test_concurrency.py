@@ -4,11 +4,14 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from filelock import FileLock
 from history import fresh_view, whole_view
 from support import COMMAND, PATIENCE, write_vault
 
 from wikimem import Wiki
+
+pytestmark = pytest.mark.slow
 
 PAGES, EDITIONS = 4, 12
 

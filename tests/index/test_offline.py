@@ -14,6 +14,8 @@ from support import run, run_json, write_vault
 from wikimem import Wiki
 from wikimem.errors import WikimemError
 
+pytestmark = pytest.mark.slow
+
 NOTES = {
     "pump.md": "# Heron pump\n\nIt was designed by [[mira]].",
     "mira.md": "# Mira Holt\n\nShe was born in Kelso.",

@@ -10,6 +10,8 @@ from support import run, run_json, start, write_vault
 from wikimem import Wiki, WikimemError
 from wikimem.llm.extract_triples import erase_stale_triples
 
+pytestmark = pytest.mark.slow
+
 # Only a name in lower case joins the first two, and only an LLM can tell that it is a name.
 NOTES = {
     "Kestrel.md": "The Kestrel kiln is lined with ganister brick.",

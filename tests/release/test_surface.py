@@ -45,6 +45,7 @@ def test_the_arguments_and_options_are_kept(release):
     assert_kept(release["commands"], surface.command_surface())
 
 
+@pytest.mark.slow
 def test_the_json_fields_are_kept(release, printed):
     assert_kept(release["json"], printed)
 

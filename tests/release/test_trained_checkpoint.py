@@ -15,6 +15,8 @@ from support import ROOT, run, run_json
 from wikimem import Wiki
 from wikimem.store.reader import snapshot_of
 
+pytestmark = pytest.mark.slow
+
 STORED = ROOT / "tests/formats/1/.trained"
 CHECKPOINT = STORED / "wikimem/model.safetensors"
 QUESTIONS = {

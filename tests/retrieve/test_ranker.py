@@ -92,6 +92,7 @@ def test_a_meant_passage_competes_with_those_of_its_own_page_only():
     assert passage_loss(scores, pages, meant).tolist() == pytest.approx([math.log1p(math.e), 0])
 
 
+@pytest.mark.slow
 def test_training_learns_what_hybrid_search_gets_wrong(cases):
     ranker = untrained(cases)
     assert case_ndcg(numpy_ranker.Ranker(ranker.weights()), cases[0]) < 1

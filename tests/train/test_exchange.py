@@ -7,6 +7,8 @@ from wikimem.train.distributed import World
 from wikimem.train.job import WorldOptions
 from wikimem.train.launch import launch
 
+pytestmark = pytest.mark.slow
+
 
 def test_ghosts_get_their_owners_states_and_return_their_gradients():
     # Rank 0 sends three rows and gets one. Rank 2 has no boundary.

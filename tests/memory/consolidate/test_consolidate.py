@@ -24,6 +24,8 @@ from support import failure, run, run_json, write_vault
 
 from wikimem import Wiki, WikimemError
 
+pytestmark = pytest.mark.slow
+
 FIRST_DAY = "summaries/2026-01-05 (summary)"
 OVERALL = "summaries/All conversations (summary)"
 
