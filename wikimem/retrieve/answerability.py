@@ -84,7 +84,7 @@ def _shipped() -> Weights:
 def evidence(matches: Matches, encoder: str) -> Floats:
     """Describe the best matches. An empty note answers nothing, so it does not count."""
     index, lexical, question = matches.index, matches.lexical, matches.question
-    usable = matches.allowed & (index.arrays.rows["text_length"] > 0)
+    usable = matches.usable
     best = top(np.where(usable, matches.prior, -1), _BEST)
     leader, counts = best[0], usable[best]
 

@@ -36,7 +36,7 @@ def with_dated_first(matches: Matches, candidates: Candidates, today: date) -> C
     if not (phrases := find_time_phrases(matches.question.text, today)):
         return candidates
     rows, days = _passages_of(index, phrases)
-    rows = rows[matches.allowed[rows] & (index.arrays.rows["text_length"][rows] > 0)]
+    rows = rows[matches.usable[rows]]
     rarities = _topic_rarities(matches, phrases)
     if days > _MONTH and rarities.any():
         return candidates.shifted(np.where(np.isin(candidates.passages, rows), _LONG_TIME_BONUS, 0))

@@ -98,7 +98,7 @@ def _titled(matches: Matches) -> ExactMatch | None:
     if not lexical.terms or lexical.unknown:
         return None
     rows = top(matches.ranked(matches.prior), _MOST_READ)
-    rows = rows[matches.allowed[rows] & (index.arrays.rows["text_length"][rows] > 0)]
+    rows = rows[matches.usable[rows]]
     rows = rows[(lexical.masks(rows) >> TITLE & 1).all(1)]
     rows = rows[places(index.pages.of[rows].astype(np.int64)) == 0][:_READ_AT_ONCE]
     whole = bare(matches.question.text)

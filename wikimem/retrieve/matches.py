@@ -50,6 +50,11 @@ class Matches:
         self.best_cosine = max(float(self.dense.passages.max()), 1e-9)
 
     @cached_property
+    def usable(self) -> Mask:
+        """[passages]: those that are allowed and have text. An empty note answers nothing."""
+        return self.allowed & (self.index.arrays.rows["text_length"] > 0)
+
+    @cached_property
     def bm25(self) -> Scores:
         """[passages]"""
         return self.lexical.passages / self.best_bm25

@@ -164,10 +164,8 @@ def _read_same_day(fields: _Fields, today: date) -> list[Days]:
     back = _number(fields["count"]) if "count" in fields else -_STEPS[fields["step"]]
     if (unit := _unit(fields)) == "week":
         return [shifted(today, "day", -7 * back)]
-    year, month = divmod(
-        today.year * 12 + today.month - 1 - back * (12 if unit == "year" else 1), 12
-    )
-    return [day(year, month + 1, today.day)]
+    then = date.fromordinal(shifted(today, "month", -back * (12 if unit == "year" else 1)).first)
+    return [day(then.year, then.month, today.day)]
 
 
 def _read_day_of_month(fields: _Fields, today: date) -> list[Days]:
