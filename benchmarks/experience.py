@@ -13,12 +13,12 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.tables import print_table
+from pretraining.synthetic import Thesaurus
 from pretraining.vaults import VAULTS
 from wikimem import Wiki
 from wikimem.encoder.built_in import ENGLISH
 from wikimem.encoder.catalog import load_encoder
 from wikimem.text.words import STOP_WORDS
-from wikimem.train.synthetic import Thesaurus
 
 NAME = "reflexion-hotpotqa"
 BUDGETS = (500, 1500, 4000)

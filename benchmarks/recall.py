@@ -11,13 +11,13 @@ from statistics import fmean
 
 from benchmarks.datasets import MULTI_HOP, REAL, labelled
 from benchmarks.tables import print_table
+from pretraining.synthetic import Synthesiser
 from pretraining.vaults import indexed
 from wikimem import Wiki
 from wikimem.encoder.catalog import load_encoder
 from wikimem.retrieve.evaluation import Labelled, ndcg, recall
 from wikimem.store.checkpoint import SHIPPED
 from wikimem.store.reader import snapshot_of
-from wikimem.train.synthetic import Synthesiser
 
 METHODS = ("bm25", "dense", "hybrid", "ppr", "wfm")
 SETS = (*MULTI_HOP, "cmrc2018", *REAL)

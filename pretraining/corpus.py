@@ -7,6 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from pretraining.synthetic import Synthesiser
 from pretraining.vaults import indexed, questions_file, tiny_vaults
 from wikimem.encoder.catalog import load_encoder
 from wikimem.encoder.encoding import Encoder, Encoding
@@ -14,8 +15,7 @@ from wikimem.retrieve.question import Question
 from wikimem.store.reader import snapshot_of
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.folding import compose, fold_width
-from wikimem.train.dataset import Case, make_case
-from wikimem.train.synthetic import Synthesiser
+from wikimem.train.cases import Case, make_case
 from wikimem.vault.line_reader import read_lines
 
 WRITTEN = Path(__file__).parent / "questions"

@@ -22,7 +22,7 @@ from wikimem.retrieve import ranker as numpy_ranker
 from wikimem.retrieve.answerability import SHIPPED as ANSWERABILITY
 from wikimem.retrieve.evaluation import ndcg, recall
 from wikimem.store.checkpoint import SHIPPED, Checkpoint
-from wikimem.train.dataset import Case, ranked_pages
+from wikimem.train.cases import Case, ranked_pages
 from wikimem.train.distributed import World
 from wikimem.train.fit_ranker import BATCH, fit_ranker
 from wikimem.train.job import TrainingStage, one_cycle

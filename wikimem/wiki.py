@@ -16,7 +16,6 @@ from wikimem.progress import Progress, silent
 from wikimem.results import Answer, Method, WrittenAnswer
 from wikimem.retrieve.filters import Filters, Several, each
 from wikimem.search import Query, Rewrite
-from wikimem.store.checkpoint import Checkpoint
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.dates import When, period
 from wikimem.vault.discovery import scan_paths
@@ -209,24 +208,22 @@ class Wiki:
         resume: bool = False,
         workers: int | None = None,
         gpus: int | None = None,
+        generate: bool = False,
     ) -> "TrainReport | None":
         """Adapt the model to this vault, and keep the result if it does better than before.
 
-        Under torchrun, only rank 0 gets a report.
+        With `generate`, the LLM writes questions for each note. Under torchrun, only rank 0 gets
+        a report.
         """
         from wikimem.train.adapt import TrainPlan, adapt, check_plan
         from wikimem.train.job import WikiSettings, WorldOptions
 
-        plan = TrainPlan(WikiSettings(seed, steps), WorldOptions(workers, gpus), resume)
+        plan = TrainPlan(WikiSettings(seed, steps), WorldOptions(workers, gpus), resume, generate)
         check_plan(plan)
         engine = self._engine
         engine.read(lambda _: None, refresh=True)  # Refuses a folder that was never indexed.
         self.index()
-        own = [] if questions is None else self._labelled(questions)
-        header = engine.read(lambda index: index.header, refresh=False)
-        encoder = engine.encoders.require(header.encoder, fetch=False)
-        current = Checkpoint.load(engine.models.path(header.identity))
-        return adapt(engine.layout, encoder, current, own, plan, engine.progress)
+        return adapt(engine, [] if questions is None else self._labelled(questions), plan)
 
     def internalize(self, model: str, *, epochs: int | None = None) -> "InternalizeReport":
         """Train stable facts into a LoRA adapter of a local language model."""

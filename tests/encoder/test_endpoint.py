@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from huggingface_hub import snapshot_download
+from support import EXAMPLES, run
 
 from wikimem.encoder.built_in import ENGLISH
 from wikimem.encoder.catalog import load_encoder
@@ -188,3 +189,12 @@ def test_a_server_that_is_down_is_named_without_its_password(monkeypatch):
 def test_with_no_url_the_message_says_where_to_put_one():
     with pytest.raises(EncoderUnavailableError, match=r"WIKIMEM_EMBED_URL.*config\.toml"):
         load_encoder("endpoint:m", fetch=True)
+
+
+@pytest.mark.slow
+def test_training_fits_a_layer_on_ollamas_vectors_and_says_so(ollama, tmp_path):
+    vault = shutil.copytree(EXAMPLES / "vault", tmp_path / "vault")
+    run("index", vault, "--encoder", "endpoint:minilm")
+    done = run("train", "--vault", vault, "--steps", 2, "--json")
+    assert "endpoint, so its own weights cannot be tuned" in done.stderr
+    assert json.loads(done.stdout)["validation"]["after"] > 0

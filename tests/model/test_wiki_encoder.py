@@ -21,6 +21,7 @@ from wikimem.train.fit_wiki_encoder import Batches, build_objective, fit_wiki
 from wikimem.train.job import QuestionPairs, WikiSettings
 
 GRAPH, COPIED, REWORDED = generated()
+TAUGHT, UNSEEN = (QuestionPairs(REWORDED.questions[n::2], REWORDED.gold[n::2]) for n in (0, 1))
 TEXT = unit(GRAPH.vectors.astype(np.float32))
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -28,7 +29,7 @@ pytestmark = pytest.mark.usefixtures("one_thread")
 
 @pytest.fixture(scope="module")
 def fitted():
-    return fit_wiki(GRAPH, COPIED, WikiSettings(steps=40), World())
+    return fit_wiki(GRAPH, TAUGHT, WikiSettings(steps=30), World())
 
 
 def test_the_layer_computes_the_papers_equations_edge_by_edge():
@@ -108,10 +109,10 @@ def test_both_phases_lower_their_loss(fitted):
     assert two[-5:].mean() < 0.95 * two[0]
 
 
-def test_states_fitted_on_copied_questions_help_reworded_ones(fitted):
+def test_fitted_states_help_questions_that_they_never_saw(fitted):
     def hits(states):
-        best = (REWORDED.questions @ states.T).argmax(1)
-        return np.mean(best // PASSAGES_PER_PAGE == REWORDED.gold // PASSAGES_PER_PAGE)
+        best = (UNSEEN.questions @ states.T).argmax(1)
+        return np.mean(best // PASSAGES_PER_PAGE == UNSEEN.gold // PASSAGES_PER_PAGE)
 
     assert hits(fitted.states) > hits(TEXT) + 0.03
 
@@ -120,8 +121,8 @@ def test_training_lifts_no_passage_for_questions_at_large(fitted):
     assert np.abs(fitted.states - TEXT).max() > 0.05
     np.testing.assert_allclose(np.linalg.norm(fitted.states, axis=1), 1, atol=1e-5)
     before, after = (
-        (COPIED.questions @ TEXT.T).mean(0),
-        (COPIED.questions @ fitted.states.T).mean(0),
+        (TAUGHT.questions @ TEXT.T).mean(0),
+        (TAUGHT.questions @ fitted.states.T).mean(0),
     )
     np.testing.assert_allclose(after, before, atol=1e-5)
 

@@ -20,7 +20,7 @@ from wikimem.store.checkpoint import FORMAT, SHIPPED, Checkpoint, States
 from wikimem.store.feature_names import EDGE_FEATURES, FIRST_RELEASE, NODE_FEATURES
 from wikimem.store.layout import Layout
 from wikimem.store.reader import snapshot_of
-from wikimem.train.dataset import case_ndcg, make_case
+from wikimem.train.cases import case_ndcg, make_case
 from wikimem.train.distributed import World
 from wikimem.train.fit_ranker import CALIBRATION_WEIGHT, fit_ranker, passage_loss, ranking_loss
 from wikimem.train.job import TrainingStage, one_cycle
@@ -135,7 +135,7 @@ def test_a_vaults_own_checkpoint_for_another_encoder_gives_way_to_the_shipped(ow
 @pytest.mark.parametrize(
     ("metadata", "change", "message"),
     [
-        ({"format": FORMAT, "version": "2"}, {}, "format 2.*Upgrade"),
+        ({"format": FORMAT, "version": "3"}, {}, "format 3.*Upgrade"),
         ({}, {}, "not a wikimem checkpoint"),
         ({"format": FORMAT, "version": "1"}, {"own.2.bias": np.zeros(3, "f4")}, "damaged"),
         ({"format": FORMAT, "version": "1"}, {"own.2.bias": np.full(1, np.nan, "f4")}, "damaged"),

@@ -1,12 +1,10 @@
-"""`wikimem train` from end to end, and the questions that it makes."""
+"""`wikimem train` from end to end."""
 
 import json
 import shutil
 import subprocess
 import sys
 import time
-from pathlib import Path
-from random import Random
 
 import numpy as np
 import pytest
@@ -14,17 +12,19 @@ import torch
 from support import COMMAND, EXAMPLES, PATIENCE, run, run_json, write_vault
 
 from wikimem import Wiki, WikimemError
-from wikimem.encoder.built_in import ENGLISH
-from wikimem.encoder.catalog import load_encoder
 from wikimem.store.checkpoint import SHIPPED, Checkpoint, States
 from wikimem.store.layout import Layout
 from wikimem.store.reader import snapshot_of
-from wikimem.train import fit_ranker, pipeline
-from wikimem.train.synthetic import Synthesiser, Thesaurus
+from wikimem.train import fit_question_encoder, fit_ranker
 
 pytestmark = pytest.mark.slow
 
 STEPS = 6
+NICKNAMES = {
+    "zorblat": "projects/Heron pump.md",
+    "quenvik": "people/Mira Holt.md",
+    "大嘴鸟": "projects/Heron pump.md",
+}
 
 
 @pytest.fixture(scope="module")
@@ -45,54 +45,13 @@ def trained(example, weak, tmp_path_factory):
     return folder, run_json("train", "--vault", folder, "--steps", STEPS, "--checkpoint", weak)
 
 
-def drawn(folder, count, seed=0, **options):
-    with snapshot_of(folder) as index:
-        encoder = load_encoder(index.header.encoder, fetch=False)
-        return [e.labelled for e in Synthesiser(index, encoder, seed).draw(count, **options)]
-
-
-def test_questions_depend_on_the_seed_alone(example):
-    assert drawn(example, 50) == drawn(example, 50) != drawn(example, 50, seed=1)
-
-
-def test_a_bridge_question_joins_two_pages_that_the_notes_join(example):
-    titles = {page.path: page.title for page in Wiki(example).graph().pages}
-    links = {(link.source, link.target) for link in Wiki(example).graph().links}
-    bridges = drawn(example, 60, kinds={"bridge": 1})
-    assert len(bridges) > 40
-    for each in bridges:
-        first, second = each.gold
-        text = (example / first).read_text(encoding="utf-8").lower()
-        names = f"{titles[second]} {Path(second).stem}".lower().split()
-        assert (first, second) in links or any(word in text for word in names)
-
-
-def test_chinese_questions_are_made_of_whole_words(tmp_path):
-    words = ["太阳能", "水泵", "每年", "需要", "更换", "密封圈", "否则", "效率", "明显", "下降"]
-    with Wiki(write_vault(tmp_path, {"保养.md": "".join(words) + "。"})) as wiki:
-        wiki.index()
-    questions = [each.question for each in drawn(wiki.root, 10, kinds={"keywords": 1})]
-    assert questions
-    for question in questions:
-        for word in ["保养", *words]:
-            question = question.replace(word, "")
-        assert not question
-
-
-def test_a_word_is_swapped_for_one_of_like_meaning_and_another_stem():
-    alike = {"physician", "nurse", "surgeon", "dentist"}
-    words = ["doctors", "granite", "violin", "harbour", "wheat", "algebra", *sorted(alike)]
-    thesaurus = Thesaurus(load_encoder(ENGLISH, fetch=True), words)
-    assert {thesaurus.swap("Doctor", Random(seed)) for seed in range(20)} == alike
-
-
 def test_the_report_has_the_fields_of_the_contract(trained):
     _, report = trained
     assert report["world_size"] == 1
     assert [(set(rank), rank["ghosts"]) for rank in report["ranks"]] == [
         ({"nodes", "ghosts", "bytes_per_step"}, 0)
     ]
-    assert len(report["losses"]) == 3 * STEPS
+    assert len(report["losses"]) == 4 * STEPS
     assert report["validation"]["after"] > report["validation"]["before"]
     assert report["kept"] is True
 
@@ -124,8 +83,9 @@ def test_two_workers_train_the_model_that_one_process_does(trained, weak, own_ex
     assert sum(rank["nodes"] for rank in report["ranks"]) == trained[1]["ranks"][0]["nodes"]
     np.testing.assert_allclose(report["losses"], trained[1]["losses"], rtol=1e-3)
     one, two = (Checkpoint.load(Layout(folder).checkpoint) for folder in (trained[0], own_example))
-    for name, weight in one.ranker.items():
-        np.testing.assert_allclose(two.ranker[name], weight, atol=1e-4)
+    for name in ("projection", "blend"):
+        ours, theirs = (getattr(model.question_encoder, name) for model in (one, two))
+        np.testing.assert_allclose(theirs, ours, atol=1e-3)
 
 
 def test_a_killed_run_resumes_to_the_same_model(trained, weak, own_example):
@@ -141,7 +101,7 @@ def test_a_killed_run_resumes_to_the_same_model(trained, weak, own_example):
 
 
 def test_a_model_that_is_no_better_is_not_kept(own_example, monkeypatch):
-    monkeypatch.setattr(pipeline, "TUNE_RATE", 0.3)
+    monkeypatch.setattr(fit_ranker, "BLEND_PRIOR", (0, -5))
     report = Wiki(own_example).train(steps=3)
     assert report.validation.after < report.validation.before
     assert not report.kept
@@ -151,15 +111,100 @@ def test_a_model_that_is_no_better_is_not_kept(own_example, monkeypatch):
 def test_a_loss_that_is_not_finite_leaves_the_current_model(trained, tmp_path, monkeypatch):
     layout = Layout(shutil.copytree(trained[0], tmp_path / "vault"))
     before = layout.checkpoint.read_bytes()
-    monkeypatch.setattr(fit_ranker, "OWN_WEIGHT", torch.nan)
+    monkeypatch.setattr(fit_question_encoder, "DRIFT_WEIGHT", torch.nan)
     with pytest.raises(WikimemError, match="not finite"):
         Wiki(layout.root).train(steps=2)
     assert layout.checkpoint.read_bytes() == before
 
 
-def test_the_users_questions_join_the_made_ones(trained, own_example):
-    report = Wiki(own_example).train(questions=EXAMPLES / "questions.jsonl", steps=1)
-    assert report.validation.questions > trained[1]["validation"]["questions"]
+@pytest.fixture(scope="module")
+def jargon(tmp_path_factory):
+    """Questions that call three pages by nicknames which no note has."""
+    frames = ["what is {}", "tell me about {}", "{} details", "notes on {}", "explain {} to me"]
+    frames += ["where can I read about {}", "find {}", "{}, please", "show {}", "look up {}"]
+    rows = ({"question": f.format(n), "gold": [p]} for n, p in NICKNAMES.items() for f in frames)
+    file = tmp_path_factory.mktemp("jargon") / "questions.jsonl"
+    file.write_text("\n".join(map(json.dumps, rows)))
+    return file
+
+
+@pytest.fixture(scope="module")
+def taught(example, jargon, tmp_path_factory):
+    folder = shutil.copytree(example, tmp_path_factory.mktemp("taught") / "vault")
+    return folder, run_json("train", "--vault", folder, "--questions", jargon, "--steps", 20)
+
+
+def found_by_nickname(folder):
+    with Wiki(folder) as wiki:
+        answers = {n: wiki.ask(f"news of {n}?", k=3, verbatim=True) for n in NICKNAMES}
+    return sum(NICKNAMES[n] in [r.path for r in answer.results] for n, answer in answers.items())
+
+
+def test_the_users_words_are_learned_and_serve_in_new_questions(example, trained, taught):
+    folder, report = taught
+    assert report["kept"]
+    assert report["validation"]["questions"] == trained[1]["validation"]["questions"] + 30
+    assert found_by_nickname(example) < found_by_nickname(folder) == len(NICKNAMES)
+
+
+def test_two_workers_learn_from_questions_as_one_process_does(taught, jargon, own_example):
+    options = "--questions", jargon, "--steps", 20, "--workers", 2
+    report = run_json("train", "--vault", own_example, *options)
+    np.testing.assert_allclose(report["losses"], taught[1]["losses"], rtol=0.02)
+
+
+def test_questions_that_the_current_model_has_seen_do_not_judge_it(
+    trained, taught, jargon, tmp_path, caplog
+):
+    with Wiki(shutil.copytree(taught[0], tmp_path / "vault")) as wiki:
+        again = wiki.train(questions=jargon, steps=1)
+        assert again.validation.questions == trained[1]["validation"]["questions"]
+        assert "lacks" not in caplog.text
+        wiki.train(steps=1)
+        assert "lacks 30 of the questions" in caplog.text
+
+
+def test_feedback_is_learned_from_until_a_purge_which_names_the_model(trained, weak, own_example):
+    secret = "The gate code of the workshop is zq83417."
+    memory_id = run_json("remember", secret, "--vault", own_example)["id"]
+    for question in ("what does zq83417 open", "who designs pumps"):
+        options = "--question", question, "--good", "people/Mira Holt.md"
+        run("feedback", "--vault", own_example, *options)
+    train = "train", "--vault", own_example, "--steps", 1, "--checkpoint", weak
+    assert "feedback to learn from: 2" in run(*train).stderr
+    purged = run("forget", memory_id, "--purge", "--vault", own_example).stdout
+    assert ".wikimem/model.safetensors" in purged
+    assert not [f for f in own_example.rglob("*") if f.is_file() and b"zq83417" in f.read_bytes()]
+    assert "feedback to learn from: 1" in run(*train).stderr
+
+
+def test_the_llm_writes_questions_only_when_asked_and_once_for_each_note(own_example, llm):
+    llm.reply = lambda request: {"questions": [f"What about {request.data['title']}?"]}
+    with Wiki(own_example) as wiki:
+        wiki.memory.remember("The gate code of the workshop is zq83417.")
+        plain = wiki.train(steps=1)
+        assert not llm.requests
+        assert wiki.train(steps=1, generate=True).losses != plain.losses
+        write_vault(own_example, {"Kiln.md": "The kiln is fired on Fridays."})
+        wiki.train(steps=1, generate=True)
+    titles = [request.data["title"] for request in llm.requests]
+    assert len(titles) == len(list((EXAMPLES / "vault").rglob("*.md"))) + 1
+    assert titles[-1] == "Kiln"
+    assert "zq83417" not in str(llm.requests)
+
+
+def test_notes_with_no_links_or_headings_leave_the_current_model(tmp_path):
+    crops = [f"crop {letter}" for letter in "ABCDEFGHIJKL"]
+    sentences = "The {} is sown in rows when the soil is warm. We weed the {} twice in early June. "
+    sentences += "Birds take some of the {} in every year. The {} is dried in the big barn."
+    run("index", write_vault(tmp_path, {f"{c}.md": sentences.replace("{}", c) for c in crops}))
+    assert "the current model stays" in run("train", "--vault", tmp_path, "--steps", 2).stdout
+
+
+def test_bfloat16_scores_give_nearly_the_same_losses(trained, weak, own_example, monkeypatch):
+    monkeypatch.setattr(fit_question_encoder, "_score_type", lambda _: torch.bfloat16)
+    report = Wiki(own_example, checkpoint=weak).train(steps=STEPS)
+    np.testing.assert_allclose(report.losses, trained[1]["losses"], rtol=0.05)
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,10 @@ def train(
     questions: Annotated[
         str | None, typer.Option(metavar="FILE", help=f"Your own questions too. {_QUESTIONS_HELP}.")
     ] = None,
+    generate: Annotated[
+        bool,
+        typer.Option("--generate", help="Have your LLM write questions: one call for each note."),
+    ] = False,
     steps: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="At most this many steps a phase.")
     ] = None,
@@ -91,8 +95,8 @@ def train(
 ) -> None:
     """Adapt the model to a vault. Needs no labels.
 
-    Makes questions from the notes, fits the wiki encoder and tunes the ranker. The result is kept
-    only if it beats the current model on questions set aside.
+    Learns the vault's words from its links, headings and sentences, and from your feedback. The
+    result is kept only if it beats the current model on some of those that are set aside.
 
     \b
     wikimem train --vault ./notes
@@ -101,7 +105,13 @@ def train(
         raise typer.BadParameter("Give --gpus or --workers, not both.")
     with opened(vault, checkpoint) as wiki:
         report = wiki.train(
-            questions=questions, steps=steps, seed=seed, resume=resume, workers=workers, gpus=gpus
+            questions=questions,
+            generate=generate,
+            steps=steps,
+            seed=seed,
+            resume=resume,
+            workers=workers,
+            gpus=gpus,
         )
     if report is None:
         return

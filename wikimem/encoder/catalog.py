@@ -20,6 +20,11 @@ _BUILT_IN = {
     for name in (ENGLISH, MULTILINGUAL)
     for spelling in (name, _PUBLISHER + name)
 } | {_ENGLISH_ONNX.lower(): ENGLISH}
+_PINNED = {
+    ENGLISH: (_ENGLISH_ONNX, "751bff37182d3f1213fa05d7196b954e230abad9"),
+    MULTILINGUAL: (_PUBLISHER + MULTILINGUAL, "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"),
+}
+"""Repositories and commits. A trained model fits only the very weights that it was trained on."""
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 # ONNX Runtime's official builds report to Microsoft unless this is set before they are imported.
@@ -74,5 +79,4 @@ def load_encoder(name: str, *, fetch: bool) -> "Encoder":
 def _download(name: str) -> Path:
     from wikimem.encoder.convert import download
 
-    repositories = {ENGLISH: _ENGLISH_ONNX, MULTILINGUAL: _PUBLISHER + MULTILINGUAL}
-    return download(repositories.get(name, name), built_in=name in repositories)
+    return download(*_PINNED.get(name, (name, None)))

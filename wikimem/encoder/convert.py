@@ -122,16 +122,19 @@ def _digest(weights: Path, usage: Usage) -> str:
     return digest.hexdigest()
 
 
-def download(repository: str, *, built_in: bool) -> Path:
-    """Fetch the settings and one file of weights, and return the folder that holds them."""
+def download(repository: str, revision: str | None) -> Path:
+    """Fetch the settings and one file of weights, and return the folder that holds them.
+
+    Only a built-in model has a `revision`.
+    """
     try:
         # Downloads retry for a long while, so one request first finds out if the hub is there.
-        info = HfApi().model_info(repository, timeout=_HUB_TIMEOUT_SECONDS)
+        info = HfApi().model_info(repository, revision=revision, timeout=_HUB_TIMEOUT_SECONDS)
     except Exception as error:  # Its HTTP library, and so these types, differ between versions.
-        if folder := _already_downloaded(repository):
+        if folder := _already_downloaded(repository, revision):
             return folder
         # A built-in model exists, so a refusal of one comes from a proxy or a partial mirror.
-        if not built_in and (isinstance(error, HFValidationError) or _status(error) in _REFUSALS):
+        if not revision and (isinstance(error, HFValidationError) or _status(error) in _REFUSALS):
             raise WikimemError(
                 f"There is no encoder {repository}: it is not a folder, nor a model on Hugging "
                 "Face that you can read. Check the spelling."
@@ -140,27 +143,27 @@ def download(repository: str, *, built_in: bool) -> Path:
 
     files = {sibling.rfilename for sibling in info.siblings or ()}
     log.info("Downloading the encoder %s. This happens once.", repository)
-    fetched = [_fetch(repository, name) for name in SETTINGS_FILES if name in files]
+    fetched = [_fetch(repository, revision, name) for name in SETTINGS_FILES if name in files]
     # Without config.json, which comes first, `choose_weights` refuses before it reads anything.
     folder = fetched[0].parent if fetched else Path()
     weights = choose_weights(folder, files.__contains__)
     if f"{weights}_data" in files:
-        _fetch(repository, f"{weights}_data")
-    _fetch(repository, weights)
+        _fetch(repository, revision, f"{weights}_data")
+    _fetch(repository, revision, weights)
     return folder
 
 
-def _fetch(repository: str, name: str) -> Path:
+def _fetch(repository: str, revision: str | None, name: str) -> Path:
     try:
-        return Path(hf_hub_download(repository, name))
+        return Path(hf_hub_download(repository, name, revision=revision))
     except Exception as error:
         raise _unavailable(repository, error) from error
 
 
-def _already_downloaded(repository: str) -> Path | None:
+def _already_downloaded(repository: str, revision: str | None) -> Path | None:
     """Find the model in Hugging Face's cache. Weights are fetched last, so they imply the rest."""
     for name in (SAFETENSORS, *ONNX_FILES):
-        if isinstance(path := try_to_load_from_cache(repository, name), str):
+        if isinstance(path := try_to_load_from_cache(repository, name, revision=revision), str):
             return Path(path).parents[name.count("/")]
     return None
 

@@ -21,8 +21,8 @@ MAX_GAIN = 4.0
 MAX_TURN = 0.25
 """The tangent of the largest angle between a passage's state and T(d), 14 degrees.
 
-Unbounded, synthetic questions drive it to over twice that, which loses recall on questions written
-in full.
+Unbounded, texts that copy their page drive it to over twice that, which loses recall on real
+questions.
 """
 
 MARGIN = 0.5

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from wikimem.graph.edges import LINK, MARKED, OWN, PAGE, SUBJECT, TAG, WHOLE
 from wikimem.graph.passage_parts import FIRST_SENTENCE, HEADING, PARTS, TITLE
-from wikimem.retrieve.arrays import Floats, Ints, Records, columns, lookup, places, ranges
+from wikimem.retrieve.arrays import Floats, Ints, Records, Scores, columns, lookup, places, ranges
 from wikimem.retrieve.coverage import Coverage, coverage
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.page_features import adjacent_terms, page_features
@@ -55,10 +55,12 @@ class Subgraph:
     inputs: Inputs
 
 
-def build_subgraph(matches: Matches, states: States | None, pull: Pull | None = None) -> Subgraph:
+def build_subgraph(
+    matches: Matches, states: States | None, pull: Pull | None = None, tuned: Scores | None = None
+) -> Subgraph:
     """Find a question's neighbourhood and compute the features of its nodes and edges."""
     graph = Adjacency(matches.index)
-    near = neighbourhood(matches, graph, pull)
+    near = neighbourhood(matches, graph, pull, tuned)
     passages = near.passages
     node, refs = graph.refs(passages)
     joined = pairs(matches, graph, near, node, refs)

@@ -8,11 +8,11 @@ import numpy as np
 from wikimem.results import Excerpt, Method, Result, Step
 from wikimem.retrieve.arrays import Ints, Scores, places, ranges, top
 from wikimem.retrieve.exact_match import ExactMatch, showing
-from wikimem.retrieve.features import build_subgraph
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.ranker import Ranker
 from wikimem.retrieve.rescoring import Candidates, Guide
 from wikimem.retrieve.routes import Hop, Routes, step
+from wikimem.retrieve.tuning import blended, tuned_subgraph
 from wikimem.store.checkpoint import Checkpoint
 from wikimem.store.entries import StoredEntry, entries
 from wikimem.store.snapshot import Snapshot, StoredPassage
@@ -52,13 +52,13 @@ class Scorer:
     """Scores passages with one checkpoint of the graph model."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._states, self._ranker = checkpoint.states, Ranker(checkpoint.ranker)
+        self._checkpoint, self._ranker = checkpoint, Ranker(checkpoint.ranker)
 
     def candidates(self, matches: Matches, guide: Guide | None = None) -> Candidates:
         """Run the ranker on the question's subgraph. There are none if nothing matches."""
         if matches.prior.max() < _NO_MATCH:
             return Candidates(np.zeros(0, np.int64), np.zeros(0), lambda _: ())
-        graph = build_subgraph(matches, self._states, None if guide is None else guide.pull)
+        graph, shares = tuned_subgraph(matches, self._checkpoint, guide.pull if guide else None)
         ranking = self._ranker(graph.inputs)
         pages = matches.index.pages.of[graph.passages].astype(np.int64)
         routes = Routes(graph, ranking, self._ranker.without_edges(graph.inputs), pages)
@@ -68,6 +68,8 @@ class Scorer:
             return routes.to(nodes[passage]) if passage in nodes else ()
 
         odds = ranking.scores.astype(np.float64)
+        if (tuned := self._checkpoint.question_encoder) is not None:
+            odds = blended(matches.index, graph.passages, odds, shares @ tuned.blend)
         is_empty = matches.index.arrays.rows["text_length"][graph.passages] == 0
         odds[is_empty] = _EMPTY_NOTE - np.logaddexp(0, -odds[is_empty])
         return Candidates(graph.passages, odds, route)

@@ -170,10 +170,14 @@ class _Frontier:
     """The question's terms that the way to each passage holds, its own included."""
 
 
-def neighbourhood(matches: Matches, graph: Adjacency, pull: Pull | None = None) -> Neighbourhood:
-    """Gather the passages that a question could need."""
+def neighbourhood(
+    matches: Matches, graph: Adjacency, pull: Pull | None = None, tuned: Scores | None = None
+) -> Neighbourhood:
+    """Gather the passages that a question could need. `tuned` has a tuned encoder's cosines."""
     prior = matches.prior
     seeds = _seeds(matches)
+    if tuned is not None:
+        seeds = _with_closest(matches, seeds, tuned)
     starts = seeds[places(matches.index.pages.of[seeds].astype(np.int64)) < 2][: HOPS[0][0]]
     frontier = _Frontier(starts, prior[starts] / prior[seeds[0]], matches.lexical.held[starts])
     nodes, sources = _with_allowed(matches, seeds), starts
@@ -201,7 +205,12 @@ def _seeds(matches: Matches) -> Ints:
     seeds = best[allowed & (allowed.cumsum() <= SEEDS) | leads & (leads.cumsum() <= SEED_PAGES)]
     if matches.question.vector is None:
         return np.asarray(seeds, np.int64)
-    alike = top(matches.ranked(matches.cosine), 4 * SEEDS_BY_SENSE)
+    return _with_closest(matches, seeds, matches.cosine)
+
+
+def _with_closest(matches: Matches, seeds: Ints, cosines: Scores) -> Ints:
+    """Add the best passage of each of the closest pages."""
+    alike = top(matches.ranked(cosines), 4 * SEEDS_BY_SENSE)
     alike = alike[matches.index.alive[alike]]
     alike = alike[places(matches.index.pages.of[alike].astype(np.int64)) == 0][:SEEDS_BY_SENSE]
     return np.concatenate([seeds, alike[~_among(alike, seeds)]])

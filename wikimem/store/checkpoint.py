@@ -1,9 +1,9 @@
-"""A model on disk: the ranker's weights and, after `train`, the states of a vault's passages."""
+"""A model on disk: the ranker's weights and, after `train`, what it learned of one vault."""
 
 import json
 import mmap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,8 @@ from wikimem.store.feature_names import EDGE_FEATURES, FIRST_RELEASE, NODE_FEATU
 from wikimem.store.layout import write_atomically
 
 FORMAT = "wikimem-checkpoint"
-VERSION = 1
+VERSION = 2
+"""Format 1 is the same, but never has a tuned question encoder."""
 
 SHIPPED = Path(__file__).parent.parent / "shipped" / "ranker.safetensors"
 
@@ -28,6 +29,7 @@ _FIRST_LAYERS = {
     "ranker.edges.0.weight": ("edge_features", EDGE_FEATURES, FIRST_RELEASE[1]),
 }
 """The weights with a column a feature: the metadata that names them, today's names, the default."""
+_QUESTION = "question."
 _STATES = ("digests", "corrections", "scales")
 _TYPES = {"F32": "<f4", "I64": "<i8", "I8": "i1"}
 _ADVICE = "Name another with --checkpoint, or delete it and run `wikimem train` again."
@@ -59,6 +61,26 @@ class States:
 
 
 @dataclass(frozen=True, slots=True)
+class QuestionEncoder:
+    """The tuned T(q), as a delta on the vector of the encoder that `States` names.
+
+    `retrieve/tuning.py` has the equations.
+    """
+
+    projection: NDArray[np.float32]
+    """[width, width]"""
+    terms: NDArray[np.int64]
+    """[terms]: the hashes of the terms that have a vector, sorted."""
+    term_vectors: NDArray[np.int8]
+    """[terms, width], each to be multiplied by its scale."""
+    term_scales: NDArray[np.float32]
+    blend: NDArray[np.float32]
+    """[2]: the weights of a page's log share by the base encoder, and by this one."""
+    taught: NDArray[np.int64]
+    """The hashes of the labelled questions that it was trained on, which can no longer judge it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Checkpoint:
     """One safetensors file. Without states, it serves any vault and any encoder.
 
@@ -67,6 +89,8 @@ class Checkpoint:
 
     ranker: Mapping[str, NDArray[np.float32]]
     states: States | None = None
+    question_encoder: QuestionEncoder | None = None
+    """Only beside `states`."""
 
     def save(self, path: Path) -> None:
         """Write the file, all or nothing."""
@@ -76,6 +100,8 @@ class Checkpoint:
         if (states := self.states) is not None:
             tensors |= {name: getattr(states, name) for name in _STATES}
             metadata["encoder"] = states.encoder
+        if (tuned := self.question_encoder) is not None:
+            tensors |= {_QUESTION + each.name: getattr(tuned, each.name) for each in fields(tuned)}
         write_atomically(path, save(tensors, metadata))
 
     @classmethod
@@ -89,10 +115,10 @@ class Checkpoint:
             raise WikimemError(f"Cannot read the checkpoint {path} ({error}). {_ADVICE}") from error
         if metadata.get("format") != FORMAT:
             raise WikimemError(f"{path} is not a wikimem checkpoint. {_ADVICE}")
-        if (version := metadata.get("version")) != str(VERSION):
+        if (version := metadata.get("version", "")) not in map(str, range(1, VERSION + 1)):
             raise WikimemError(
-                f"The checkpoint {path} has format {version}, and this wikimem reads format "
-                f"{VERSION}. Upgrade wikimem."
+                f"The checkpoint {path} has format {version}, and this wikimem reads formats up "
+                f"to {VERSION}. Upgrade wikimem."
             )
         for layer, (key, wanted, default) in _FIRST_LAYERS.items():
             stored = metadata.get(key, "").split() or default
@@ -106,10 +132,15 @@ class Checkpoint:
             tensors[layer] = _arranged(tensors[layer], stored, list(wanted))
         if path != SHIPPED and not _is_sound(tensors, "encoder" in metadata):
             raise WikimemError(f"The checkpoint {path} is damaged. {_ADVICE}")
-        ranker = {k.removeprefix(_RANKER): v for k, v in tensors.items() if k.startswith(_RANKER)}
         if "encoder" not in metadata:
-            return cls(ranker)
-        return cls(ranker, States(metadata["encoder"], *(tensors[name] for name in _STATES)))
+            return cls(_under(_RANKER, tensors))
+        states = States(metadata["encoder"], *(tensors[name] for name in _STATES))
+        tuned = _under(_QUESTION, tensors)
+        return cls(_under(_RANKER, tensors), states, QuestionEncoder(**tuned) if tuned else None)
+
+
+def _under(prefix: str, tensors: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
 
 
 def _map(path: Path) -> tuple[dict[str, str], dict[str, NDArray[Any]]]:
@@ -138,7 +169,9 @@ def _is_sound(tensors: Mapping[str, NDArray[Any]], has_states: bool) -> bool:
     wanted = {_RANKER + name: weight for name, weight in Checkpoint.load(SHIPPED).ranker.items()}
     if not any(name.startswith(_BLOCKS) for name in tensors):
         wanted = {name: weight for name, weight in wanted.items() if not name.startswith(_BLOCKS)}
-    if tensors.keys() != wanted.keys() | set(_STATES if has_states else ()):
+    tuned = _under(_QUESTION, tensors)
+    others = {*_STATES, *(_QUESTION + name for name in tuned)} if has_states else set()
+    if tensors.keys() != wanted.keys() | others:
         return False
     if has_states:
         digests, corrections, scales = (tensors[name] for name in _STATES)
@@ -146,7 +179,24 @@ def _is_sound(tensors: Mapping[str, NDArray[Any]], has_states: bool) -> bool:
             corrections.ndim == 2 and (0,) < digests.shape == scales.shape == corrections.shape[:1]
         ):
             return False
+        if tuned and not _is_sound_encoder(tuned, corrections.shape[1]):
+            return False
     return all(
         tensors[name].shape == weight.shape and np.isfinite(tensors[name]).all()
         for name, weight in wanted.items()
+    )
+
+
+def _is_sound_encoder(tensors: Mapping[str, NDArray[Any]], width: int) -> bool:
+    terms, taught = (np.size(tensors.get(name, ())) for name in ("terms", "taught"))
+    shapes = {
+        "projection": (width, width),
+        "terms": (terms,),
+        "term_vectors": (terms, width),
+        "term_scales": (terms,),
+        "blend": (2,),
+        "taught": (taught,),
+    }
+    return {name: tensor.shape for name, tensor in tensors.items()} == shapes and all(
+        np.isfinite(tensors[name]).all() for name in ("projection", "term_scales", "blend")
     )

@@ -69,6 +69,11 @@ class Layout:
         return self.cache / "learned.sqlite"
 
     @property
+    def generated(self) -> Path:
+        """The questions that `train --generate` got from an LLM."""
+        return self.cache / "generated.jsonl"
+
+    @property
     def training(self) -> Path:
         """The state of an unfinished `train`."""
         return self.cache / "training"

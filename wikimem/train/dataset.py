@@ -1,117 +1,190 @@
-"""The training data: the graph as arrays, encoded questions, and the ranker's cases. No torch."""
+"""The training data: the graph as arrays, and pairs that are split and encoded. No torch."""
 
 import zlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from random import Random
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wikimem.encoder.encoding import Encoder, quantise
+from wikimem.config import cores
+from wikimem.encoder.encoding import Encoder, Encoding, quantise
 from wikimem.errors import WikimemError
 from wikimem.progress import Progress
-from wikimem.retrieve.arrays import Floats, Ints
+from wikimem.retrieve.arrays import Floats, Ints, Mask
 from wikimem.retrieve.dense import cosines
-from wikimem.retrieve.evaluation import Labelled, ndcg
-from wikimem.retrieve.features import Inputs, build_subgraph
-from wikimem.retrieve.matches import Matches
-from wikimem.retrieve.question import Question, check_length
-from wikimem.retrieve.ranker import Ranker
+from wikimem.retrieve.question import Question
+from wikimem.retrieve.tuning import text_hashes
 from wikimem.retrieve.whole_graph import DESCRIBES, RELATIONS, WholeGraph
-from wikimem.store.checkpoint import States
+from wikimem.store.entries import entries
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.folding import fold_width
 from wikimem.train.job import QuestionPairs, WikiGraph
-from wikimem.train.synthetic import Synthesiser
+from wikimem.train.pairs import SHARES, Pair, written_pairs
+
+FOLDS = 4
+"""The user's questions are dealt into this many folds, for cross-validation."""
 
 _MIN_PAGES = 10
-_MIN_QUESTIONS = 40
-"""With fewer pages or questions, validation could not tell a better model from a worse."""
+_MIN_PAIRS = 40
+"""With fewer pages or pairs, the judge could not tell a better model from a worse."""
 
-_QUESTIONS_PER_PAGE = 6
-_MAX_QUESTIONS = 2000
-"""Synthetic questions grow with the number of pages, up to this."""
-_VALIDATE_ONE_IN = 4
-"""One question in this many is held out for validation."""
+_PAIR_LIMITS = (6000, 100_000)
+"""Training takes as many pairs as there are passages, within these limits."""
+
+_HOLD_OUT_ONE_IN = 8
+"""The encoders see no pair of one passage in this many."""
+_MAX_HELD_OUT = 600
+"""A third of these fit the blend, and the rest are the judge's."""
+_PAIR_WEIGHT = 1 / 8
+"""What a held-out pair counts for, beside one of the user's questions."""
+
+_FEWEST_USES = 2
+_MAX_TERMS = 20_000
+"""The commonest terms of the pairs get a vector, if this many pairs have them."""
+
+_ENCODED_AT_ONCE = 32
 
 
 @dataclass(frozen=True, slots=True)
-class EncodedQuestion:
-    """A question with its gold pages."""
+class Example:
+    """A pair, with its text encoded."""
 
+    pair: Pair
     question: Question
-    gold: tuple[str, ...]
-    passages: tuple[int, ...]
-    """The passages that it was made from. Empty for a question that the user wrote."""
+
+    @property
+    def fold(self) -> int | None:
+        """The fold of a user's question, the same in every run. None for other pairs."""
+        return zlib.crc32(_key(self.pair)) % FOLDS if self.pair.kind == "labelled" else None
+
+    @property
+    def weight(self) -> float:
+        """What it counts for in fitting the blend, and in judging."""
+        return 1 if self.pair.kind == "labelled" else _PAIR_WEIGHT
 
 
 @dataclass(frozen=True, slots=True)
 class Dataset:
-    """The graph, and the questions for training and for validation."""
+    """All that the ranks train on."""
 
-    graph: WikiGraph
-    pairs: QuestionPairs
-    digests: Ints
-    """[passages of the graph]: the digests by which a checkpoint keys their states."""
     encoder: str
-    training: Sequence[EncodedQuestion]
-    validation: Sequence[EncodedQuestion]
-
-
-@dataclass(frozen=True, slots=True)
-class Case:
-    """One example for the ranker: a question's subgraph with its labels."""
-
-    inputs: Inputs
-    pages: NDArray[np.int64]
-    """[nodes]: the gold pages are 0 to golds - 1, and other pages have higher numbers."""
-    golds: int
-    """The number of gold pages, counting those outside the subgraph."""
-    meant: NDArray[np.bool_]
-    """[nodes]: true for the passages that the question was made from, if those are known."""
-    partial: NDArray[np.bool_]
-    """[nodes]: true on the pages that answer in part, if any are labelled so."""
-
-    @property
-    def is_trainable(self) -> bool:
-        """Whether the subgraph holds both a gold page and a wrong one, as the loss needs."""
-        return bool(self.pages.min() < self.golds <= self.pages.max())
+    graph: WikiGraph
+    wiki_pairs: QuestionPairs
+    is_note: Mask
+    """[passages of the graph]: false for memory, which gets no state and is no negative."""
+    digests: Ints
+    """[notes]: the digests by which a checkpoint keys those passages."""
+    paths: Sequence[str]
+    """[notes]: the page of each."""
+    training: Sequence[Example]
+    """The user's questions among them, of every fold."""
+    for_ranker: Sequence[Example]
+    """Held-out pairs, and the user's questions."""
+    for_judge: Sequence[Example]
+    """Other held-out pairs, and the user's questions."""
+    terms: Ints
+    """[terms]: the hashes of those that get a vector, sorted."""
+    term_centres: Floats
+    """[terms, width]: how the passages that hold each differ from the average one."""
 
 
 def build_dataset(
-    index: Snapshot,
-    encoder: Encoder,
-    user_questions: Sequence[Labelled],
-    seed: int,
-    progress: Progress,
+    index: Snapshot, encoder: Encoder, given: Sequence[Pair], seed: int, progress: Progress
 ) -> Dataset:
-    """Make questions from the vault, add the user's, and hold some out for validation."""
-    wanted = min(_QUESTIONS_PER_PAGE * index.page_count, _MAX_QUESTIONS)
-    examples = (
-        Synthesiser(index, encoder, seed).draw(wanted) if index.page_count >= _MIN_PAGES else []
-    )
-    if len(examples) < _MIN_QUESTIONS:
-        raise WikimemError(
-            f"This vault is too small to learn from: training needs {_MIN_PAGES} pages with a few "
-            "sentences each.\nThe current model stays, and needs no training."
-        )
-    sources = [(e.labelled, e.passages) for e in examples]
-    training: list[EncodedQuestion] = []
-    validation: list[EncodedQuestion] = []
-    for labelled, passages in [*sources, *((each, ()) for each in user_questions)]:
-        check_length(labelled.question)
-        [encoding] = encoder.encode([labelled.question], "question")
-        encoded = EncodedQuestion(Question.of(labelled.question, encoding), labelled.gold, passages)
-        # Split by page, so that a model which only memorises its questions gains nothing.
-        held_out = zlib.crc32(f"{seed} {labelled.gold[-1]}".encode()) % _VALIDATE_ONE_IN == 0
-        (validation if held_out else training).append(encoded)
-        progress(
-            "Making questions", len(training) + len(validation), len(sources) + len(user_questions)
-        )
-    if not (training and validation):
-        training, validation = [*training, *validation][1::2], [*training, *validation][::2]
+    """Find the vault's pairs, add the `given` questions, hold some pairs out and encode all."""
     graph, nodes = wiki_graph(index)
-    digests, pairs = index.arrays.rows["digest"][nodes], _question_pairs(index, nodes, training)
-    return Dataset(graph, pairs, digests, encoder.identity, training, validation)
+    is_note = ~np.isin(nodes, list(entries(index, nodes.tolist())))
+    rows, path_of = index.arrays.rows[nodes[is_note]], {i: path for i, path, _ in index.titles()}
+    paths = [path_of[page] for page in rows["page"].tolist()]
+    written, given = (_on_pages(pairs, set(paths)) for pairs in (written_pairs(index), given))
+    # The same passages are held out whatever the seed, so an earlier model has not seen them.
+    lot = min((pair.digest % _HOLD_OUT_ONE_IN for pair in written), default=0)
+    training, held_out = _split(written, lot, Counter(paths), seed)
+    if len(set(paths)) < _MIN_PAGES or len(written) < _MIN_PAIRS or not training:
+        raise WikimemError(
+            f"This vault is too small to learn from: training needs {_MIN_PAGES} notes with a few "
+            "sentences, links or headings each. Memory pages do not count.\n"
+            "The current model stays, and needs no training."
+        )
+    ranked = {*held_out, *(pair for pair in given if pair.kind == "labelled")}
+    examples = list(_encoded(encoder, [*training, *given, *held_out], ranked, progress))
+    taught, unseen = examples[: -len(held_out)], examples[-len(held_out) :]
+    labelled = [example for example in taught if example.fold is not None]
+    is_seen = np.zeros(len(index.alive), bool)
+    is_seen[nodes[is_note]] = rows["digest"] % _HOLD_OUT_ONE_IN != lot
+    return Dataset(
+        encoder.identity,
+        _without_edges_from(graph, np.flatnonzero(~is_seen[nodes])),
+        _wiki_pairs(index, nodes, taught),
+        is_note,
+        rows["digest"],
+        paths,
+        taught,
+        [*unseen[2::3], *labelled],
+        [*unseen[::3], *unseen[1::3], *labelled],
+        *_vocabulary(index, taught, is_seen),
+    )
+
+
+def _key(pair: Pair) -> bytes:
+    return pair.text.lower().encode(errors="replace")
+
+
+def _on_pages(pairs: Sequence[Pair], paths: set[str]) -> list[Pair]:
+    """Leave out the gold pages that are not among these, and the pairs that then have none."""
+    kept = (replace(pair, gold=tuple(p for p in pair.gold if p in paths)) for pair in pairs)
+    return list(dict.fromkeys(pair for pair in kept if pair.gold))
+
+
+def _split(
+    pairs: Sequence[Pair], lot: int, sizes: Counter[str], seed: int
+) -> tuple[list[Pair], list[Pair]]:
+    """Sample the pairs to train on, and the held-out ones. `sizes` counts each page's passages."""
+    wanted = int(np.clip(sizes.total(), *_PAIR_LIMITS))
+    held = [pair for pair in pairs if pair.digest % _HOLD_OUT_ONE_IN == lot]
+    # With its own passage hidden, a page of one passage cannot be found.
+    held = [pair for pair in held if pair.path not in pair.gold or sizes[pair.path] > 1] or held
+    held = _sampled(sorted(held, key=lambda pair: zlib.crc32(_key(pair))), _MAX_HELD_OUT)
+    texts = set(map(_key, held))
+    rest = [p for p in pairs if p.digest % _HOLD_OUT_ONE_IN != lot and _key(p) not in texts]
+    return _sampled(Random(seed).sample(rest, len(rest)), wanted), held
+
+
+def _sampled(pairs: Sequence[Pair], count: int) -> list[Pair]:
+    """Take the first of each kind, in its share. What one kind lacks, the others make up."""
+    taken: Counter[str] = Counter()
+
+    def turn(pair: Pair) -> float:
+        taken[pair.kind] += 1
+        return taken[pair.kind] / SHARES[pair.kind]
+
+    return sorted(pairs, key=turn)[:count]
+
+
+def _encoded(
+    encoder: Encoder, pairs: Sequence[Pair], ranked: set[Pair], progress: Progress
+) -> Iterator[Example]:
+    """Encode on every core. Word vectors would be most of the memory, so only `ranked` keep any."""
+
+    def example(pair: Pair, text: str, encoding: Encoding) -> Example:
+        bare = Encoding(encoding.vector, np.zeros((0, encoder.width), np.float32), ())
+        return Example(pair, Question.of(text, encoding if pair in ranked else bare))
+
+    def encode(start: int) -> list[Example]:
+        chunk = pairs[start : start + _ENCODED_AT_ONCE]
+        texts = [fold_width(pair.text) for pair in chunk]
+        return list(map(example, chunk, texts, encoder.encode(texts, "question")))
+
+    starts, pool = range(0, len(pairs), _ENCODED_AT_ONCE), ThreadPoolExecutor(cores())
+    try:
+        for start, examples in zip(starts, pool.map(encode, starts), strict=True):
+            progress("Encoding pairs", start + len(examples), len(pairs))
+            yield from examples
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def wiki_graph(index: Snapshot) -> tuple[WikiGraph, Ints]:
@@ -130,57 +203,47 @@ def wiki_graph(index: Snapshot) -> tuple[WikiGraph, Ints]:
     return graph, whole.passages
 
 
-def _question_pairs(
-    index: Snapshot, passages: Ints, questions: Sequence[EncodedQuestion]
-) -> QuestionPairs:
-    """Pair each question with its gold passages, as nodes of the graph."""
+def _without_edges_from(graph: WikiGraph, passages: Ints) -> WikiGraph:
+    """Keep these passages out of the states of others, where the judge would find their text."""
+    kept = ~np.isin(graph.source, passages)
+    return replace(
+        graph, source=graph.source[kept], target=graph.target[kept], relation=graph.relation[kept]
+    )
+
+
+def _wiki_pairs(index: Snapshot, passages: Ints, examples: Sequence[Example]) -> QuestionPairs:
+    """Pair each text with the closest passage of each gold page, as a node of the graph.
+
+    Its own passage does not count: from that, the wiki encoder would learn that T(d) is enough.
+    """
     node = np.zeros(len(index.alive), np.int32)
     node[passages] = np.arange(len(passages))
+    table, first = index.pages, {path: page for page, path, _ in index.titles()}
     vectors, gold = [], []
-    for encoded in questions:
-        vector = encoded.question.vector
+    for example in examples:
+        vector = example.question.vector
         assert vector is not None, "training has an encoder"
-        for passage in encoded.passages or _nearest_passages(index, encoded.gold, vector):
-            vectors.append(vector)
-            gold.append(node[passage])
-    return QuestionPairs(np.array(vectors, np.float32), np.array(gold, np.int32))
+        for page in map(first.__getitem__, example.pair.gold):
+            rows = np.arange(page, page + table.size[table.of[page]])
+            if len(rows := rows[index.arrays.rows["digest"][rows] != example.pair.digest]):
+                closest = cosines(quantise(vector), index.arrays.vectors[rows]).argmax()
+                vectors.append(vector)
+                gold.append(node[rows[closest]])
+    width = index.header.width
+    return QuestionPairs(np.array(vectors, np.float32).reshape(-1, width), np.array(gold, np.int32))
 
 
-def _nearest_passages(index: Snapshot, paths: Sequence[str], vector: Floats) -> list[int]:
-    """Label a user's question with each gold page's closest passage, as only pages are given."""
-    table, found = index.pages, []
-    for page in index.page_ids(paths):
-        rows = index.arrays.vectors[page : page + table.size[table.of[page]]]
-        found.append(page + int(cosines(quantise(vector), rows).argmax()))
-    return found
-
-
-def make_case(
-    index: Snapshot,
-    question: Question,
-    gold: Sequence[str],
-    states: States | None = None,
-    meant: Sequence[int] = (),
-    partial: Sequence[str] = (),
-) -> Case:
-    """Run retrieval up to the ranker, just as `ask` does. `gold` holds the paths of pages."""
-    graph = build_subgraph(Matches(index, question), states)
-    numbers = {page: number for number, page in enumerate(index.page_ids(gold))}
-    golds = len(numbers)
-    node_pages = index.arrays.rows["page"][graph.passages].tolist()
-    pages = [numbers.setdefault(page, len(numbers)) for page in node_pages]
-    # Edges are most of a case's memory, and thousands of cases are held at once.
-    inputs = replace(graph.inputs, edges=graph.inputs.edges.astype(np.float16))
-    labels = np.isin(graph.passages, meant), np.isin(node_pages, index.page_ids(partial))
-    return Case(inputs, np.array(pages), max(golds, 1), *labels)
-
-
-def case_ndcg(ranker: Ranker, case: Case) -> float:
-    """Give the ranker's nDCG@10 on one case."""
-    return ndcg(ranked_pages(ranker, case), range(case.golds))
-
-
-def ranked_pages(ranker: Ranker, case: Case) -> list[int]:
-    """Give a case's page numbers, the best first."""
-    order = (-ranker(case.inputs).scores).argsort(kind="stable")
-    return list(dict.fromkeys(case.pages[order].tolist()))
+def _vocabulary(index: Snapshot, examples: Sequence[Example], is_seen: Mask) -> tuple[Ints, Floats]:
+    """Choose the terms, and give each the centre of the passages that hold it, as its start."""
+    uses = Counter(term for example in examples for term in example.question.terms)
+    terms = [term for term, count in uses.most_common(_MAX_TERMS) if count >= _FEWEST_USES]
+    vectors = index.arrays.vectors.astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9
+    vectors -= vectors[is_seen].mean(0)
+    centres, postings = np.zeros((len(terms), vectors.shape[1]), np.float32), index.postings(terms)
+    for centre, term in zip(centres, terms, strict=True):
+        if term in postings:
+            rows = postings[term]["passage"][is_seen[postings[term]["passage"]]]
+            centre[:] = vectors[rows].sum(0) / (len(rows) + 2)  # Shrunk, for a rare term.
+    hashes = text_hashes(terms)
+    return np.sort(hashes), centres[hashes.argsort()]

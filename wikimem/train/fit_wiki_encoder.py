@@ -8,7 +8,6 @@ import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from wikimem.errors import WikimemError
 from wikimem.model.wiki_encoder import (
@@ -18,7 +17,6 @@ from wikimem.model.wiki_encoder import (
     info_nce,
     l_topo,
     l_var,
-    project_out,
 )
 from wikimem.train.distributed import World
 from wikimem.train.job import (
@@ -52,12 +50,12 @@ ALIGN_TEMPERATURE = 0.1
 QUESTION_TEMPERATURE = 0.05
 """The temperature that the text encoders were trained at."""
 
-ALIGN_STEPS = 300
+ALIGN_STEPS = 100
 ALIGN_RATE = 0.03
 """A lookup row is in few batches, so it must move far in each."""
-JOINT_STEPS = 80
+JOINT_STEPS = 30
 """Few, as each step walks the whole graph: a second or two for 250,000 edges."""
-JOINT_RATE = 0.01
+JOINT_RATE = 0.02
 LOOKUP_SCALE = 0.2
 """Lookup rows start small, so that a few steps outweigh their random start."""
 
@@ -130,7 +128,7 @@ def _data_fingerprint(
     graph: WikiGraph, pairs: QuestionPairs, settings: WikiSettings, world: World
 ) -> str:
     """Fingerprint the training data, having checked that every rank was given the same."""
-    switches = np.array([settings.variance_loss, settings.warm_start, settings.hidden_wording])
+    switches = np.array([settings.variance_loss, settings.warm_start])
     # Vectors are left out of the comparison: other processors round them a little differently.
     structure = fingerprint(
         graph.entity_keys, graph.source, graph.target, graph.relation, pairs.gold, switches
@@ -286,14 +284,10 @@ class Objective:
         batch = self.batches.questions(random)
         if not len(batch.questions):
             return h[:0].sum()
-        questions = self.world.tensor(batch.questions)
-        gold = self.batches.graph.vectors[batch.candidates[: len(questions)]]
-        gold_direction = normalize(project_out(self.world.tensor(gold).float(), self.common))
-        copied = (questions * gold_direction).sum(1, keepdim=True) * gold_direction
         columns, places = self.shard.find_owned(batch.candidates)
         same_page = batch.gold_pages[:, :, None] == batch.candidate_pages[columns]
         return self._contrast(
-            questions - self.settings.hidden_wording * copied,
+            self.world.tensor(batch.questions),
             self._states(h, self.shard.entity_text(logits[-2]), logits[-1], places),
             columns,
             self.world.tensor(same_page.any(axis=1)),

@@ -74,7 +74,7 @@ class QuestionPairs:
 
 @dataclass(frozen=True)
 class WikiSettings:
-    """How the wiki encoder is fitted."""
+    """How the model is fitted. The switches are for ablations."""
 
     seed: int = 0
     steps: int | None = None
@@ -83,12 +83,8 @@ class WikiSettings:
     """Without it, both phases take no step."""
     variance_loss: bool = True
     warm_start: bool = True
-    hidden_wording: float = 0.5
-    """The share of a question's component along its gold passage that the loss removes.
-
-    Synthetic questions copy their passage's words, so without this the model learns that T(d) is
-    enough.
-    """
+    question_encoder: bool = True
+    """Without it, T(q) stays the base encoder's."""
 
 
 @dataclass(frozen=True)
@@ -135,6 +131,11 @@ class SavedState:
 
     losses: NDArray[np.float32]
     tables: Mapping[str, NDArray[np.float32]]
+
+
+def stage_name(phase: str, without_fold: int | None) -> str:
+    """Name a phase, or its run without one fold of the user's questions."""
+    return phase if without_fold is None else f"{phase}-{without_fold + 1}"
 
 
 def one_cycle(peak: float) -> Schedule:

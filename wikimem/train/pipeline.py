@@ -1,112 +1,131 @@
-"""What each rank of `wikimem train` does: fit the wiki encoder, tune the ranker, validate."""
+"""What each rank of `wikimem train` does: fit both encoders, fit the ranker to them, and judge."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-import torch
 
 from wikimem.encoder.encoding import quantise
 from wikimem.model.torch_ranker import TorchRanker
 from wikimem.reports import RankFigures
-from wikimem.retrieve.arrays import Floats, Scores
+from wikimem.retrieve.arrays import Floats
 from wikimem.retrieve.ranker import Ranker
-from wikimem.store.checkpoint import Checkpoint, States
+from wikimem.store.checkpoint import Checkpoint, QuestionEncoder, States
 from wikimem.store.layout import Layout
 from wikimem.store.reader import snapshot_of
 from wikimem.store.snapshot import Snapshot
-from wikimem.train.dataset import Case, Dataset, EncodedQuestion, case_ndcg, make_case
+from wikimem.train.cases import Case, make_case
+from wikimem.train.dataset import Dataset, Example
 from wikimem.train.distributed import World
-from wikimem.train.fit_ranker import BATCH, fit_ranker
+from wikimem.train.fit_question_encoder import fit_question_encoder
+from wikimem.train.fit_ranker import BATCH, BLEND_RATE, BLEND_STEPS, fit_blend, fit_ranker
 from wikimem.train.fit_wiki_encoder import fit_wiki
-from wikimem.train.job import TrainingStage, WikiSettings, fingerprint, one_cycle
+from wikimem.train.job import (
+    QuestionPairs,
+    TrainingStage,
+    WikiSettings,
+    fingerprint,
+    one_cycle,
+    stage_name,
+)
+from wikimem.train.judge import without_source
 
-TUNE_STEPS = 100
-TUNE_RATE = 4e-5
-"""The ranker's learning rate on synthetic questions alone.
-
-Those must move it little: at 2e-4 it learned their style, and lost two to three points of recall on
-questions written in full.
-"""
-USER_RATE = 6e-4
-"""The rate rises from `TUNE_RATE` towards this with the share of the user's questions."""
-
-USER_WEIGHT = 8.0
-"""A question that the user wrote counts as this many synthetic ones, in tuning and validation."""
+TUNE_EPOCHS = 3
+TUNE_RATE = 5e-4
+"""The ranker's network learns from the user's questions alone: from pairs it learns their style."""
 
 
 @dataclass(frozen=True, slots=True)
 class TrainedModel:
-    """The trained model, and the validation nDCG of the old model and of the new."""
+    """The outcome of a run."""
 
-    checkpoint: Checkpoint
+    models: Mapping[int | None, Checkpoint]
+    """Under None, the one to keep. Under each fold, one that was trained without its questions."""
     losses: tuple[float, ...]
     ranks: tuple[RankFigures, ...]
-    before: float
-    after: float
 
 
 def run_pipeline(
-    world: World, layout: Layout, dataset: Dataset, current: Checkpoint, settings: WikiSettings
+    world: World, layout: Layout, dataset: Dataset, start: Checkpoint, settings: WikiSettings
 ) -> TrainedModel:
-    """Run all phases. Question i belongs to rank i modulo the number of ranks."""
-    fit = fit_wiki(dataset.graph, dataset.pairs, settings, world, layout.training)
-    states = _quantised_states(dataset, world.share(fit.states))
-    ranker = TorchRanker.from_weights(current.ranker)
-    steps = min(TUNE_STEPS, settings.steps or TUNE_STEPS)
-    subject = fingerprint(dataset.pairs.gold, dataset.digests, *current.ranker.values())
-    chances = _question_weights(dataset.training)
-    user_share = float(chances @ [not example.passages for example in dataset.training])
-    rate = one_cycle(TUNE_RATE + user_share * (USER_RATE - TUNE_RATE))
-    stage = TrainingStage("tune", steps, rate, settings.seed, subject, max_norm=1.0)
+    """Run all phases, from the ranker of `start`.
 
+    The ranker and the judge must meet each of the user's questions as they would a new one. So a
+    model is trained without each fold of them, besides the one that is kept.
+    """
+    folder, examples = layout.training, dataset.for_ranker
+    wiki = fit_wiki(dataset.graph, _agreed_pairs(dataset, world), settings, world, folder)
+    h_d, losses = world.share(wiki.states)[dataset.is_note], list(wiki.losses)
+    encoders: dict[int | None, QuestionEncoder] = {}
+    for fold in None, *sorted({each.fold for each in examples if each.fold is not None}):
+        encoders[fold], more = fit_question_encoder(dataset, h_d, fold, settings, world, folder)
+        losses += more
+
+    states = _quantised_states(dataset, h_d)
+    models = {fold: Checkpoint(start.ranker, states, each) for fold, each in encoders.items()}
     with snapshot_of(layout.root) as index:
-        cases: dict[int, Case] = {}
+        cases = dict(_cases(index, examples, models, world))
+    subject = fingerprint(dataset.wiki_pairs.gold, dataset.digests, *start.ranker.values())
+    steps = min(BLEND_STEPS, settings.steps or BLEND_STEPS)
+    stage = TrainingStage("blend", steps, one_cycle(BLEND_RATE), settings.seed, subject)
+    weighted = [(case, examples[number].weight) for number, case in cases.items()]
+    blend, more = fit_blend(Ranker(start.ranker), weighted, stage, world, folder)
+    losses += more
 
-        def batch_of(step: int) -> list[Case]:
-            drawn = stage.random(step).choice(len(chances), BATCH, p=chances).tolist()
-            mine = [number for number in drawn if number % world.size == world.rank]
-            for number in set(mine) - cases.keys():
-                example = dataset.training[number]
-                cases[number] = make_case(
-                    index, example.question, example.gold, states, example.passages
-                )
-            return [cases[number] for number in mine if cases[number].is_trainable]
+    for fold, encoder in encoders.items():
+        taught = [number for number, each in enumerate(examples) if each.fold not in (None, fold)]
+        ranker = TorchRanker.from_weights(start.ranker)
+        if len(taught) >= BATCH:
+            steps = TUNE_EPOCHS * len(taught) // BATCH
+            stage = replace(
+                stage,
+                name=stage_name("tune", fold),
+                steps=min(steps, settings.steps or steps),
+                rate=one_cycle(TUNE_RATE),
+                max_norm=1.0,
+            )
+            batch_of = partial(_batch, stage, taught, cases)
+            losses += fit_ranker(ranker, batch_of, stage, world, folder, blend)
+        models[fold] = Checkpoint(ranker.weights(), states, replace(encoder, blend=blend))
+    return TrainedModel(models, tuple(losses), wiki.ranks)
 
-        losses = fit_ranker(ranker, batch_of, stage, world, layout.training)
-        trained = Checkpoint(ranker.weights(), states)
-        before, after = _validate(index, dataset.validation, (current, trained), world)
-    return TrainedModel(trained, (*fit.losses, *losses), fit.ranks, before, after)
+
+def _agreed_pairs(dataset: Dataset, world: World) -> QuestionPairs:
+    """Take rank 0's choice among a page's passages, which another processor's rounding can tip."""
+    own, first = dataset.wiki_pairs.gold, world.share(dataset.wiki_pairs.gold)
+    pages = np.unique(dataset.paths, return_inverse=True)[1][dataset.is_note.cumsum() - 1]
+    is_alike = np.array_equal(pages.take(own, mode="clip"), pages.take(first, mode="clip"))
+    return replace(dataset.wiki_pairs, gold=first if is_alike else own)
+
+
+def _cases(
+    index: Snapshot,
+    examples: Sequence[Example],
+    models: Mapping[int | None, Checkpoint],
+    world: World,
+) -> Iterator[tuple[int, Case]]:
+    """Yield this rank's cases by number. Example i belongs to rank i modulo the number of ranks."""
+    for number in range(world.rank, len(examples), world.size):
+        example = examples[number]
+        view = without_source(index, example.pair)
+        case = make_case(view, example.question, example.pair.gold, models[example.fold])
+        if case.is_trainable:
+            yield number, case
+        world.progress("rank", min(number + world.size, len(examples)), len(examples))
+
+
+def _batch(
+    stage: TrainingStage, numbers: Sequence[int], cases: Mapping[int, Case], step: int
+) -> list[Case]:
+    drawn = stage.random(step).choice(numbers, BATCH, replace=False).tolist()
+    return [cases[number] for number in drawn if number in cases]
 
 
 def _quantised_states(dataset: Dataset, states: Floats) -> States:
     """Give the passage states as a checkpoint holds them: int8 differences from T(d), by digest."""
-    text = dataset.graph.vectors.astype(np.float32)
+    text = dataset.graph.vectors[dataset.is_note].astype(np.float32)
     text /= np.maximum(np.linalg.norm(text, axis=1, keepdims=True), 1e-9)
     digests, first = np.unique(dataset.digests, return_index=True)
     corrections = (states - text)[first]
     return States(dataset.encoder, digests, quantise(corrections), np.abs(corrections).max(1) / 127)
-
-
-def _validate(
-    index: Snapshot,
-    questions: Sequence[EncodedQuestion],
-    models: Sequence[Checkpoint],
-    world: World,
-) -> list[float]:
-    """Give each model's nDCG, in percent, by the code that `ask` runs."""
-    rankers = [Ranker(model.ranker) for model in models]
-    weights, totals = _question_weights(questions), np.zeros(len(models))
-    for number in range(world.rank, len(questions), world.size):
-        example = questions[number]
-        for place, (model, ranker) in enumerate(zip(models, rankers, strict=True)):
-            case = make_case(index, example.question, example.gold, model.states)
-            totals[place] += 100 * weights[number] * case_ndcg(ranker, case)
-        world.progress("judge", number, len(questions))
-    world.progress("judge", len(questions), len(questions))
-    return list(world.add_up(torch.tensor(totals, device=world.device)).tolist())
-
-
-def _question_weights(questions: Sequence[EncodedQuestion]) -> Scores:
-    weights = np.array([1.0 if example.passages else USER_WEIGHT for example in questions])
-    return np.asarray(weights / float(weights.sum()), np.float64)

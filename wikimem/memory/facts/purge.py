@@ -302,6 +302,7 @@ def _erase_leftovers(engine: Engine, folder: str, ids: Collection[str]) -> Itera
     layout = engine.layout
     erase_recalls(engine, ids)
     layout.learned.unlink(missing_ok=True)
+    layout.generated.unlink(missing_ok=True)
     for top in (layout.home, layout.root / folder):
         for parent, _, files in os.walk(top):
             for name in files if Path(parent) != layout.cache else ():
@@ -323,6 +324,11 @@ def _out_of_reach(engine: Engine, ids: Collection[str]) -> Iterator[str]:
     """Name the places beyond wikimem's files that may still hold the text."""
     for folder in adapters_holding(engine.layout, ids):
         yield f"The adapter {folder} learned it. Run `wikimem internalize` again, or delete it."
+    if (model := engine.layout.checkpoint).exists():
+        yield (
+            f"The trained model {model.relative_to(engine.root).as_posix()} may have learned from "
+            "it. Delete it, and run `wikimem train` again."
+        )
     if any((folder / ".git").exists() for folder in (engine.root, *engine.root.parents)):
         yield "The git history holds whatever was committed."
     yield "Backups, sync services and any LLM that it was sent to keep their own copies."
