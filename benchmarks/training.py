@@ -42,6 +42,7 @@ FOLDER = Path("build/training")
 SEEDS = (0, 1, 2)
 SITES = PEOPLE[:3]
 HALVED = ("ray-docs", "scifact", "stard-zh")
+QUICK_HALVED = ("ray-docs", "stard-zh")
 
 NO_LABELS, HALF, LATER = "no labels", "half of the questions", "pages written later"
 ABLATIONS = {
@@ -97,7 +98,7 @@ def plan() -> Iterator[tuple[str, str, int]]:
         yield from ((name, HALF, seed) for seed in SEEDS if name in HALVED)
         yield from ((name, LATER, seed) for seed in SEEDS if name in SITES)
         yield from ((name, variant, 0) for variant in ABLATIONS if name in SITES)
-        yield from [(name, HALF_ABLATED, 0)] * (name in HALVED)
+        yield from [(name, HALF_ABLATED, 0)] * (name in QUICK_HALVED)
 
 
 @cache
@@ -185,7 +186,7 @@ def report(runs: Sequence[Run]) -> None:
             if group
         ),
     )
-    for names, variants in (SITES, (NO_LABELS, *ABLATIONS)), (HALVED, (HALF, HALF_ABLATED)):
+    for names, variants in (SITES, (NO_LABELS, *ABLATIONS)), (QUICK_HALVED, (HALF, HALF_ABLATED)):
         rows = ([v, *(r.gain for n in names for r in of(v, n) if r.seed == 0)] for v in variants)
         print_table(["gain with seed 0", *names], rows)
     judged = [run for run in runs if run.variant != LATER and run.name in (*PEOPLE, *HALVED)]

@@ -25,6 +25,9 @@ _BAR_DELAY = 0.4
 _TRAINING_STAGES = {
     "align": "Aligning entities",
     "propagate": "Fitting the wiki encoder",
+    "questions": "Tuning the question encoder",
+    "rank": "Ranking held-out pairs",
+    "blend": "Fitting the blend",
     "tune": "Tuning the ranker",
     "judge": "Judging the model",
 }
@@ -137,6 +140,8 @@ class _Bar:
             redirect_stdout=False,
             refresh_per_second=4,
         )
-        label = _TRAINING_STAGES.get(self._stage, self._stage)
+        phase, _, fold = self._stage.partition("-")
+        label = _TRAINING_STAGES.get(phase, self._stage)
+        label += f", without fold {fold}" * (fold.isdigit() and phase in _TRAINING_STAGES)
         self._live.add_task(label, completed=done, total=total)
         self._live.start()
