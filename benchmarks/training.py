@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
+from random import Random
 from statistics import correlation, fmean
 
 from benchmarks.datasets import PEOPLE, REAL, copied, labelled
@@ -52,6 +53,8 @@ ABLATIONS = {
     "no warm start": {"warm_start": False},
 }
 HALF_ABLATED = "half of the questions, no wiki encoder"
+RANDOM_HALF = "a random half of the questions"
+"""scifact lists a claim beside its negation, so alternate lines share more pages than by chance."""
 SPOILT = {"blend times 4": 4.0, "blend reversed": -1.0}
 """Models that are spoilt on purpose, to see whether the judge refuses them."""
 LATER_ONE_IN = 3
@@ -99,6 +102,7 @@ def plan() -> Iterator[tuple[str, str, int]]:
         yield from ((name, LATER, seed) for seed in SEEDS if name in SITES)
         yield from ((name, variant, 0) for variant in ABLATIONS if name in SITES)
         yield from [(name, HALF_ABLATED, 0)] * (name in QUICK_HALVED)
+        yield from [(name, RANDOM_HALF, 0)] * (name == "scifact")
 
 
 @cache
@@ -149,7 +153,9 @@ def measure(
     data: Path, encoder: RememberingEncoder, name: str, variant: str, seed: int
 ) -> Iterator[Run]:
     vault, asked, taught = indexed(data, name), labelled(data, name), []
-    if variant in (HALF, HALF_ABLATED):
+    if variant == RANDOM_HALF:
+        Random(seed).shuffle(asked)
+    if variant in (HALF, HALF_ABLATED, RANDOM_HALF):
         taught, asked = asked[::2], asked[1::2]
     if variant == LATER:
         asked = [each for each in asked if all(is_later(path, seed) for path in each.gold)]
@@ -176,6 +182,7 @@ def report(runs: Sequence[Run]) -> None:
     groups = [(NO_LABELS, name, of(NO_LABELS, name)) for name in PEOPLE]
     groups.append((NO_LABELS, "real vaults together", of(NO_LABELS, *REAL)))
     groups += [(HALF, name, of(HALF, name)) for name in HALVED]
+    groups.append((RANDOM_HALF, "scifact", of(RANDOM_HALF, "scifact")))
     groups.append((LATER, "the three sites", of(LATER, *SITES)))
     figures = ("before", "gain", "gain_in_use")
     print_table(

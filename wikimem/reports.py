@@ -216,6 +216,8 @@ class Forgotten:
     """The ids of all that a purge erased, its own first."""
     unreached: tuple[str, ...] = ()
     """Sentences that say where a purged text may still be."""
+    texts: tuple[str, ...] = ()
+    """After a dry run only: the text of each that would be `erased`."""
 
 
 @dataclass(frozen=True, slots=True)

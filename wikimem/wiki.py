@@ -288,11 +288,11 @@ class Memory:
 
         return list_facts(self._store, about, archived)
 
-    def forget(self, memory_id: str, *, purge: bool = False) -> "Forgotten":
-        """Move a memory to the archive or, with `purge`, erase it for good."""
+    def forget(self, memory_id: str, *, purge: bool = False, dry_run: bool = False) -> "Forgotten":
+        """Move a memory to the archive or, with `purge`, erase it. A `dry_run` lists a purge."""
         from wikimem.memory.facts.forget import forget
 
-        return forget(self._store, memory_id, purge)
+        return forget(self._store, memory_id, purge, dry_run)
 
     def restore(self, memory_id: str) -> "Fact":
         """Bring a memory back from the archive."""

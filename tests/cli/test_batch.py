@@ -1,9 +1,9 @@
-"""`ask --batch`: one answer for each line, in order, as the lines come."""
+"""`--batch` and stdin: one result for each line, in order, as the lines come."""
 
 import json
 
 import pytest
-from support import PATIENCE, run, start
+from support import PATIENCE, run, run_json, start
 
 from wikimem import WikimemError
 from wikimem.vault import line_reader
@@ -87,3 +87,20 @@ def test_a_file_that_is_binary_or_too_large_is_refused(tmp_path, monkeypatch, co
     (file := tmp_path / "questions.txt").write_bytes(content)
     with pytest.raises(WikimemError, match=words):
         list(read_lines(file))
+
+
+def test_a_writing_batch_stores_every_line_although_its_reader_has_left(tmp_path):
+    lines = "".join(f'{{"text": "Turn number {number}."}}\n' for number in range(5))
+    with start("log", "--batch", "-", "--speaker", "Ana", "--vault", tmp_path) as process:
+        process.stdout.close()
+        process.stdin.write(lines)
+        process.stdin.close()
+        assert process.wait(PATIENCE) == 0
+    pages = tmp_path.glob("memory/conversations/*.md")
+    assert sum(page.read_text().count("Turn number") for page in pages) == 5
+
+
+@pytest.mark.parametrize("command", [["log", "-", "--speaker", "Ana"], ["remember", "-"]])
+def test_a_dash_reads_the_text_from_stdin(tmp_path, command):
+    path = run_json(*command, "--vault", tmp_path, stdin="Ana keeps bees.\n")["path"]
+    assert "Ana keeps bees. ^" in (tmp_path / path).read_text()

@@ -187,3 +187,8 @@ def test_the_handshake_comes_before_any_model_and_stdout_holds_only_the_protocol
 
 def test_the_server_never_guesses_its_vault(tmp_path):
     assert "--vault" in failure("mcp", cwd=tmp_path)
+
+
+def test_an_unknown_argument_is_refused_and_nothing_is_written(call):
+    assert "'user_id'" in call.error("remember", text="Oswin keeps goats.", user_id="oswin")
+    assert "goats" not in str(call("memories"))

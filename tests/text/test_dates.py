@@ -1,6 +1,6 @@
 """Dates are read in their usual spellings, and an ambiguous one is refused."""
 
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -39,7 +39,7 @@ def test_a_day_is_read_in_each_usual_spelling(text):
         ("February 2024", (2024, 2, 1), (2024, 3, 1)),
         ("2026年5月", (2026, 5, 1), (2026, 6, 1)),
         ("1:56 pm on 8 May, 2023", (2023, 5, 8, 13, 56), (2023, 5, 8, 13, 56, 1)),
-        ("2023-05-08T23:30:05+08:00", (2023, 5, 8, 23, 30, 5), (2023, 5, 8, 23, 30, 6)),
+        ("2023-05-08T23:30:05", (2023, 5, 8, 23, 30, 5), (2023, 5, 8, 23, 30, 6)),
         ("05/05/2026", (2026, 5, 5), (2026, 5, 6)),
         ("0800-12-25", (800, 12, 25), (800, 12, 26)),
     ],
@@ -175,3 +175,17 @@ def test_spellings_read_back_and_sort_as_their_moments_do(pair):
     first, second = sorted(each.replace(microsecond=0) for each in pair)
     assert start_or_now(format_time(first)) == first
     assert format_time(first) <= format_time(second)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2026-03-02T18:00+09:00",
+        "2026-03-02T09:00:00.5Z",
+        "2026-03-01 23:30-0930",
+        "Mon, 2 Mar 2026 09:00:00 GMT",
+    ],
+)
+def test_a_moment_in_any_zone_becomes_local_time(text):
+    local = datetime(2026, 3, 2, 9, tzinfo=UTC).astimezone().replace(tzinfo=None)
+    assert period(text).start == local

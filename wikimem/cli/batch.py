@@ -1,13 +1,14 @@
 """Reads JSON lines for the commands that write. A bad line is reported, and the rest still run."""
 
 import json
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 import typer
 
-from wikimem.cli.console import as_json, say, show
+from wikimem.cli.console import as_json, discard, say, show
 from wikimem.errors import WikimemError
 
 _T = TypeVar("_T")
@@ -43,13 +44,20 @@ def each_line(file: str, handle: Callable[[BatchLine], Mapping[str, object]]) ->
     for number, text in enumerate(read_lines(file), 1):
         try:
             if text.strip():
-                show(as_json(handle(_parse(text))))
+                _report(handle(_parse(text)))
         except WikimemError as error:
             say(f"error: line {number}: {error}")
-            show(as_json({"line": number, "error": str(error)}))
+            _report({"line": number, "error": str(error)})
             failed = True
     if failed:
         raise typer.Exit(1)
+
+
+def _report(result: Mapping[str, object]) -> None:
+    try:
+        show(as_json(result))
+    except BrokenPipeError:
+        discard(sys.stdout)  # The reader has left, and the other lines are still to be stored.
 
 
 def _parse(text: str) -> BatchLine:

@@ -7,11 +7,21 @@ import typer
 
 from wikimem.cli.batch import BatchLine, each_line
 from wikimem.cli.console import as_json, one_line, show
-from wikimem.cli.options import Json, Vault, WrittenVault, joined, opened, written_vault
+from wikimem.cli.options import (
+    Json,
+    Vault,
+    WrittenVault,
+    joined,
+    joined_or_stdin,
+    opened,
+    written_vault,
+)
 
 
 def log(
-    text: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="What was said.")] = None,
+    text: Annotated[
+        list[str] | None, typer.Argument(metavar="TEXT", help="What was said; - is stdin.")
+    ] = None,
     speaker: Annotated[str | None, typer.Option(metavar="NAME", help="Who said it.")] = None,
     date: Annotated[
         str | None, typer.Option(metavar="D", help="When, perhaps with a time. Default: now.")
@@ -32,7 +42,7 @@ def log(
     wikimem log "We fly to Lisbon on Friday." --speaker Ana
     wikimem log --batch chat.jsonl
     """
-    said = joined(text)
+    said = joined_or_stdin(text)
     if bool(said.strip()) == (batch is not None):
         raise typer.BadParameter("Give either what was said or --batch FILE.")
     if batch is None and speaker is None:

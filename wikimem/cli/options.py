@@ -176,6 +176,15 @@ def joined(words: list[str] | None) -> str:
     return " ".join(word.removeprefix(_DASH_GUARD) for word in words or ())
 
 
+def joined_or_stdin(words: list[str] | None) -> str:
+    """Do as `joined`, but read standard input for a lone dash."""
+    if (text := joined(words)) != "-":
+        return text
+    from wikimem.vault.line_reader import read_lines
+
+    return "\n".join(read_lines("-"))
+
+
 def usage_message(error: typer.TyperException) -> str:
     """Explain a usage error: its cause and, on a second line, the next step."""
     cause = error.format_message()

@@ -1,5 +1,6 @@
 """The commands that store, list, forget and restore facts."""
 
+import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,10 +8,11 @@ import typer
 
 from wikimem.cli.batch import BatchLine, each_line
 from wikimem.cli.console import as_json, count, one_line, say, show
-from wikimem.cli.options import Json, Vault, WrittenVault, joined, opened, written_vault
+from wikimem.cli.options import Json, Vault, WrittenVault, joined_or_stdin, opened, written_vault
+from wikimem.errors import WikimemError
 
 if TYPE_CHECKING:
-    from wikimem.reports import Fact, Remembered
+    from wikimem.reports import Fact, Forgotten, Remembered
 
 
 MemoryId = Annotated[
@@ -20,7 +22,8 @@ MemoryId = Annotated[
 
 def remember(
     text: Annotated[
-        list[str] | None, typer.Argument(metavar="TEXT", help="One fact, as a sentence.")
+        list[str] | None,
+        typer.Argument(metavar="TEXT", help="One fact, as a sentence; - is stdin."),
     ] = None,
     about: Annotated[
         str | None,
@@ -65,7 +68,9 @@ def remember(
         if batch is not None:
             each_line(batch, store)
         else:
-            done = wiki.memory.remember(joined(text), about=about, date=date, force=force, pin=pin)
+            done = wiki.memory.remember(
+                joined_or_stdin(text), about=about, date=date, force=force, pin=pin
+            )
             show(as_json(asdict(done)) if json else _format_remembered(done))
 
 
@@ -99,7 +104,13 @@ def memories(
 def forget(
     memory_id: MemoryId,
     purge: Annotated[
-        bool, typer.Option("--purge", help="Erase it for good, with all that carries it.")
+        bool, typer.Option("--purge", help="Erase it for good, with what came from it.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="With --purge: only list what would be erased.")
+    ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="With --purge: do not ask before erasing more than ID.")
     ] = False,
     vault: WrittenVault = None,
     json: Json = False,
@@ -108,18 +119,41 @@ def forget(
 
     \b
     wikimem forget k3v9x2m7q
-    wikimem forget k3v9x2m7q --purge
+    wikimem forget k3v9x2m7q --purge --dry-run
     """
+    if dry_run and not purge:
+        raise typer.BadParameter("--dry-run goes with --purge.")
     with opened(written_vault(vault)) as wiki:
-        done = wiki.memory.forget(memory_id, purge=purge)
+        if purge and not (dry_run or yes) and sys.stdin.isatty() and sys.stderr.isatty():
+            _confirm(wiki.memory.forget(memory_id, purge=True, dry_run=True))
+        done = wiki.memory.forget(memory_id, purge=purge, dry_run=dry_run)
     if json:
         show(as_json(asdict(done)))
+    elif dry_run:
+        show(_format_plan(done))
     elif done.path is not None:
         show(f"Archived in {one_line(done.path)}. `wikimem restore {done.id}` brings it back.")
     else:
         others = count(len(done.erased) - 1, "other item")
-        show(f"Erased {done.id}" + f", and {others} that carried it" * (len(done.erased) > 1) + ".")
-        show("\n".join(["Out of reach:", *(f"  {one_line(line)}" for line in done.unreached)]))
+        show(f"Erased {done.id}" + f", and {others}" * (len(done.erased) > 1) + ".")
+        show(_format_unreached(done))
+
+
+def _confirm(plan: "Forgotten") -> None:
+    if len(plan.erased) > 1:
+        say(f"{_format_plan(plan)}\nErase these {len(plan.erased):,} for good? [y/N]")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise WikimemError("Nothing was erased.")
+
+
+def _format_plan(plan: "Forgotten") -> str:
+    erased = zip(plan.erased, plan.texts, strict=True)
+    lines = (f"  {name}  {one_line(text)}" for name, text in erased)
+    return "\n".join(["A purge would erase:", *lines, _format_unreached(plan)])
+
+
+def _format_unreached(done: "Forgotten") -> str:
+    return "\n".join(["Out of reach:", *(f"  {one_line(line)}" for line in done.unreached)])
 
 
 def restore(memory_id: MemoryId, vault: WrittenVault = None, json: Json = False) -> None:

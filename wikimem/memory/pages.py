@@ -32,6 +32,8 @@ _FOLDERS: dict[Kind, str] = {
 }
 _KEPT_PROPERTIES = ("about", "date")
 """The page properties that go with an entry to the archive and back."""
+_OUR_PROPERTY = re.compile(r"(?:wikimem|wikimem-format|archive|title|about|date):")
+"""Starts a line of the front matter that wikimem writes."""
 
 # What Windows forbids in a file's name, and what would end or split a [[link]] to it.
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\ud800-\udfff/\\:*?"<>|#^\[\]%`\u202a-\u202e]+')
@@ -162,7 +164,7 @@ class PageTransaction:
         self.revise(path, {entry_id: None})
 
     def revise(self, path: str, entries: Mapping[str, Entry | None]) -> None:
-        """Change or take out entries by their ids, and their page too if it is left empty."""
+        """Change or take out entries by their ids, and their page too if nothing else is on it."""
         if not (found := [self._locate(path, entry_id) for entry_id in entries]):
             return
         lines = list(found[0][0].lines)
@@ -170,7 +172,7 @@ class PageTransaction:
             at, new = slice(old.lines[0] - 1, old.lines[1]), entries[old.id]
             lines[at] = [] if new is None else format_edited_entry(lines[at], old, new)
         self.rewrite(path, lines)
-        if (left := self.page(path)) and not left.entries and not "".join(left.prose()).strip():
+        if (left := self.page(path)) and not left.entries and not _has_own_text(left):
             self.rewrite(path, None)
 
     def rewrite(self, path: str, lines: Sequence[str] | None) -> None:
@@ -237,6 +239,19 @@ def link(path: str, entry_id: str = "", label: str = "") -> str:
 def with_archive_fields(entry: Entry, reason: Reason, on: datetime) -> Entry:
     """Give an entry the fields that say when and why it was archived."""
     return entry.with_fields(archived=on.date().isoformat(), reason=reason)
+
+
+def typed_properties(page: MemoryPage) -> list[str]:
+    """Give the lines that a person added to a page's front matter."""
+    inside = page.lines[1 : page.matter.body_line - 1]
+    return [line for line in inside if line.strip() and not _OUR_PROPERTY.match(line)]
+
+
+def _has_own_text(page: MemoryPage) -> bool:
+    """Tell whether a person has typed on a page. wikimem puts no heading over facts or turns."""
+    is_headless = page.kind in ("facts", "conversation", "insights")
+    body = page.lines[page.matter.body_line :] if is_headless else page.prose()
+    return bool("".join(body).strip() or typed_properties(page))
 
 
 def _is_at(page: MemoryPage, location: PageLocation) -> bool:

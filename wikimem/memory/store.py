@@ -2,11 +2,13 @@
 
 import json
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
 
+from bs4.dammit import EncodingDetector
 from filelock import FileLock
 
 from wikimem.engine import Engine
@@ -15,6 +17,7 @@ from wikimem.memory.pages import Edit, PageTransaction, text_on_disk
 from wikimem.progress import log
 from wikimem.reports import Profile
 from wikimem.store.layout import refuse_symlinks, sync_folder, write_atomically
+from wikimem.vault.markdown import Note, read_note
 from wikimem.vault.memory_page import MemoryPage
 from wikimem.vault.settings import read_settings
 
@@ -121,7 +124,7 @@ class MemoryStore:
             file.unlink(missing_ok=True)
         else:
             _make_folder(file.parent)
-            write_atomically(file, text.encode())
+            write_atomically(file, _as_bytes(self.engine.root, path, text))
         sync_folder(file.parent)
 
     def _recover(self) -> None:
@@ -160,6 +163,23 @@ class MemoryStore:
         inside = edit.path.startswith(f"{self.read().folder}/") and edit.path.endswith(".md")
         plain = not any(part.startswith(".") for part in Path(edit.path).parts)
         return inside and plain and all(MemoryPage.of(edit.path, text) for text in texts)
+
+
+def _as_bytes(root: Path, path: str, text: str) -> bytes:
+    """Encode a page's new text. Its other lines keep their bytes, and the file its line ends."""
+    if not isinstance(note := read_note(root, path), Note):
+        return text.encode()
+    data, marked = EncodingDetector.strip_byte_order_mark(whole := (root / path).read_bytes())
+    wide = marked if marked != "utf-8" else None
+    old = (data.decode(wide, "replace").encode() if wide else data).splitlines(keepends=True)
+    stored: defaultdict[str, list[bytes]] = defaultdict(list)
+    for line, raw in zip(note.text.split("\n"), old, strict=False):
+        stored[line].append(raw)
+    end = b"\r\n" if old and old[0].endswith(b"\r\n") else b"\n"
+    raws = [stored[line].pop(0) if stored[line] else line.encode() for line in text.split("\n")]
+    ended = (raw if raw.endswith((b"\n", b"\r")) else raw + end for raw in raws[:-1])
+    new = b"".join(ended) + raws[-1].rstrip(b"\r\n")
+    return whole[: len(whole) - len(data)] + (new.decode().encode(wide) if wide else new)
 
 
 def _make_folder(folder: Path) -> None:

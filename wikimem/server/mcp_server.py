@@ -6,8 +6,9 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
-from mcp.server.mcpserver import MCPServer
-from mcp.types import Tool, ToolAnnotations
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 
 from wikimem.config import endpoint
 from wikimem.errors import WikimemError
@@ -61,6 +62,19 @@ class _Server(MCPServer[None]):
         """Clients ask this right after the handshake, which is the time to load the models."""
         self._host.warm_up()
         return await super().list_tools()
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        """Refuse an argument that would be ignored: a write could then go to the wrong place."""
+        for tool in await super().list_tools():
+            known = tool.input_schema.get("properties", {})
+            if tool.name == name and (unknown := [key for key in arguments if key not in known]):
+                raise ToolError(
+                    f"{name} has no argument {unknown[0]!r}, so nothing was done. "
+                    f"It takes: {', '.join(known) or 'none'}."
+                )
+        return await super().call_tool(name, arguments, context)
 
     def offer(self, *tools: Callable[..., Any], **hints: bool) -> None:
         """Add tools that share their hints."""

@@ -98,9 +98,12 @@ class MemoryTools:
         ctx: Call,
         id: Id,  # noqa: A002 - named as the argument is.
         purge: Annotated[bool, Field(description="Erase for good. Only if the user asks.")] = False,
+        dry_run: Annotated[bool, Field(description="Only list what a purge would erase.")] = False,
     ) -> Annotated[CallToolResult, reply_schema(Forgotten)]:
         """Archive a memory that is wrong or unwanted. If it has only changed, use `remember`."""
-        return await self.host.call(ctx, lambda wiki: wiki.memory.forget(id, purge=purge))
+        return await self.host.call(
+            ctx, lambda wiki: wiki.memory.forget(id, purge=purge, dry_run=dry_run)
+        )
 
     async def restore(self, ctx: Call, id: Id) -> Annotated[CallToolResult, reply_schema(Fact)]:  # noqa: A002
         """Bring a forgotten, replaced or faded memory back from the archive."""

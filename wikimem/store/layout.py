@@ -1,6 +1,7 @@
 """The paths of wikimem's files inside a vault, and how to write to them safely."""
 
 import os
+import stat
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -102,6 +103,11 @@ class Layout:
 
         A vault may be a stranger's, whose symbolic links would aim our writes at any file.
         """
+        if not self.root.is_dir():
+            raise WikimemError(
+                f"The vault {self.root} has been moved or deleted, so nothing was written. "
+                "Start again with its new path."
+            )
         refuse_symlinks(self.root, self.cache)
         self.cache.mkdir(parents=True, exist_ok=True)
         for parent, folders, files in os.walk(self.cache):
@@ -132,10 +138,18 @@ def sync_folder(folder: Path) -> None:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Replace a file so that a reader, or a crash, finds all of the old or all of the new."""
+    """Replace a file so that a reader, or a crash, finds all of the old or all of the new.
+
+    It keeps its permissions and, where the system allows it, its owner.
+    """
     draft = path.with_name(f".{os.urandom(4).hex()}{TEMP_SUFFIX}")
     try:
         with draft.open("xb") as file:
+            with suppress(OSError):
+                if stat.S_ISREG((old := path.lstat()).st_mode):
+                    draft.chmod(old.st_mode & 0o777)
+                    if hasattr(os, "chown"):
+                        os.chown(draft, old.st_uid, old.st_gid)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

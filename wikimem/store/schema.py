@@ -10,7 +10,7 @@ import numpy as np
 
 from wikimem.errors import WikimemError
 
-VERSION = 4
+VERSION = 5
 """Raise it with any change to these tables, or to how notes are read, split or sketched."""
 
 DATABASE = "index.sqlite"

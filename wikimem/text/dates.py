@@ -5,7 +5,7 @@ Times are in the writer's local time, with no zone.
 
 import re
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, timezone
 
 from wikimem.errors import WikimemError
 from wikimem.text.folding import fold_width
@@ -19,6 +19,11 @@ _YEAR_FIRST = re.compile(
 )
 _YEAR_LAST = re.compile(r"(?<!\d)(\d{1,2})[-/. ](\d{1,2})[-/. ]\d{4}", re.ASCII)
 _IN_FILE_NAME = r"(?<!\d)((?:19|20)\d\d)[-_.年]?([01]\d)[-_.月]?([0-3]\d)(?!\d)[^/]*$"
+_ZONE = (
+    r":\d\d(?:\.\d+)?(?: ?[ap]m)? ?(?=[ZUG+-])(?:Z|UTC|GMT)?"
+    r"(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?$"
+)
+"""A time, and the zone that ends the text: Z, UTC, +09:00 or GMT-5."""
 _SHORTHAND = r"([0-9]{1,4}) ?([dw])"
 """7d and 2w, which in running text would mean other things."""
 _AROUND_A_PHRASE = (
@@ -42,10 +47,10 @@ class Period:
 def period(when: When, today: date | None = None) -> Period:
     """Read a date as a user gives it: in full, or counted from today, as "last week" is.
 
-    One that could be read in two ways is refused.
+    One that could be read in two ways is refused. A moment in another zone becomes local time.
     """
     try:
-        return absolute_period(when)
+        return _in_local_time(absolute_period(when), when)
     except WikimemError:
         if isinstance(when, str) and (found := _relative_period(when, today or date.today())):
             return found
@@ -80,6 +85,19 @@ def format_time(at: datetime) -> str:
     if at.time() == time.min:
         return at.date().isoformat()
     return at.isoformat(" ", "seconds" if at.second else "minutes")
+
+
+def _in_local_time(found: Period, when: When) -> Period:
+    text = _normalise(when if isinstance(when, str) else when.isoformat())
+    if not (zone := re.search(_ZONE, text, re.IGNORECASE)):
+        return found
+    offset = timedelta(hours=int(zone["hours"] or 0), minutes=int(zone["minutes"] or 0))
+    try:
+        there = found.start.replace(tzinfo=timezone(-offset if zone["sign"] == "-" else offset))
+        start = there.astimezone().replace(tzinfo=None)
+    except (ValueError, OverflowError, OSError):
+        raise WikimemError(f"{text!r} is not a date. Write it like 2026-03-01.") from None
+    return Period(start, start + (found.end - found.start))
 
 
 def _period_of(parts: list[int]) -> Period:

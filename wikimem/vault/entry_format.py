@@ -32,6 +32,8 @@ _BULLET = re.compile(r"(?:[-*+]|\d{1,3}[.)])[ \t]+(?=\S)")
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?)(?::? +|： *)(?=\S)", re.ASCII)
 _SPEAKER = re.compile(r"\*\*((?:\\.|[^*\\])+):\*\* +(?=\S)")
 _ID = re.compile(r"\s\^([A-Za-z0-9-]+)$")
+_OUR_ID = re.compile(r"\s\^([0-9a-z]{9}(?:-[0-9a-f]{4})?|[0-9a-f]{8})(?![0-9A-Za-z-])")
+"""An id that wikimem made, which is still known if a person types after it."""
 _FIELD = re.compile(r"[ \t]+(?:[-*+] +)?([a-z][a-z-]*)::(?: +(.*))?")
 _HEADING = re.compile(r"#{1,6} +(.*)")
 _WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
@@ -96,7 +98,9 @@ def format_edited_entry(lines: Sequence[str], old: Entry, new: Entry) -> list[st
     if replace(old, fields=new.fields) != new:
         return format_entry(new)
     kept = [line.rstrip() for line in lines if not _FIELD.fullmatch(line.rstrip())]
-    if not any(map(_ID.search, kept)):
+    while not kept[-1]:
+        kept.pop()
+    if not any(_ID.search(line) or _OUR_ID.search(line) for line in kept):
         kept[0] += f" ^{new.id}"
     return [*kept, *_field_lines(new)]
 
@@ -110,24 +114,35 @@ def read_entries(lines: Sequence[str], start: int, path: str) -> Iterator[Entry]
             fenced = not fenced
         elif not fenced and (title := _HEADING.match(line)):
             heading = title[1].strip()
-        elif not fenced and (bullet := _BULLET.match(line)):
-            while end < len(lines) and lines[end][:1] in (" ", "\t") and lines[end].strip():
-                end += 1
+        # A block that was never closed does not swallow the entries below it.
+        elif (bullet := _BULLET.match(line)) and (not fenced or _OUR_ID.search(line)):
+            end = _bullet_end(lines, at)
             entry = _parse_entry(line[bullet.end() :], lines[at + 1 : end], path)
             yield replace(entry, heading=heading, lines=(at + 1, end))
         at = end
 
 
+def _bullet_end(lines: Sequence[str], at: int) -> int:
+    """Find the line after a bullet's last. As in Markdown, blank lines do not end a bullet."""
+    end = at + 1
+    for below in range(at + 1, len(lines)):
+        if lines[below].strip():
+            if lines[below][0] not in " \t":
+                break
+            end = below + 1
+    return end
+
+
 def _parse_entry(first: str, below: Sequence[str], path: str) -> Entry:
     """Parse one bullet. Wrapped lines and sub-bullets that are not fields are part of its text."""
     fields, texts, entry_id = [], [], ""
-    for line in (first, *below):
+    for line in (first, *filter(str.strip, below)):
         if found := _FIELD.fullmatch(line.rstrip()):
             fields.append((found[1], found[2] or ""))
             continue
         text = line.strip()
-        if not entry_id and (found := _ID.search(text)):
-            text, entry_id = text[: found.start()].rstrip(), found[1]
+        if not entry_id and (found := _ID.search(text) or _last(_OUR_ID, text)):
+            text, entry_id = text[: found.start()].rstrip() + text[found.end() :], found[1]
         texts.append(text)
     text, date, speaker = "<br>".join(texts), None, ""
     if found := _DATE.match(text):
@@ -137,6 +152,10 @@ def _parse_entry(first: str, below: Sequence[str], path: str) -> Entry:
         text, speaker = text[found.end() :], re.sub(r"\\(.)", r"\1", found[1])
     entry_id = entry_id or xxh32_hexdigest(f"{path}\n{first.strip()}".encode())
     return Entry(entry_id, _ESCAPED.sub(_unescape, text), date, speaker, tuple(fields))
+
+
+def _last(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    return max(pattern.finditer(text), key=re.Match.start, default=None)
 
 
 def _field_lines(entry: Entry) -> list[str]:

@@ -46,6 +46,8 @@ _DRAWING = re.compile(
 )
 _SVG = re.compile(r"<svg\s(?:[^<`]++|<(?!/?svg))*+</svg>")
 
+_MEMORY_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?---\r?\n(?:(?!---).*\n)*?wikimem:")
+
 _SPEAKER = re.compile(r"(?:[-*+>] +)?\*\*([^*:：\n\[\]]{2,40})(?:[:：]\*\*|\*\*[:：])\s*\S")
 _PERSONAL = re.compile(r"\b(?:I|[Mm][ey]|[Ww]e|[Yy]our?)\b|[我你您]")
 
@@ -109,13 +111,31 @@ def read_note(root: Path, path: str) -> Note | SkippedFile:
             data = file.read()
     except OSError as error:
         return SkippedFile(path, f"cannot be read: {error.strerror}")
-    decoded = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=_OBSOLETE_ENCODINGS)
-    text = _unix_newlines(decoded.unicode_markup or "")
+    note = _decoded(data)
+    if not note.encoding.startswith("utf") and _MEMORY_PAGE.match(data):
+        note = _decoded_by_line(data)
+    text = _unix_newlines(note.text)
     if _is_binary(text[:_SNIFFED_CHARACTERS]):
         return SkippedFile(
             path, "a binary file, or UTF-16 with no byte-order mark; save it as UTF-8"
         )
-    return Note(text, decoded.original_encoding or "utf-8")
+    return Note(text, note.encoding)
+
+
+def _decoded(data: bytes) -> Note:
+    decoded = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=_OBSOLETE_ENCODINGS)
+    return Note(decoded.unicode_markup or "", decoded.original_encoding or "utf-8")
+
+
+def _decoded_by_line(data: bytes) -> Note:
+    """Read a memory page, where wikimem's lines are UTF-8 whatever an editor saved beside them."""
+    lines = data.splitlines(keepends=True)
+    ours = {
+        raw for raw in lines if not raw.isascii() and raw.decode(errors="ignore").encode() == raw
+    }
+    encoding = _decoded(b"".join(raw for raw in lines if raw not in ours)).encoding
+    texts = (raw.decode("utf-8" if raw in ours else encoding, "replace") for raw in lines)
+    return Note("".join(texts), encoding)
 
 
 def parse_page(path: str, text: str, dialect: Dialect) -> Page:

@@ -1,9 +1,11 @@
 """Reads a vault's own settings. A vault may be untrusted, so no setting names a server or code."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from wikimem.errors import WikimemError
+from wikimem.progress import log
 
 VERSION = 1
 
@@ -43,6 +45,8 @@ def read_settings(root: Path) -> Settings:
     if values.get("version", VERSION) != VERSION:
         raise WikimemError(f"{file} has a newer format than this one. Upgrade wikimem.")
     defaults = asdict(Settings())
+    if unknown := tuple(name for name in values if name not in (*defaults, "version")):
+        _warn_of_unknown(file, unknown)
     known = {name: values.get(name, default) for name, default in defaults.items()}
     for name, value in known.items():
         kind = type(defaults[name])
@@ -52,3 +56,15 @@ def read_settings(root: Path) -> Settings:
     if folder.anchor or not folder.parts or any(part[0] == "." for part in folder.parts):
         raise WikimemError(f"In {file}, `memory_folder` must be a visible folder in the vault.")
     return replace(Settings(**known), memory_folder=folder.as_posix())
+
+
+@cache
+def _warn_of_unknown(file: Path, names: tuple[str, ...]) -> None:
+    """Warn once, although the settings are read for every question."""
+    log.warning(
+        "%s has %s, which wikimem ignores. It takes %s, above any [table]. "
+        "Servers and keys go in your own config.toml.",
+        file,
+        ", ".join(f"`{name}`" for name in names),
+        ", ".join(asdict(Settings())),
+    )

@@ -83,7 +83,7 @@ def test_a_kill_at_any_step_of_an_update_loses_nothing(wiki):
 
 def test_a_purge_that_is_killed_at_any_step_can_be_run_again(wiki):
     secret = wiki.memory.remember("The safe's password is quorzlapt.")
-    wiki.memory.log("The safe's password is quorzlapt, by the way.", speaker="Ana")
+    wiki.memory.log("The safe's password is quorzlapt!", speaker="Ana")
     wiki.ask("What is quorzlapt?")
     for vault in killed_during(wiki, f"forget({secret.id!r}, purge=True)"):
         with Wiki(vault) as after:

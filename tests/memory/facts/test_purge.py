@@ -1,5 +1,7 @@
 """After `forget --purge`, no byte of any file that wikimem keeps spells the fact."""
 
+import os
+
 import pytest
 from support import PATIENCE, run, start, write_vault
 
@@ -41,7 +43,7 @@ def test_a_purge_reaches_every_file_while_another_process_holds_the_index(wiki):
     secret = wiki.memory.remember(SECRET)
     twin = wiki.memory.remember(SECRET, about=WORD, force=True)
     wiki.memory.forget(twin.id)
-    turn = wiki.memory.log(f"For the safe, the password is {WORD}, ok?", speaker="Ana")
+    turn = wiki.memory.log(SECRET.upper(), speaker="Ana")
     wiki.memory.feedback(wiki.ask(f"What is {WORD}?").id, good=[secret.path])
     wiki.ask("How heavy is the safe?")
     for folder in ("memory/facts", ".wikimem", ".wikimem/cache", ".wikimem/journal"):
@@ -101,7 +103,7 @@ def test_a_page_whose_name_or_prose_carries_the_text_keeps_its_other_entries(wik
         Entry("step", "Turn the dial.", heading=SECRET),
     )
     with (wiki.root / secret.path).open("a") as page:
-        page.write(f"\nMind: {SECRET}\n\nMy own line.\n")
+        page.write(f"\n{SECRET}\n\nMy own line.\n")
     wiki.memory.forget(secret.id, purge=True)
     assert holding(wiki.root) == []
     assert "Turn the dial." in (wiki.root / "memory/episodes/Untitled.md").read_text()
@@ -115,7 +117,7 @@ def test_a_short_turn_takes_no_others_with_it(wiki):
 
 def test_chinese_is_purged_from_turns_and_questions(wiki):
     secret = wiki.memory.remember("保险柜的暗号是芝麻开花。")
-    wiki.memory.log("记住：保险柜的暗号是芝麻开花，别说出去", speaker="张伟")
+    wiki.memory.log("保险柜的暗号是芝麻开花", speaker="张伟")
     wiki.ask("芝麻开花是什么")
     wiki.memory.forget(secret.id, purge=True)
     assert holding(wiki.root, "芝麻") == []
@@ -128,3 +130,48 @@ def test_a_purge_names_what_it_cannot_reach(wiki):
     told = run("forget", secret.id, "--purge", "--vault", wiki.root).stdout
     assert all(part in told for part in ("Diary.md", "git history", "sync services", hint.id))
     assert SECRET in (wiki.root / "Diary.md").read_text()
+
+
+def test_what_says_more_than_the_text_is_named_and_left(wiki):
+    target = wiki.memory.remember("Ana is married.")
+    left = [
+        wiki.memory.remember("Ana is married to Ben Okoro, a surgeon in Leeds.", force=True),
+        wiki.memory.log("Ben does not know that Ana is married.", speaker="Mira"),
+    ]
+    with (wiki.root / target.path).open("a") as page:
+        page.write("\nAsk when: Ana is married, and has not said since when.\n")
+    done = wiki.memory.forget(target.id, purge=True)
+    assert done.erased == (target.id,)
+    told = " ".join(done.unreached)
+    assert all(each.id in told and holding(wiki.root / "memory", each.id) for each in left)
+    assert target.path in told
+    assert "since when" in (wiki.root / target.path).read_text()
+
+
+def test_the_same_words_about_someone_else_are_no_copy(wiki):
+    ana, _ = (wiki.memory.remember("Lives in Porto.", about=name) for name in ("Ana", "Ben"))
+    assert wiki.memory.forget(ana.id, purge=True).erased == (ana.id,)
+
+
+def test_a_dry_run_lists_what_a_purge_then_erases(wiki):
+    secret, turn = wiki.memory.remember(SECRET), wiki.memory.log(SECRET, speaker="Ana")
+    wiki.ask(f"What is {WORD}?")
+    before = holding(wiki.root / "memory"), holding(wiki.root / ".wikimem/journal")
+    told = run("forget", secret.id, "--purge", "--dry-run", "--vault", wiki.root).stdout
+    assert f"{secret.id}  {SECRET}\n  {turn.id}  {SECRET}" in told
+    assert (holding(wiki.root / "memory"), holding(wiki.root / ".wikimem/journal")) == before
+    assert wiki.memory.forget(secret.id, purge=True).erased == (secret.id, turn.id)
+
+
+@pytest.mark.parametrize(("reply", "code"), [(b"\n", 1), (b"y\n", 0)])
+def test_a_terminal_is_asked_before_more_than_the_entry_goes(wiki, reply, code):
+    secret, _ = wiki.memory.remember(SECRET), wiki.memory.log(SECRET, speaker="Ana")
+    ours, theirs = os.openpty()
+    os.write(ours, reply)
+    arguments = "forget", secret.id, "--purge", "--vault", wiki.root
+    with start(*arguments, stdin=theirs, stderr=theirs, env={"NO_COLOR": 1}) as process:
+        assert process.wait(PATIENCE) == code
+    assert b"Erase these 2 for good?" in os.read(ours, 10_000)
+    os.close(ours)
+    os.close(theirs)
+    assert bool(holding(wiki.root)) == bool(code)

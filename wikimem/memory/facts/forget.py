@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
+from wikimem.errors import WikimemError
 from wikimem.memory.facts.records import FactRecord, seen_dates, stale_ids, why_archived
 from wikimem.memory.facts.subjects import names_subject, subject_key
 from wikimem.memory.ids import linked_ids
@@ -31,22 +32,36 @@ def _is_about(fact: Fact, name: str) -> bool:
     return subject_key(name) != "user" and names_subject(f"{fact.about} {fact.text}", name)
 
 
-def forget(store: MemoryStore, memory_id: str, purge: bool) -> Forgotten:
+def forget(store: MemoryStore, memory_id: str, purge: bool, dry_run: bool = False) -> Forgotten:
     """Move an entry to the archive, or erase it."""
     memory_id = memory_id.strip().removeprefix("^")
     if purge:
-        from wikimem.memory.facts.purge import purge_memory
+        from wikimem.memory.facts.purge import plan_purge, purge_memory
 
+        if dry_run:
+            return plan_purge(store, memory_id)
         done = purge_memory(store, memory_id)
         return Forgotten(memory_id, None, done.ids, done.unreached)
+    if dry_run:
+        raise WikimemError("A dry run lists what a purge would erase. Ask for a purge too.")
     with store.transaction() as pages:
-        page, entry = pages.find(memory_id)
-        if not page.archived:
-            return Forgotten(entry.id, pages.archive(page.path, entry, "forgotten", datetime.now()))
-        # A replaced or faded fact still answers for the past, and a repeat can bring it back.
-        if why_archived(page, entry) != "forgotten":
-            pages.put(page.path, with_archive_fields(entry, "forgotten", datetime.now()))
-        return Forgotten(entry.id, page.path)
+        pages.find(memory_id)  # Refuses an unknown id.
+        # A merge, or a sync tool's conflict copy, can leave one entry in several places.
+        copies = [
+            (p, e) for p in pages.pages(archived=None) for e in p.entries if e.id == memory_id
+        ]
+        paths = [_forget_copy(pages, page, entry) for page, entry in copies]
+        return Forgotten(memory_id, paths[0])
+
+
+def _forget_copy(pages: PageTransaction, page: MemoryPage, entry: Entry) -> str:
+    """Archive an entry as forgotten, and give its path."""
+    if not page.archived:
+        return pages.archive(page.path, entry, "forgotten", datetime.now())
+    # A replaced or faded fact still answers for the past, and a repeat can bring it back.
+    if why_archived(page, entry) != "forgotten":
+        pages.put(page.path, with_archive_fields(entry, "forgotten", datetime.now()))
+    return page.path
 
 
 def restore(store: MemoryStore, memory_id: str) -> Fact:

@@ -1,6 +1,7 @@
-"""`forget --purge`: erases a memory, and all that carries it, from every file that wikimem keeps.
+"""`forget --purge`: erases a memory from every file that wikimem keeps.
 
-Erasing is for good, so sharing a topic is not enough: it takes the whole wording, or a code.
+Erasing is for good. So only its true copies, its source turns and what was derived from those go
+with it. Whatever else may hold the text is named, and left.
 
 What needs the text is done first, and the pages last of that. The rest needs only the ids, which a
 small file holds until the end, so that a purge which was killed can be run again.
@@ -23,11 +24,12 @@ from wikimem.errors import WikimemError
 from wikimem.graph.names import Mentions, name_key
 from wikimem.llm.extract_triples import erase_stale_triples
 from wikimem.memory.adapters import adapters_holding
-from wikimem.memory.facts.records import FACTS_SUFFIX
+from wikimem.memory.facts.records import FACTS_SUFFIX, FactRecord
 from wikimem.memory.ids import linked_ids
-from wikimem.memory.pages import PageLocation, PageTransaction
+from wikimem.memory.pages import PageLocation, PageTransaction, typed_properties
 from wikimem.memory.retention import erase_recalls
 from wikimem.memory.store import MemoryStore
+from wikimem.reports import Forgotten
 from wikimem.store.entries import entries
 from wikimem.store.journal import Event
 from wikimem.store.layout import TEMP_SUFFIX, Layout, refuse_symlinks, sync_folder, write_atomically
@@ -119,7 +121,7 @@ class _PurgedText:
 
 
 def purge_memory(store: MemoryStore, memory_id: str) -> PurgeResult:
-    """Erase a memory and all that carries it."""
+    """Erase a memory, its copies, its source turns and what was derived from those."""
     engine = store.engine
     engine.ensure_index()
     with store.locked():
@@ -135,8 +137,29 @@ def purge_memory(store: MemoryStore, memory_id: str) -> PurgeResult:
     return PurgeResult(pending[memory_id].ids, (*pending[memory_id].unreached, *left))
 
 
+def plan_purge(store: MemoryStore, memory_id: str) -> Forgotten:
+    """Say what a purge would erase and leave, and change nothing."""
+    store.engine.ensure_index()
+    if memory_id in (pending := _read_pending(store.layout)):
+        done = pending[memory_id]  # Its texts are gone already.
+        return Forgotten(memory_id, None, done.ids, done.unreached, ("",) * len(done.ids))
+    pages = store.read()
+    texts = {e.id: e.plain for page in pages.pages(archived=None) for e in page.entries}
+    plan, _ = _erase_from_pages(store.engine, pages, memory_id)
+    unreached = *plan.unreached, *_out_of_reach(store.engine, plan.ids)
+    return Forgotten(memory_id, None, plan.ids, unreached, tuple(texts[name] for name in plan.ids))
+
+
 def _erase_text(engine: Engine, transaction: PageTransaction, memory_id: str) -> PurgeResult:
     """Erase the text from the pages and the journal, which is all the work that needs it."""
+    result, purged = _erase_from_pages(engine, transaction, memory_id)
+    _erase_questions(engine, purged, {page.path for page in transaction.pages(archived=None)})
+    return result
+
+
+def _erase_from_pages(
+    engine: Engine, transaction: PageTransaction, memory_id: str
+) -> tuple[PurgeResult, _PurgedText]:
     pages = transaction.pages(archived=None)
     home, target = transaction.find(memory_id)
     purged = _PurgedText.of(target.plain, is_fact=home.kind == "facts")
@@ -145,15 +168,35 @@ def _erase_text(engine: Engine, transaction: PageTransaction, memory_id: str) ->
     purged = purged.known_elsewhere(term for text in apart for term in terms(text))
     in_notes, notes = engine.read(lambda index: _in_notes(index, purged, pages), refresh=True)
     purged = purged.known_elsewhere(in_notes)
-    ids = _ids_to_erase(pages, memory_id, purged)
+    ids = _ids_to_erase(pages, home, target, purged)
     _erase_entries(transaction, ids, purged)
-    left = transaction.pages(archived=None)
-    _erase_questions(engine, purged, {page.path for page in left})
     unreached = [f"Your note {path} holds it, and wikimem edits no note." for path in notes]
-    if like := [e.id for page in left for e in page.entries if purged.share_in(e.plain) >= 0.5]:
+    unreached += _left_in_memory(transaction.pages(archived=None), purged)
+    return PurgeResult((memory_id, *sorted(ids - {memory_id})), tuple(unreached)), purged
+
+
+def _left_in_memory(pages: Sequence[MemoryPage], purged: _PurgedText) -> Iterator[str]:
+    """Name what says more than the text, and so was left for the user to judge."""
+    stating, like = [], []
+    for page in pages:
+        for entry in page.entries:
+            if purged.is_stated_in("\n".join(page.lines[entry.lines[0] - 1 : entry.lines[1]])):
+                stating.append(entry.id)
+            elif purged.share_in(entry.plain) >= 0.5:
+                like.append(entry.id)
+        if any(map(purged.is_stated_in, (page.path, *_outside_entries(page).values()))):
+            yield f"{page.path} may hold it outside its entries. Edit that page by hand."
+    if stating:
+        yield f"These may hold it, and say more. Purge any that should go: {', '.join(stating)}."
+    if like:
         named = ", ".join(like[:_MOST_NAMED]) + ", ..." * (len(like) > _MOST_NAMED)
-        unreached.append(f"These share rare words with it, and may be worth purging too: {named}.")
-    return PurgeResult((memory_id, *sorted(ids - {memory_id})), tuple(unreached))
+        yield f"These share rare words with it, and may be worth purging too: {named}."
+
+
+def _outside_entries(page: MemoryPage) -> dict[int, str]:
+    """Give the lines that no entry holds, by their places from 0."""
+    inside = {at for entry in page.entries for at in range(entry.lines[0] - 1, entry.lines[1])}
+    return {at: line for at, line in enumerate(page.lines) if at not in inside}
 
 
 def _in_notes(
@@ -171,10 +214,13 @@ def _in_notes(
     return used, sorted({passage.path for passage in quoting} - {page.path for page in memory})
 
 
-def _ids_to_erase(pages: Sequence[MemoryPage], target: str, purged: _PurgedText) -> set[str]:
+def _ids_to_erase(
+    pages: Sequence[MemoryPage], home: MemoryPage, original: Entry, purged: _PurgedText
+) -> set[str]:
     """Give the ids of the entries that have to go with the target, and its own."""
     entries = [(page, entry) for page in pages for entry in page.entries]
-    ids = {target} | {entry.id for page, entry in entries if _carries(page, entry, purged)}
+    target, sentence = original.id, _sentence(home, original)
+    ids = {target} | {e.id for page, e in entries if _is_copy(page, e, sentence, purged)}
     facts = (entry for page, entry in entries if entry.id in ids and _is_stated_fact(page, entry))
     sources = {source for entry in facts for source in linked_ids(entry.get("from"))}
     ids |= sources & {entry.id for page, entry in entries if page.kind == "conversation"}
@@ -190,10 +236,18 @@ def _ids_to_erase(pages: Sequence[MemoryPage], target: str, purged: _PurgedText)
         ids |= derived
 
 
-def _carries(page: MemoryPage, entry: Entry, purged: _PurgedText) -> bool:
-    if _is_stated_fact(page, entry):
-        return purged.equals(entry.plain) or purged.is_quoted_in(entry.text)
-    return purged.is_stated_in(f"{entry.speaker}\n{entry.text}")
+def _is_copy(page: MemoryPage, entry: Entry, original: str, purged: _PurgedText) -> bool:
+    """Tell whether an entry says just what the `original` sentence does."""
+    if not purged.equals(entry.plain):
+        return False
+    if page.kind == "facts":
+        return name_key(_sentence(page, entry)) == name_key(original)
+    return purged.phrase is not None
+
+
+def _sentence(page: MemoryPage, entry: Entry) -> str:
+    """Give a fact with its subject, since "Lives in Porto" can be said of two people."""
+    return FactRecord.of(page, entry).sentence if page.kind == "facts" else entry.plain
 
 
 def _is_derived(
@@ -221,15 +275,17 @@ def _is_stated_fact(page: MemoryPage, entry: Entry) -> bool:
 
 
 def _erase_entries(transaction: PageTransaction, ids: Collection[str], purged: _PurgedText) -> None:
-    """Remove these entries, the links to them, and the text wherever else a page has it."""
-    for page in transaction.pages(archived=None):
+    """Remove these entries, the links to them, and the names and lines that copy the text."""
+    before = transaction.pages(archived=None)
+    losing = {page.path for page in before if any(entry.id in ids for entry in page.entries)}
+    for page in before:
         for entry in page.entries:
             if entry.id in ids:
                 transaction.remove(page.path, entry.id)
             elif (cleaned := _without_links(entry, ids, purged)) != entry:
                 transaction.put(page.path, cleaned)
     for page in transaction.pages(archived=None):
-        _clean_around_entries(transaction, page, purged)
+        _clean_around_entries(transaction, page, purged, has_lost=page.path in losing)
 
 
 def _without_links(entry: Entry, ids: Collection[str], purged: _PurgedText) -> Entry:
@@ -241,36 +297,31 @@ def _without_links(entry: Entry, ids: Collection[str], purged: _PurgedText) -> E
 
     values = ((key, _LINK.sub(unlinked, value).strip(" ,"), value) for key, value in entry.fields)
     kept = ((key, new) for key, new, old in values if new or not old)
-    return replace(entry, fields=tuple(f for f in kept if not purged.is_stated_in(f[1])))
+    return replace(entry, fields=tuple(f for f in kept if not purged.equals(f[1])))
 
 
 def _clean_around_entries(
-    transaction: PageTransaction, page: MemoryPage, purged: _PurgedText
+    transaction: PageTransaction, page: MemoryPage, purged: _PurgedText, *, has_lost: bool
 ) -> None:
-    """Drop headings and a person's lines that carry the text. Rename a page whose name does."""
+    """Drop the lines that are the text. Rename a page that wikimem named after it."""
     start = page.matter.body_line
-    inside = {line for entry in page.entries for line in range(entry.lines[0], entry.lines[1] + 1)}
-    body = [
-        line
-        for number, line in enumerate(page.lines[start:], start + 1)
-        if number in inside or not purged.is_stated_in(line)
-    ]
-    head = list(page.lines[:start])
-    if not any(map(purged.is_stated_in, (page.path.rpartition("/")[2], *head[1:]))):
+    copies = {at for at, line in _outside_entries(page).items() if purged.equals(line)}
+    body = [line for at, line in enumerate(page.lines[start:], start) if at not in copies]
+    head, old = list(page.lines[:start]), PageLocation.of(page)
+    is_named_so = purged.is_stated_in if has_lost or page.kind == "insights" else purged.equals
+    if not any(map(is_named_so, (old.name, old.title))):
         if len(head) + len(body) < len(page.lines):
             transaction.rewrite(page.path, head + body)
         return
-    kept = tuple(
-        (item.key, _NAMELESS if purged.is_stated_in(item.value) else item.value)
-        for item in page.matter.properties
-        if item.key not in ("wikimem", "wikimem-format", "archive", "title")
-        and not purged.is_stated_in(item.key)
-    )
-    old, nameless = PageLocation.of(page), _NAMELESS + FACTS_SUFFIX * (page.kind == "facts")
+    kept = tuple((k, _NAMELESS if purged.is_stated_in(v) else v) for k, v in old.properties)
+    nameless = _NAMELESS + FACTS_SUFFIX * (page.kind == "facts")
     name, title = (nameless if purged.is_stated_in(t) else t for t in (old.name, old.title))
     place = PageLocation(page.kind, name, title, kept, page.archived)
     transaction.rewrite(page.path, None)
-    transaction.rewrite(transaction.create(place, []), place.front_matter() + body)
+    transaction.rewrite(
+        transaction.create(place, []),
+        [*place.front_matter()[:-1], *typed_properties(page), "---", *body],
+    )
 
 
 def _erase_questions(engine: Engine, purged: _PurgedText, pages: set[str]) -> None:

@@ -1,0 +1,104 @@
+"""What people, editors and sync tools do to memory pages costs no entry and no typed byte."""
+
+import shutil
+
+import pytest
+
+from wikimem import Wiki, WikimemError
+
+PAGE = "memory/facts/Ana (facts).md"
+
+
+@pytest.fixture
+def wiki(tmp_path):
+    (tmp_path / "vault").mkdir()
+    with Wiki(tmp_path / "vault") as opened:
+        yield opened
+
+
+def edit(wiki, old, new):
+    page = wiki.root / PAGE
+    assert old in page.read_text(encoding="utf-8")
+    page.write_text(page.read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "text"),
+    [
+        ("\n    - ", "\n\n    - ", "Ana is allergic to penicillin."),
+        ("\n    - ", "\n  \n  * ", "Ana is allergic to penicillin."),
+        ("\n    - ", " Badly.\n    - ", "Ana is allergic to penicillin. Badly."),
+        ("---\n- ", "---\n```\n- ", "Ana is allergic to penicillin."),
+    ],
+    ids=["a blank line", "a formatter", "words after the id", "an unclosed block"],
+)
+def test_an_entry_keeps_its_id_and_its_fields(wiki, old, new, text):
+    stored = wiki.memory.remember("Ana is allergic to penicillin.", pin=True)
+    edit(wiki, old, new)
+    wiki.memory.remember(text, date="2020-01-01")
+    assert [(f.id, f.text, f.pinned) for f in wiki.memory.memories()] == [(stored.id, text, True)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("\nabout:", "\nphone: 555-0199\nabout:"), ("---\n- ", "---\n## Call her\n- ")]
+)
+def test_a_persons_properties_and_headings_outlive_the_last_fact(wiki, old, new):
+    stored = wiki.memory.remember("Ana works at Northwind.")
+    edit(wiki, old, new)
+    wiki.memory.forget(stored.id)
+    assert new.split("\n")[1] in (wiki.root / PAGE).read_text()
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode() + b"- Ana likes cr\xe8me.\r\n",
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    ],
+    ids=["a stray byte", "Notepad", "UTF-16"],
+)
+def test_a_write_changes_its_own_lines_and_nothing_else_of_the_file(wiki, save):
+    wiki.memory.remember("Ana's café is in Málaga.")
+    page = wiki.root / PAGE
+    page.write_bytes(saved := save(page.read_text(encoding="utf-8")))
+    page.chmod(0o600)
+    added = wiki.memory.remember("Ana plays the 古筝.", about="Ana")
+    assert page.read_bytes().startswith(saved)
+    texts = {fact.text for fact in wiki.memory.memories()}
+    assert {"Ana's café is in Málaga.", "Ana plays the 古筝."} <= texts
+    wiki.memory.forget(added.id)
+    assert page.read_bytes() == saved
+    assert page.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_page_in_an_old_encoding_keeps_its_bytes_beside_a_line_that_it_cannot_spell(wiki):
+    wiki.memory.remember("Ana's café is in Málaga.")
+    page = wiki.root / PAGE
+    page.write_bytes(saved := page.read_text(encoding="utf-8").encode("cp1252"))
+    wiki.memory.remember("Ana plays the 古筝.", about="Ana")
+    assert page.read_bytes().startswith(saved)
+    assert "Ana plays the 古筝." in [fact.text for fact in wiki.memory.memories()]
+
+
+def test_forget_covers_a_conflict_copy(wiki):
+    stored = wiki.memory.remember("Ana's locker code is 4471.")
+    shutil.copy(wiki.root / PAGE, wiki.root / PAGE.replace(".md", ".sync-conflict-20261229.md"))
+    wiki.memory.forget(stored.id)
+    assert "4471" not in wiki.memory.context("locker code").context
+
+
+def test_a_vault_that_was_moved_away_is_not_made_again(wiki):
+    wiki.memory.log("Before the move.", speaker="Ana")
+    wiki.root.rename(wiki.root.with_name("moved"))
+    with pytest.raises(WikimemError, match="moved or deleted"):
+        wiki.memory.log("After the move.", speaker="Ana")
+    assert not wiki.root.exists()
+
+
+def test_a_misspelt_setting_is_named_once(wiki, caplog):
+    wiki.index()
+    (wiki.root / ".wikimem/config.toml").write_text("keep-questions = false\n")
+    wiki.ask("pump")
+    wiki.ask("valve")
+    assert caplog.text.count("`keep-questions`") == 1
