@@ -88,6 +88,21 @@ def test_forget_covers_a_conflict_copy(wiki):
     assert "4471" not in wiki.memory.context("locker code").context
 
 
+def test_doctor_names_what_a_sync_left_and_no_marker_reaches_a_prompt(wiki):
+    wiki.memory.remember("Ana plays chess.")
+    shutil.copy(wiki.root / PAGE, wiki.root / PAGE.replace(".md", " (Ben's conflicted copy).md"))
+    with (wiki.root / PAGE).open("a") as page:
+        page.write(
+            "<<<<<<< HEAD\n- Ana owns a kayak.\n=======\n- Ana owns bees.\n>>>>>>> 3f9a1c0\n"
+        )
+    kinds = [finding.kind for finding in wiki.doctor().findings]
+    assert kinds[-4:] == ["conflict_markers", "conflict_copy", "doubled_id", "doubled_id"]
+    context = wiki.memory.context("What does Ana own? HEAD 3f9a1c0").context
+    assert "kayak" in context
+    assert "bees" in context
+    assert "HEAD" not in context
+
+
 def test_a_vault_that_was_moved_away_is_not_made_again(wiki):
     wiki.memory.log("Before the move.", speaker="Ana")
     wiki.root.rename(wiki.root.with_name("moved"))

@@ -24,6 +24,9 @@ _PLACES_SHOWN_ALONE = 10
 """The places shown of a fault that is the only one of its kind."""
 
 _NOUNS: dict[FindingKind, str] = {
+    "conflict_markers": "page with conflict markers",
+    "conflict_copy": "conflicted file",
+    "doubled_id": "page with a doubled id",
     "skipped_file": "skipped file",
     "misread_note": "note with a warning",
     "broken_link": "broken link",

@@ -1,5 +1,6 @@
-"""Checks a vault: its index, its files, broken links, shared names and orphans."""
+"""Checks a vault: its index, its files, conflicts, broken links, shared names and orphans."""
 
+import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -11,6 +12,7 @@ from wikimem.explore.page_lookup import Spellings
 from wikimem.index.changes import find_changes
 from wikimem.reports import Checkup, Finding, FindingKind
 from wikimem.store import page_queries
+from wikimem.store.entries import doubled_ids
 from wikimem.store.schema import DAMAGED, NoIndexError
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.folding import fold_link
@@ -18,6 +20,7 @@ from wikimem.vault.discovery import scan
 from wikimem.vault.frontmatter import read_front_matter
 from wikimem.vault.links import PageNames, file_title
 from wikimem.vault.markdown import read_note
+from wikimem.vault.memory_page import CONFLICT_MARKER
 from wikimem.vault.page import SkippedFile
 
 _MAX_COMPARISONS = 100_000_000
@@ -29,6 +32,11 @@ _FOLDER_INDEX_NAMES = ("index", "_index", "readme")
 _MISSING_PAGE_ADVICE = "Write that page, or change the link."
 _DUPLICATE_ADVICE = "Merge the pages or rename one. Until then, link to them with their folders."
 _ORPHAN_ADVICE = "Link to it from a related page, so that a question can reach it by a route."
+
+_CONFLICT_COPY = re.compile(r"\.sync-conflict-\d|\([^()]*conflicted copy[^()]*\)", re.IGNORECASE)
+_COPY_ADVICE = "Move what only the copy has to the page itself, and delete the copy."
+_MARKER_ADVICE = "Delete the lines of <<<<<<<, ======= and >>>>>>>, and keep both sides' entries."
+_ID_ADVICE = "Delete the copies. If they say different things, delete the ^id of all but one."
 
 _SKIPPED_ADVICE = "Mend the file, or name it in .wikimemignore if it is no note."
 _YAML_ADVICE = (
@@ -60,8 +68,16 @@ def _file_faults(engine: Engine, paths: Collection[str]) -> Iterator[Finding]:
         if not note.encoding.startswith("utf"):
             message = f"It is not UTF-8, so it was read as {note.encoding}."
             yield Finding("misread_note", path, message, "Save it as UTF-8.")
-        if problem := read_front_matter(note.text, []).problem:
-            yield Finding("misread_note", path, _sentence(problem), _YAML_ADVICE)
+        matter = read_front_matter(note.text, [])
+        if matter.problem:
+            yield Finding("misread_note", path, _sentence(matter.problem), _YAML_ADVICE)
+        if _CONFLICT_COPY.search(path.rpartition("/")[2]):
+            yield Finding("conflict_copy", path, "A sync tool made this copy.", _COPY_ADVICE)
+        # A note may be about git, so only a memory page's markers are surely a conflict.
+        is_memory = any(item.key == "wikimem" for item in matter.properties)
+        if is_memory and "\n<<<<<<< " in note.text and (found := CONFLICT_MARKER.search(note.text)):
+            line = note.text.count("\n", 0, found.start()) + 1
+            yield Finding("conflict_markers", path, "A merge is unfinished.", _MARKER_ADVICE, line)
 
 
 def _verify_and_count_stale(engine: Engine, index: Snapshot) -> int:
@@ -99,6 +115,8 @@ def _index_faults(engine: Engine, index: Snapshot, stale: int) -> Iterator[Findi
         advice = f"Run {command} with a network, or add --encoder FOLDER for a local copy."
         yield Finding("no_encoder", None, f"{missing} Only keywords and links find them.", advice)
     yield from map(_skipped, index.skipped())
+    for entry_id, path in doubled_ids(index):
+        yield Finding("doubled_id", path, f"Several entries have the id {entry_id}.", _ID_ADVICE)
     yield from _link_faults(index)
 
 

@@ -110,6 +110,16 @@ def passages_by_id(index: Snapshot, ids: Sequence[str]) -> dict[str, int]:
     return dict(index.select(f"SELECT id, passage FROM entries WHERE id {AMONG}", list(ids)))
 
 
+def doubled_ids(index: Snapshot) -> list[tuple[str, str]]:
+    """List the ids that several entries outside the archive have, with the path of each."""
+    current = "FROM entries WHERE id != '' AND archived = ''"
+    return index.select(
+        f"""SELECT DISTINCT entries.id, path FROM entries JOIN passages ON passages.id = passage
+            JOIN pages ON pages.id = page WHERE archived = ''
+            AND entries.id IN (SELECT id {current} GROUP BY id HAVING count(*) > 1) ORDER BY 1, 2"""
+    )
+
+
 def entries_by_id(index: Snapshot, ids: Sequence[str]) -> dict[str, StoredEntry]:
     """Look entries up by their ids."""
     found = entries(index, list(passages_by_id(index, ids).values()))

@@ -1,5 +1,6 @@
 """Parses a memory page: one that wikimem wrote, and that a person may have edited since."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, cast, get_args
 
@@ -8,6 +9,9 @@ from wikimem.vault.entry_format import FORMAT, Entry, read_entries
 from wikimem.vault.frontmatter import FrontMatter, read_front_matter
 
 Kind = Literal["facts", "conversation", "summary", "profile", "episode", "insights"]
+
+CONFLICT_MARKER = re.compile(r"^(?:<{7} .*|[|]{7}(?: .*)?|={7}|>{7} .*)$", re.MULTILINE)
+"""A line that git leaves round the two sides of a conflict."""
 
 
 class NewerPageError(WikimemError):
@@ -52,8 +56,9 @@ class MemoryPage:
         return next((item.value for item in self.matter.properties if item.key == key), "")
 
     def prose(self) -> list[str]:
-        """Give the page's lines with front matter, headings and entries blanked out."""
+        """Give the page's lines with front matter, headings, conflict markers and entries blank."""
         lines = ["" if line.startswith("#") and " " in line[:7] else line for line in self.lines]
+        lines = [CONFLICT_MARKER.sub("", line) for line in lines]
         for first, last in ((1, self.matter.body_line), *(entry.lines for entry in self.entries)):
             lines[first - 1 : last] = [""] * (last - first + 1)
         return lines
