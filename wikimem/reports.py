@@ -251,6 +251,7 @@ ActionKind = Literal[
     "update",
     "repeat",
     "withdraw",
+    "reconcile",
     "merge",
     "promote",
     "fade",
@@ -268,7 +269,7 @@ class Action:
 
     action: ActionKind
     id: str | None
-    """Of the entry. A pruned edge has none."""
+    """Of the entry. A pruned edge or a reconciled page has none."""
     path: str
     """Where the entry now is, or where a removed one was."""
     text: str

@@ -117,3 +117,58 @@ def test_a_misspelt_setting_is_named_once(wiki, caplog):
     wiki.ask("pump")
     wiki.ask("valve")
     assert caplog.text.count("`keep-questions`") == 1
+
+
+def test_a_line_that_was_copied_and_changed_is_an_entry_of_its_own(wiki):
+    stored = wiki.memory.remember("Ana plays chess.", date="2026-01-01")
+    with (wiki.root / PAGE).open("a") as page:
+        page.write(f"- 2026-01-01: Ana keeps bees. ^{stored.id}\n")
+    first, copy = wiki.memory.memories()
+    assert first.id == stored.id != copy.id
+    assert "doubled_id" in [finding.kind for finding in wiki.doctor().findings]
+    wiki.memory.forget(stored.id)
+    wiki.memory.consolidate(now="2026-01-02")
+    assert [(f.id, f.text) for f in wiki.memory.memories()] == [(copy.id, "Ana keeps bees.")]
+
+
+def test_a_page_that_was_moved_out_of_the_memory_folder_is_still_memory(wiki):
+    home = wiki.memory.remember("Ana lives in Porto.", date="2026-01-01")
+    game = wiki.memory.remember("Ana plays chess.")
+    (wiki.root / "people").mkdir()
+    (wiki.root / PAGE).rename(wiki.root / "people/Ana (facts).md")
+    assert wiki.memory.remember("Ana lives in Berlin.").replaces == (home.id,)
+    wiki.memory.forget(game.id)
+    assert [fact.text for fact in wiki.memory.memories()] == ["Ana lives in Berlin."]
+
+
+def test_a_new_page_of_the_archive_is_as_private_as_the_page_it_comes_from(wiki):
+    stored = wiki.memory.remember("Ana's locker code is 4471.")
+    (wiki.root / PAGE).chmod(0o600)
+    assert (wiki.root / wiki.memory.forget(stored.id).path).stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "subjects"),
+    [("a.b@example.com", "a_b@example.com", 2), ("u7Kq", "U7kQ", 2), ("ana", "Ana", 1)],
+)
+def test_ids_are_compared_exactly_and_names_are_not(wiki, one, other, subjects):
+    wiki.memory.remember("I live in Bergen.", about=one, date="2026-01-01")
+    wiki.memory.remember("I live in Turku.", about=other, date="2026-02-01")
+    assert len({fact.about for fact in wiki.memory.memories()}) == subjects
+    assert [fact.text for fact in wiki.memory.memories(about=other)] == ["I live in Turku."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The deploy script starts with if [[ -f .env ]]; then.",
+        "Our mypy exceptions go under [[tool.mypy.overrides]].",
+        "The crate's targets are listed as `[[bin]]` tables.",
+    ],
+)
+def test_code_comes_back_as_it_was_given(wiki, text):
+    wiki.memory.log(text, speaker="user")
+    assert text in wiki.memory.context(text).context
+    wiki.memory.remember(text)
+    assert [fact.text for fact in wiki.memory.memories()] == [text]
+    assert wiki.memory.context(text).context.count(text) == 2

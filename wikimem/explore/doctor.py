@@ -1,6 +1,5 @@
 """Checks a vault: its index, its files, conflicts, broken links, shared names and orphans."""
 
-import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -16,11 +15,11 @@ from wikimem.store.entries import doubled_ids
 from wikimem.store.schema import DAMAGED, NoIndexError
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.folding import fold_link
+from wikimem.vault.conflicts import CONFLICT_MARKER, original_path
 from wikimem.vault.discovery import scan
 from wikimem.vault.frontmatter import read_front_matter
 from wikimem.vault.links import PageNames, file_title
 from wikimem.vault.markdown import read_note
-from wikimem.vault.memory_page import CONFLICT_MARKER
 from wikimem.vault.page import SkippedFile
 
 _MAX_COMPARISONS = 100_000_000
@@ -33,10 +32,9 @@ _MISSING_PAGE_ADVICE = "Write that page, or change the link."
 _DUPLICATE_ADVICE = "Merge the pages or rename one. Until then, link to them with their folders."
 _ORPHAN_ADVICE = "Link to it from a related page, so that a question can reach it by a route."
 
-_CONFLICT_COPY = re.compile(r"\.sync-conflict-\d|\([^()]*conflicted copy[^()]*\)", re.IGNORECASE)
-_COPY_ADVICE = "Move what only the copy has to the page itself, and delete the copy."
-_MARKER_ADVICE = "Delete the lines of <<<<<<<, ======= and >>>>>>>, and keep both sides' entries."
-_ID_ADVICE = "Delete the copies. If they say different things, delete the ^id of all but one."
+_COPY_ADVICE = "Merge it into the page by hand. For a memory page, run `wikimem consolidate`."
+_MARKER_ADVICE = "Run `wikimem consolidate`, which keeps both sides' entries."
+_ID_ADVICE = "Run `wikimem consolidate`, which joins the copies or gives each an id of its own."
 
 _SKIPPED_ADVICE = "Mend the file, or name it in .wikimemignore if it is no note."
 _YAML_ADVICE = (
@@ -71,11 +69,11 @@ def _file_faults(engine: Engine, paths: Collection[str]) -> Iterator[Finding]:
         matter = read_front_matter(note.text, [])
         if matter.problem:
             yield Finding("misread_note", path, _sentence(matter.problem), _YAML_ADVICE)
-        if _CONFLICT_COPY.search(path.rpartition("/")[2]):
+        if original_path(path) != path:
             yield Finding("conflict_copy", path, "A sync tool made this copy.", _COPY_ADVICE)
         # A note may be about git, so only a memory page's markers are surely a conflict.
         is_memory = any(item.key == "wikimem" for item in matter.properties)
-        if is_memory and "\n<<<<<<< " in note.text and (found := CONFLICT_MARKER.search(note.text)):
+        if is_memory and "<<<<<<< " in note.text and (found := CONFLICT_MARKER.search(note.text)):
             line = note.text.count("\n", 0, found.start()) + 1
             yield Finding("conflict_markers", path, "A merge is unfinished.", _MARKER_ADVICE, line)
 

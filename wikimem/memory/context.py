@@ -177,7 +177,7 @@ def _result_pieces(index: Snapshot, answer: Answer) -> Iterator[Piece]:
 def _entry_piece(page: Result, found: Excerpt, stored: StoredEntry, rank: int) -> Piece:
     """Lay out a memory. Turns sort in the order in which they were said, and the rest by rank."""
     [entry] = read_entries([f"- {found.text}"], 0, page.path)
-    text, day = entry.plain, stored.date[:10]
+    text, day = entry.with_fields(verbatim=stored.get("verbatim")).plain, stored.date[:10]
     section, heading = list(_SECTIONS).index(stored.kind), _SECTIONS[stored.kind]
     if stored.kind == "conversation":
         # A day goes on in "… 2.md", which sorts after it only by its length.

@@ -22,6 +22,11 @@ def seal(markdown: str) -> str:
     return f"-{xxh32_hexdigest(markdown.encode(errors='replace'))[:4]}"
 
 
+def is_identifier(subject: str) -> bool:
+    """Tell an id or an address, in which case and punctuation count, from a name."""
+    return bool(re.fullmatch(r"(?=.*(?:[\d@_]|\w[.:/|+]\w))\S+", subject))
+
+
 def linked_ids(value: str) -> list[str]:
     """Give the ids of the entries that a field links to. An id outlives a move; a path may not."""
     return re.findall(r"#\^([A-Za-z0-9-]+)", value)

@@ -6,17 +6,19 @@ Only the lines of the entry concerned are touched, so whatever else a person wro
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Literal
 
 from wikimem.errors import WikimemError
+from wikimem.memory.ids import is_identifier
 from wikimem.text.folding import compose, fold_case
 from wikimem.text.sentences import one_line
+from wikimem.vault.conflicts import CONFLICT_MARKER, original_path
 from wikimem.vault.discovery import NOTE_SUFFIXES
 from wikimem.vault.entry_format import FORMAT, Entry, format_edited_entry, format_entry
 from wikimem.vault.markdown import Note, read_note
@@ -30,6 +32,8 @@ _FOLDERS: dict[Kind, str] = {
     "episode": "episodes/",
     "insights": "insights/",
 }
+_STATED = ("facts", "conversation")
+"""The kinds of page that two clones may both add to, and that cannot be made again."""
 _KEPT_PROPERTIES = ("about", "date")
 """The page properties that go with an entry to the archive and back."""
 _OUR_PROPERTY = re.compile(r"(?:wikimem|wikimem-format|archive|title|about|date):")
@@ -67,7 +71,7 @@ class PageLocation:
     @classmethod
     def of(cls, page: MemoryPage) -> "PageLocation":
         """Give a page's location or, for an archive page, the one that its entries came from."""
-        stem = page.path.rpartition("/")[2].rpartition(".")[0]
+        stem = original_path(page.path).rpartition("/")[2].rpartition(".")[0]
         name = re.sub(r"(?: \(archive\))?(?: \d{1,3})?$", "", stem)
         kept = (item for item in page.matter.properties if item.key in _KEPT_PROPERTIES)
         properties = tuple((item.key, item.value) for item in kept)
@@ -102,8 +106,11 @@ class Edit:
 class PageTransaction:
     """The memory pages, with edits that are not yet saved. Each is read when first needed."""
 
-    def __init__(self, root: Path, folder: str) -> None:
-        self.root, self.folder = root, folder
+    def __init__(self, root: Path, folder: str, moved: Callable[[], Sequence[str]] = tuple) -> None:
+        self.root, self.folder, self._moved = root, folder, cache(moved)
+        """`moved` lists the memory pages that are outside the folder."""
+        self.like: dict[str, str] = {}
+        """For a new page of the archive, the page whose permissions it takes."""
         self._before: dict[str, str | None] = {}
         self._pages: dict[str, MemoryPage | None] = {}
         self._touched: set[str] = set()
@@ -117,17 +124,21 @@ class PageTransaction:
 
     def pages(self, *kinds: Kind, archived: bool | None = False) -> list[MemoryPage]:
         """List the pages of some kinds, or of all. With `archived` None, the archive's too."""
-        found = filter(None, map(self.page, sorted({*self._on_disk(), *self._pages})))
+        found = filter(
+            None, map(self.page, sorted({*self._on_disk(), *self._moved(), *self._pages}))
+        )
         wanted = (page for page in found if not kinds or page.kind in kinds)
         return [page for page in wanted if archived in (None, page.archived)]
 
     def find(self, entry_id: str) -> tuple[MemoryPage, Entry]:
         """Look an entry up by its id, wherever it is."""
-        wanted = entry_id.strip().removeprefix("^")
-        for page in self.pages(archived=None):
-            for entry in page.entries:
-                if entry.id == wanted:
-                    return page, entry
+        return self.copies(entry_id)[0]
+
+    def copies(self, entry_id: str) -> list[tuple[MemoryPage, Entry]]:
+        """List the entries with an id: one, or several that a merge has left."""
+        wanted, pages = entry_id.strip().removeprefix("^"), self.pages(archived=None)
+        if found := [(page, e) for page in pages for e in page.entries if e.id == wanted]:
+            return found
         raise WikimemError(f"No memory has the id {wanted!r}. `wikimem memories` lists the ids.")
 
     def path_with(self, location: PageLocation, entry_id: str) -> str | None:
@@ -138,6 +149,7 @@ class PageTransaction:
     def add(self, location: PageLocation, entries: Sequence[Entry]) -> str:
         """Append entries at a location, each under its `heading` if any. Give the path."""
         taken = list(takewhile(self._exists, location.paths(self.folder)))
+        entries = [self._closed(entry, location.kind) for entry in entries]
         last = next((p for p in map(self.page, reversed(taken)) if p and _is_at(p, location)), None)
         if last is None or len(last.entries) >= PAGE_ENTRIES or len(last.text) > PAGE_CHARACTERS:
             return self.create(location, entries)
@@ -165,15 +177,25 @@ class PageTransaction:
 
     def revise(self, path: str, entries: Mapping[str, Entry | None]) -> None:
         """Change or take out entries by their ids, and their page too if nothing else is on it."""
-        if not (found := [self._locate(path, entry_id) for entry_id in entries]):
-            return
-        lines = list(found[0][0].lines)
-        for _, old in sorted(found, key=lambda pair: pair[1].lines, reverse=True):
-            at, new = slice(old.lines[0] - 1, old.lines[1]), entries[old.id]
-            lines[at] = [] if new is None else format_edited_entry(lines[at], old, new)
-        self.rewrite(path, lines)
-        if (left := self.page(path)) and not left.entries and not _has_own_text(left):
-            self.rewrite(path, None)
+        if found := [self._locate(path, entry_id) for entry_id in entries]:
+            self.revise_at(found[0][0], {old.lines: entries[old.id] for _, old in found})
+
+    def revise_at(self, page: MemoryPage, entries: Mapping[tuple[int, int], Entry | None]) -> None:
+        """Do as `revise`, for entries that are given by their lines, since an id may be doubled."""
+        lines = list(page.lines)
+        ids = {old.id for old in page.entries if old.lines in entries}
+        for old in reversed(page.entries):
+            # A changed copy gets its own id in writing before the original goes.
+            if old.lines in entries or old.copied_id in ids:
+                at, new = slice(old.lines[0] - 1, old.lines[1]), entries.get(old.lines, old)
+                markers = list(filter(CONFLICT_MARKER.match, lines[at]))
+                own = [line for line in lines[at] if line not in markers]
+                lines[at] = [*(() if new is None else format_edited_entry(own, old, new)), *markers]
+        self.rewrite(page.path, lines)
+        # Git would take a deleted page for renamed, and merge a clone's new entries into another.
+        stays = page.kind in _STATED and self._is_in_git
+        if (left := self.page(page.path)) and not (left.entries or stays or _has_own_text(left)):
+            self.rewrite(page.path, None)
 
     def rewrite(self, path: str, lines: Sequence[str] | None) -> None:
         """Set all the lines of a page that was read or created, or with None delete it."""
@@ -184,9 +206,13 @@ class PageTransaction:
         """Move an entry to the archive, with any fields that it has gained. Give its new path."""
         page, _ = self._locate(path, entry.id)
         self.remove(path, entry.id)
-        return self.add(
-            replace(PageLocation.of(page), archived=True), [with_archive_fields(entry, reason, on)]
-        )
+        return self.add_to_archive(page, [with_archive_fields(entry, reason, on)])
+
+    def add_to_archive(self, source: MemoryPage, entries: Sequence[Entry]) -> str:
+        """Append entries to a page's archive, which if it is new is as private as that page."""
+        path = self.add(replace(PageLocation.of(source), archived=True), entries)
+        self.like.setdefault(path, source.path)
+        return path
 
     def edits(self) -> list[Edit]:
         """List what differs from the pages as they were read."""
@@ -195,6 +221,19 @@ class PageTransaction:
             Edit(path, self._before[path], page.text if page else None) for path, page in pages
         )
         return [edit for edit in edits if edit.before != edit.after]
+
+    def _closed(self, entry: Entry, kind: Kind) -> Entry:
+        """Under git, end an entry's fields with a line that no other entry has.
+
+        If two clones append lines that end alike, git keeps that end once, and one entry loses it.
+        """
+        entry = entry.with_fields(end="")
+        is_open = kind in _STATED and entry.fields and self._is_in_git
+        return entry.with_fields(end=entry.id) if is_open else entry
+
+    @cached_property
+    def _is_in_git(self) -> bool:
+        return is_in_git(self.root)
 
     def _locate(self, path: str, entry_id: str) -> tuple[MemoryPage, Entry]:
         page = self.page(path)
@@ -214,6 +253,11 @@ class PageTransaction:
             folder = Path(parent).relative_to(self.root).as_posix()
             notes = (n for n in files if n[0] != "." and n.lower().endswith(NOTE_SUFFIXES))
             yield from (f"{folder}/{name}" for name in notes)
+
+
+def is_in_git(root: Path) -> bool:
+    """Tell whether a vault is inside a git repository."""
+    return any((folder / ".git").exists() for folder in (root, *root.parents))
 
 
 def text_on_disk(root: Path, path: str) -> str | None:
@@ -256,7 +300,9 @@ def _has_own_text(page: MemoryPage) -> bool:
 
 def _is_at(page: MemoryPage, location: PageLocation) -> bool:
     """Tell whether a page belongs to a location. Titles that give one file name stay apart."""
-    same_title = fold_case(page.get("title")) in ("", fold_case(one_line(location.title)))
+    spelt = str if is_identifier(dict(location.properties).get("about", "")) else fold_case
+    spelt = str if is_identifier(page.get("about")) else spelt
+    same_title = spelt(page.get("title")) in ("", spelt(one_line(location.title)))
     return same_title and (page.kind, page.archived) == (location.kind, location.archived)
 
 

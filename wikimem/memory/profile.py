@@ -8,7 +8,7 @@ from datetime import time, timedelta
 from itertools import islice
 from typing import Literal
 
-from wikimem.memory.consolidate.derived_pages import DerivedLine, DerivedPageEditor, Ledger, page_at
+from wikimem.memory.consolidate.derived_pages import DerivedLine, DerivedPageEditor, page_at
 from wikimem.memory.consolidate.extract_facts import ForgottenFacts, unread_turns
 from wikimem.memory.consolidate.memory_snapshot import (
     LocatedEntry,
@@ -18,6 +18,7 @@ from wikimem.memory.consolidate.memory_snapshot import (
 )
 from wikimem.memory.consolidate.statements import statements, unretracted_turns
 from wikimem.memory.consolidate.topics import liked_things, main_topics, top_facts, topic_key
+from wikimem.memory.ledger import Ledger
 from wikimem.memory.pages import PageLocation, PageTransaction
 from wikimem.memory.router.decide import Router
 from wikimem.memory.store import MemoryStore

@@ -85,6 +85,12 @@ class Recalls:
             _save_cache(engine, sizes, keys)
         return cls(keys)
 
+    def with_days(self, days: Mapping[str, Collection[str]]) -> "Recalls":
+        """Add the days on which entries were recalled elsewhere, by their ids."""
+        events = ({"day": day, "ids": [name]} for name, own in days.items() for day in own)
+        new = np.array([key for event in events for key in _keys(event)], np.uint64)
+        return Recalls(np.union1d(self.keys, new))
+
     def days(self, ids: Iterable[str]) -> set[date]:
         """Give the days on which any of these entries was recalled."""
         found: set[int] = set()
@@ -106,6 +112,7 @@ class MemoryStrength:
     """None for one that never fades: it is pinned, or a person typed it with no date."""
     uses: frozenset[date]
     """The days on which it was recalled, repeated or restored."""
+    recalled: frozenset[date]
     is_short_term: bool
 
     @classmethod
@@ -118,8 +125,8 @@ class MemoryStrength:
         # A day of storing that is yet to come means that the caller is playing out the past.
         known = [*_days(dated), *(day for day in _days(fact.get("stored")) if day <= today)]
         learned = None if fact.get("pinned").lower() == "true" else max(known, default=None)
-        uses |= recalls.days((fact_id, *sources))
-        return cls(learned, frozenset(uses), fact.get("term") == "short")
+        recalled = frozenset(recalls.days((fact_id, *sources)))
+        return cls(learned, recalled | uses, recalled, fact.get("term") == "short")
 
     @property
     def last_used(self) -> date:

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
@@ -16,7 +16,8 @@ from wikimem.errors import WikimemError
 from wikimem.memory.pages import Edit, PageTransaction, text_on_disk
 from wikimem.progress import log
 from wikimem.reports import Profile
-from wikimem.store.layout import refuse_symlinks, sync_folder, write_atomically
+from wikimem.store.entries import memory_paths
+from wikimem.store.layout import Layout, refuse_symlinks, sync_folder, write_atomically
 from wikimem.vault.markdown import Note, read_note
 from wikimem.vault.memory_page import MemoryPage
 from wikimem.vault.settings import read_settings
@@ -41,7 +42,9 @@ class MemoryStore:
         """Give the pages for reading or a dry run. It takes no lock, and edits are never saved."""
         folder = read_settings(self.engine.root).memory_folder
         refuse_symlinks(self.engine.root, self.engine.root / folder)
-        return PageTransaction(self.engine.root, folder)
+        return PageTransaction(
+            self.engine.root, folder, lambda: moved_pages(self.engine, folder, refresh=True)
+        )
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -64,7 +67,7 @@ class MemoryStore:
         """Open a transaction. Its edits are on the disk when the block ends, unless it fails."""
         with self.batch(), self.locked():
             yield (pages := self.read())
-            self._save(pages.edits())
+            self._save(pages.edits(), pages.like)
 
     @contextmanager
     def batch(self) -> Iterator[None]:
@@ -100,7 +103,7 @@ class MemoryStore:
         except WikimemError as error:
             log.warning("The memory is saved, but not yet in the index. %s", error)
 
-    def _save(self, edits: Sequence[Edit]) -> None:
+    def _save(self, edits: Sequence[Edit], like: Mapping[str, str]) -> None:
         """Write edits to the disk. Several are logged first, so that a crash cannot split them."""
         for edit in edits:
             refuse_symlinks(self.engine.root, self.engine.root / edit.path)
@@ -114,17 +117,19 @@ class MemoryStore:
             sync_folder(self.layout.home)
         # What grows is written first, so an entry on the move is never on no page.
         for edit in sorted(edits, key=lambda e: len(e.before or "") - len(e.after or "")):
-            self._write(edit.path, edit.after)
+            self._write(edit.path, edit.after, like.get(edit.path, edit.path))
         self.layout.unfinished.unlink(missing_ok=True)
 
-    def _write(self, path: str, text: str | None) -> None:
+    def _write(self, path: str, text: str | None, like: str = "") -> None:
+        """Write or delete a page. A new one takes the permissions of the page `like`."""
         file = self.engine.root / path
         self._unindexed.add(path)
         if text is None:
             file.unlink(missing_ok=True)
         else:
             _make_folder(file.parent)
-            write_atomically(file, _as_bytes(self.engine.root, path, text))
+            model = self.engine.root / like if like and not file.exists() else None
+            write_atomically(file, _as_bytes(self.engine.root, path, text), model)
         sync_folder(file.parent)
 
     def _recover(self) -> None:
@@ -160,9 +165,25 @@ class MemoryStore:
 
     def _is_memory_edit(self, edit: Edit) -> bool:
         texts = (text for text in (edit.before, edit.after) if text is not None)
-        inside = edit.path.startswith(f"{self.read().folder}/") and edit.path.endswith(".md")
-        plain = not any(part.startswith(".") for part in Path(edit.path).parts)
-        return inside and plain and all(MemoryPage.of(edit.path, text) for text in texts)
+        path, root = Path(edit.path), self.engine.root
+        if path.anchor or path.suffix != ".md" or any(part[0] == "." for part in path.parts):
+            return False
+        if not edit.path.startswith(f"{self.read().folder}/"):
+            now = text_on_disk(root, edit.path)
+            if not (MemoryPage.of(edit.path, now) if now else edit.after is None):
+                return False
+        return all(MemoryPage.of(edit.path, text) for text in texts)
+
+
+def moved_pages(engine: Engine, folder: str, *, refresh: bool) -> list[str]:
+    """List the memory pages outside the memory folder, but for those of a vault within this one."""
+    if not engine.layout.current.exists():
+        return []
+    paths = engine.read(lambda index: memory_paths(index, folder), refresh)
+    inner = ((Layout(engine.root / up).home for up in Path(path).parents[:-1]) for path in paths)
+    return [
+        path for path, homes in zip(paths, inner, strict=True) if not any(map(Path.is_dir, homes))
+    ]
 
 
 def _as_bytes(root: Path, path: str, text: str) -> bytes:

@@ -42,8 +42,26 @@ def visible(index: Snapshot, as_of: Period | None, archived: bool) -> Snapshot:
     else:
         hidden = [] if archived else entries.archived_passages(index)
         if hidden:
-            hidden += _outdated_lines(index)
+            hidden += _outdated_lines(index) + _brought_back(index)
     return index.hiding(np.array(hidden, np.int64)) if hidden else index
+
+
+def precedence(restored: str, reason: str) -> tuple[int, int]:
+    """Rank the versions of one entry that a merge has left, by those two fields. The highest holds.
+
+    Each restoring outdates all that came before it.
+    """
+    order = ("faded", "", "merged", "replaced")
+    return len(restored.split()), order.index(reason) if reason in order else len(order)
+
+
+def _brought_back(index: Snapshot) -> list[int]:
+    """List the entries that one machine archived, and that a merge put back on their page."""
+    return [
+        current.passage
+        for current, old in entries.current_and_archived(index)
+        if precedence(current.get("restored"), "") < precedence(old.get("restored"), old.archived)
+    ]
 
 
 def _outdated_lines(index: Snapshot) -> list[int]:

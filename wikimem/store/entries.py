@@ -15,6 +15,9 @@ from wikimem.vault.page import Page
 _FIELD = "coalesce(json_extract(fields, '$.' || ?), '')"
 """The value of the field whose name is bound, or an empty string."""
 
+_COPIED_ID = "copied_id"
+"""Holds `Entry.copied_id` among the fields. No field on a page can have this name."""
+
 _ORDINAL = "coalesce(CAST(julianday(substr({}, 1, 10)) - 1721424.5 AS INT), 0)"
 """A day as `date.toordinal` counts it, or 0 if the text names none."""
 
@@ -69,6 +72,8 @@ def entry_rows(page: Page, first: int) -> Iterator[tuple[int | str, ...]]:
         if not ((entry := passage.entry) or page.kind):
             continue
         fields = dict(reversed(entry.fields)) if entry else {}
+        if entry and entry.copied_id:
+            fields[_COPIED_ID] = entry.copied_id
         archived = (fields.get("reason") or "forgotten") if page.archived else ""
         times = format_time(entry.date) if entry and entry.date else "", fields.get("until", "")
         name, speaker = (entry.id, entry.speaker) if entry else ("", "")
@@ -116,8 +121,27 @@ def doubled_ids(index: Snapshot) -> list[tuple[str, str]]:
     return index.select(
         f"""SELECT DISTINCT entries.id, path FROM entries JOIN passages ON passages.id = passage
             JOIN pages ON pages.id = page WHERE archived = ''
-            AND entries.id IN (SELECT id {current} GROUP BY id HAVING count(*) > 1) ORDER BY 1, 2"""
+            AND entries.id IN (SELECT id {current} GROUP BY id HAVING count(*) > 1)
+            UNION SELECT json_extract(fields, '$.{_COPIED_ID}') AS copied, path FROM entries
+            JOIN passages ON passages.id = passage JOIN pages ON pages.id = page
+            WHERE copied IS NOT NULL ORDER BY 1, 2"""
     )
+
+
+def current_and_archived(index: Snapshot) -> list[tuple[StoredEntry, StoredEntry]]:
+    """Pair the entries that have one id, of which only the second is in the archive."""
+    query = """SELECT current.*, old.* FROM entries AS old CROSS JOIN entries AS current USING (id)
+               WHERE old.archived != '' AND current.archived = '' AND old.id != ''"""
+    rows = ((row[: len(row) // 2], row[len(row) // 2 :]) for row in index.select(query))
+    return [(StoredEntry(*current), StoredEntry(*old)) for current, old in rows]
+
+
+def memory_paths(index: Snapshot, outside: str) -> list[str]:
+    """List the memory pages that are not in a folder."""
+    query = (
+        "SELECT path FROM pages INDEXED BY memory_pages WHERE kind != '' AND instr(path, ?) != 1"
+    )
+    return [path for (path,) in index.select(query, f"{outside}/")]
 
 
 def entries_by_id(index: Snapshot, ids: Sequence[str]) -> dict[str, StoredEntry]:

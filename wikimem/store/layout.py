@@ -137,16 +137,16 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, like: Path | None = None) -> None:
     """Replace a file so that a reader, or a crash, finds all of the old or all of the new.
 
-    It keeps its permissions and, where the system allows it, its owner.
+    It keeps its permissions and, where the system allows it, its owner, or takes those of `like`.
     """
     draft = path.with_name(f".{os.urandom(4).hex()}{TEMP_SUFFIX}")
     try:
         with draft.open("xb") as file:
             with suppress(OSError):
-                if stat.S_ISREG((old := path.lstat()).st_mode):
+                if stat.S_ISREG((old := (like or path).lstat()).st_mode):
                     draft.chmod(old.st_mode & 0o777)
                     if hasattr(os, "chown"):
                         os.chown(draft, old.st_uid, old.st_gid)

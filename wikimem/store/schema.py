@@ -49,6 +49,7 @@ CREATE TABLE pages (
     embedded INT, aliases TEXT, tags TEXT, properties TEXT, kind TEXT, loose_lines TEXT
 );
 CREATE INDEX unembedded ON pages (path) WHERE NOT embedded;
+CREATE INDEX memory_pages ON pages (path) WHERE kind != '';
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, page INT, digest INT, heading TEXT, first_line INT, last_line INT,
     text TEXT, plain TEXT, links TEXT, tags TEXT

@@ -15,6 +15,7 @@ from datetime import datetime
 from xxhash import xxh32_hexdigest
 
 from wikimem.text.dates import format_time
+from wikimem.vault.conflicts import CONFLICT_MARKER, original_path
 
 FORMAT = 1
 """The version of this format, stored in each page's front matter as `wikimem-format`."""
@@ -36,7 +37,9 @@ _OUR_ID = re.compile(r"\s\^([0-9a-z]{9}(?:-[0-9a-f]{4})?|[0-9a-f]{8})(?![0-9A-Za
 """An id that wikimem made, which is still known if a person types after it."""
 _FIELD = re.compile(r"[ \t]+(?:[-*+] +)?([a-z][a-z-]*)::(?: +(.*))?")
 _HEADING = re.compile(r"#{1,6} +(.*)")
-_WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
+_WIKILINK = re.compile(rf"{_CODE}|\[\[(?! )(?:[^\[\]|]*\|)?(?P<label>[^\[\]]+)\]\]")
+_RESTYLED = re.compile(r"[*_\\]|[.。]$")
+"""What a formatter may change, and the stop that may go when words are added."""
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
 """Control characters and whole ANSI colour codes, since agents store the output of their tools."""
 
@@ -55,11 +58,15 @@ class Entry:
     heading: str = field(default="", compare=False)
     lines: tuple[int, int] = field(default=(0, 0), compare=False)
     """The first and last, counted from 1, if it was read from a page."""
+    copied_id: str = field(default="", compare=False)
+    """The id on its line, if a person copied that with another entry's line, and changed it."""
 
     @property
     def plain(self) -> str:
-        """The text, with each link as its label."""
-        return _WIKILINK.sub(r"\1", self.text)
+        """The text, with each link as its label, unless its brackets may be code."""
+        if self.speaker or self.get("verbatim"):
+            return self.text
+        return _WIKILINK.sub(lambda found: found["label"] or found[0], self.text)
 
     def get(self, key: str) -> str:
         """Give a field's value, or an empty string."""
@@ -100,7 +107,9 @@ def format_edited_entry(lines: Sequence[str], old: Entry, new: Entry) -> list[st
     kept = [line.rstrip() for line in lines if not _FIELD.fullmatch(line.rstrip())]
     while not kept[-1]:
         kept.pop()
-    if not any(_ID.search(line) or _OUR_ID.search(line) for line in kept):
+    if old.copied_id:
+        kept = [line.replace(f"^{old.copied_id}", f"^{new.id}") for line in kept]
+    elif not any(_ID.search(line) or _OUR_ID.search(line) for line in kept):
         kept[0] += f" ^{new.id}"
     return [*kept, *_field_lines(new)]
 
@@ -108,6 +117,7 @@ def format_edited_entry(lines: Sequence[str], old: Entry, new: Entry) -> list[st
 def read_entries(lines: Sequence[str], start: int, path: str) -> Iterator[Entry]:
     """Read the bullets of a page, from the line after its front matter."""
     heading, fenced, at = "", False, start
+    texts: dict[str, str] = {}
     while at < len(lines):
         line, end = lines[at], at + 1
         if line.startswith(("```", "~~~")):
@@ -118,15 +128,35 @@ def read_entries(lines: Sequence[str], start: int, path: str) -> Iterator[Entry]
         elif (bullet := _BULLET.match(line)) and (not fenced or _OUR_ID.search(line)):
             end = _bullet_end(lines, at)
             entry = _parse_entry(line[bullet.end() :], lines[at + 1 : end], path)
+            if not are_versions(texts.setdefault(entry.id, entry.text), entry.text):
+                entry = replace(entry, id=id_for_copy(entry), copied_id=entry.id)
             yield replace(entry, heading=heading, lines=(at + 1, end))
         at = end
+
+
+def are_versions(text: str, other: str) -> bool:
+    """Tell whether two texts with one id are one entry: alike, but for words added at an end."""
+    if text == other:
+        return True
+    short, long = sorted((" ".join(_RESTYLED.sub("", t).split()) for t in (text, other)), key=len)
+    return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(short)}(?![A-Za-z0-9])", long))
+
+
+def id_for_copy(entry: Entry) -> str:
+    """Make an id for a line that has another entry's. Every machine makes the same."""
+    return xxh32_hexdigest(f"{entry.id}\n{entry.text}".encode())
+
+
+def is_typed_id(entry_id: str) -> bool:
+    """Tell whether an id was made from a line's text, so that typing it again gives the same."""
+    return bool(re.fullmatch("[0-9a-f]{8}", entry_id))
 
 
 def _bullet_end(lines: Sequence[str], at: int) -> int:
     """Find the line after a bullet's last. As in Markdown, blank lines do not end a bullet."""
     end = at + 1
     for below in range(at + 1, len(lines)):
-        if lines[below].strip():
+        if lines[below].strip() and not CONFLICT_MARKER.match(lines[below]):
             if lines[below][0] not in " \t":
                 break
             end = below + 1
@@ -136,7 +166,7 @@ def _bullet_end(lines: Sequence[str], at: int) -> int:
 def _parse_entry(first: str, below: Sequence[str], path: str) -> Entry:
     """Parse one bullet. Wrapped lines and sub-bullets that are not fields are part of its text."""
     fields, texts, entry_id = [], [], ""
-    for line in (first, *filter(str.strip, below)):
+    for line in (first, *(line for line in below if line.strip() and line[0] in " \t")):
         if found := _FIELD.fullmatch(line.rstrip()):
             fields.append((found[1], found[2] or ""))
             continue
@@ -150,7 +180,7 @@ def _parse_entry(first: str, below: Sequence[str], path: str) -> Entry:
             text, date = text[found.end() :], datetime.fromisoformat(found[1])
     if found := _SPEAKER.match(text):
         text, speaker = text[found.end() :], re.sub(r"\\(.)", r"\1", found[1])
-    entry_id = entry_id or xxh32_hexdigest(f"{path}\n{first.strip()}".encode())
+    entry_id = entry_id or xxh32_hexdigest(f"{original_path(path)}\n{first.strip()}".encode())
     return Entry(entry_id, _ESCAPED.sub(_unescape, text), date, speaker, tuple(fields))
 
 

@@ -99,7 +99,8 @@ def read_front_matter(text: str, lines: list[str]) -> FrontMatter:
 
 def _read_yaml(text: str) -> FrontMatter:
     top = text[:MAX_FRONT_MATTER]
-    stripped = top.lstrip()
+    # If two clones make one page, git's diff3 style puts its marker above the front matter.
+    stripped = (top.partition("\n")[2] if top.startswith("<<<<<<< ") else top).lstrip()
     if not stripped.startswith("---") or not _FENCES.detect(stripped):
         return FrontMatter()
     try:

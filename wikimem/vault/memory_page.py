@@ -1,17 +1,14 @@
 """Parses a memory page: one that wikimem wrote, and that a person may have edited since."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal, cast, get_args
 
 from wikimem.errors import WikimemError
+from wikimem.vault.conflicts import CONFLICT_MARKER
 from wikimem.vault.entry_format import FORMAT, Entry, read_entries
 from wikimem.vault.frontmatter import FrontMatter, read_front_matter
 
 Kind = Literal["facts", "conversation", "summary", "profile", "episode", "insights"]
-
-CONFLICT_MARKER = re.compile(r"^(?:<{7} .*|[|]{7}(?: .*)?|={7}|>{7} .*)$", re.MULTILINE)
-"""A line that git leaves round the two sides of a conflict."""
 
 
 class NewerPageError(WikimemError):

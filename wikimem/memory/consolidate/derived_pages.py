@@ -4,24 +4,19 @@ A line's id is a *key*, which says what the line is for, and then a checksum of 
 shows whether a person has edited it. A ledger of earlier runs shows which lines they deleted.
 """
 
-import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import takewhile
-from pathlib import Path
 
-from wikimem.errors import WikimemError
 from wikimem.memory.consolidate.memory_snapshot import LocatedEntry, MemorySnapshot
 from wikimem.memory.ids import new_id, seal
+from wikimem.memory.ledger import Ledger
 from wikimem.memory.pages import PageLocation, PageTransaction
 from wikimem.reports import Action
-from wikimem.store.layout import Layout, refuse_symlinks, write_atomically
 from wikimem.text.sentences import one_line
 from wikimem.vault.entry_format import Entry, format_entry, markdown
 from wikimem.vault.memory_page import MemoryPage
-
-VERSION = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,57 +37,8 @@ class DerivedLine:
         links = " ".join(dict.fromkeys(located.link for located in self.sources))
         text = one_line(self.text)
         name = new_id(f"{place.name}\n{self.purpose}") + seal(markdown(Entry("", text)))
-        return Entry(name, text, day, "", (*self.fields, ("from", links)), self.heading)
-
-
-@dataclass(slots=True)
-class Ledger:
-    """What earlier runs did, as ids with no text. Each step of a run adds to it.
-
-    It is written after the pages, which show most of the same, so nothing is stored twice if it
-    falls behind them or is lost.
-    """
-
-    read: set[str] = field(default_factory=set)
-    """The ids of the turns whose facts were extracted."""
-    compared: set[str] = field(default_factory=set)
-    """The stamps of the facts that were checked for a duplicate."""
-    lines: dict[str, list[str]] = field(default_factory=dict)
-    """The key of each derived line that is on a page, and the stamps of its sources."""
-    deleted: set[str] = field(default_factory=set)
-    """The keys of the lines that a person deleted."""
-
-    @classmethod
-    def load(cls, layout: Layout) -> "Ledger":
-        """Read the vault's ledger, or give an empty one."""
-        refuse_symlinks(layout.root, file := _ledger_file(layout))
-        if not file.exists():
-            return cls()
-        try:
-            stored = json.loads(file.read_bytes())
-            if stored["version"] != VERSION:
-                raise WikimemError(f"{file} has a newer format than this one. Upgrade wikimem.")
-            lines = {key: list(map(str, stamps)) for key, stamps in stored["lines"].items()}
-            read, compared, deleted = (
-                set(map(str, stored[name])) for name in ("read", "compared", "deleted")
-            )
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
-            raise WikimemError(
-                f"{file} is damaged. Restore it or delete it: no memory is lost, "
-                "but facts and lines that you deleted by hand may come back."
-            ) from error
-        return cls(read, compared, lines, deleted)
-
-    def save(self, layout: Layout) -> None:
-        """Write it, if it has changed. Each id has a line, so that git can merge two ledgers."""
-        if self != Ledger.load(layout):
-            sets = {"read": self.read, "compared": self.compared, "deleted": self.deleted}
-            stored = {"version": VERSION, "lines": self.lines} | {
-                name: sorted(ids) for name, ids in sets.items()
-            }
-            write_atomically(
-                _ledger_file(layout), json.dumps(stored, indent=0, sort_keys=True).encode()
-            )
+        verbatim = [("verbatim", "true")] * (Entry("", text).plain != text)
+        return Entry(name, text, day, "", (*self.fields, *verbatim, ("from", links)), self.heading)
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,10 +52,10 @@ class DerivedPageEditor:
     def update(self, place: PageLocation, lines: Sequence[DerivedLine]) -> Iterator[Action]:
         """Make a page hold these lines, but leave what a person has edited or deleted."""
         page = page_at(self.transaction, place)
-        present = {_key(entry.id): entry for entry in page.entries} if page else {}
+        present = {line_key(entry.id): entry for entry in page.entries} if page else {}
         wanted = {}
         for line in lines:
-            key = _key((entry := line.entry(place)).id)
+            key = line_key((entry := line.entry(place)).id)
             if key in present or not self._was_deleted(key, is_page_there=page is not None):
                 wanted[key] = entry
                 self.ledger.lines[key] = [located.stamp for located in line.sources]
@@ -120,7 +66,7 @@ class DerivedPageEditor:
         yield from (Action("write", e.id, path, e.plain, f"new in the {place.kind}") for e in new)
         revised: dict[str, Entry | None] = {}
         for key, old in present.items():
-            if _is_unedited(old) and old != wanted.get(key) and not self.is_valid_llm_line(old):
+            if is_unedited(old) and old != wanted.get(key) and not self.is_valid_llm_line(old):
                 revised[old.id] = wanted.get(key)
                 yield self._revision(path, old, wanted.get(key))
         self.transaction.revise(path, revised)
@@ -128,12 +74,12 @@ class DerivedPageEditor:
     def note_forgotten(self) -> None:
         """Count the lines that `forget` moved to the archive as deleted."""
         for page in self.transaction.pages("summary", "profile", archived=True):
-            self.ledger.deleted.update(_key(entry.id) for entry in page.entries)
+            self.ledger.deleted.update(line_key(entry.id) for entry in page.entries)
 
     def _was_deleted(self, key: str, *, is_page_there: bool) -> bool:
         """Tell whether a person deleted a line, rather than its whole page or a source."""
         if (stamps := self.ledger.lines.pop(key, None)) is not None and is_page_there:
-            sources = (self.snapshot.by_id.get(_key(stamp)) for stamp in stamps)
+            sources = (self.snapshot.by_id.get(line_key(stamp)) for stamp in stamps)
             if [located and located.stamp for located in sources] == stamps:
                 self.ledger.deleted.add(key)
         return key in self.ledger.deleted
@@ -148,7 +94,7 @@ class DerivedPageEditor:
     def _revision(self, path: str, old: Entry, new: Entry | None) -> Action:
         if new is not None:
             return Action("write", new.id, path, new.plain, "its sources changed")
-        self.ledger.lines.pop(_key(old.id), None)
+        self.ledger.lines.pop(line_key(old.id), None)
         why = (
             "other lines say more"
             if self._has_valid_sources(old)
@@ -167,12 +113,12 @@ def page_at(transaction: PageTransaction, place: PageLocation) -> MemoryPage | N
     return next((page for page in pages if page and page.kind == place.kind), None)
 
 
-def _is_unedited(entry: Entry) -> bool:
+def is_unedited(entry: Entry) -> bool:
     """Tell whether an entry is a derived line that nobody has edited."""
     return bool(entry.get("from")) and entry.id.endswith(seal(markdown(entry)))
 
 
-def _key(line_id: str) -> str:
+def line_key(line_id: str) -> str:
     """Strip the checksum from a line's id or a stamp."""
     return line_id.rpartition("-")[0] or line_id
 
@@ -190,7 +136,3 @@ def _with_entries(page: MemoryPage, entries: Sequence[Entry]) -> list[str]:
     for heading in sorted(groups, key=ends.__getitem__, reverse=True):
         lines[ends[heading] : ends[heading]] = groups[heading]
     return ["\n".join(lines).rstrip("\n"), *last, ""]
-
-
-def _ledger_file(layout: Layout) -> Path:
-    return layout.home / "consolidated.json"

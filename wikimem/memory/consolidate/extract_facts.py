@@ -6,7 +6,6 @@ from itertools import groupby
 
 from wikimem.llm.client import Chat, configured_chat
 from wikimem.llm.replies import LlmError
-from wikimem.memory.consolidate.derived_pages import Ledger
 from wikimem.memory.consolidate.llm_extraction import (
     Extraction,
     extract_by_rules,
@@ -19,6 +18,7 @@ from wikimem.memory.facts.records import seen_dates
 from wikimem.memory.facts.remember import FactWriter, NewFact
 from wikimem.memory.facts.subjects import USER
 from wikimem.memory.ids import new_id
+from wikimem.memory.ledger import Ledger, tombstone
 from wikimem.memory.pages import PageTransaction
 from wikimem.progress import Progress, log
 from wikimem.reports import Action, ActionKind
@@ -115,10 +115,13 @@ def _content_terms(text: str) -> frozenset[str]:
 
 
 def withdraw(
-    transaction: PageTransaction, snapshot: MemorySnapshot, now: datetime
+    transaction: PageTransaction, snapshot: MemorySnapshot, ledger: Ledger, now: datetime
 ) -> Iterator[Action]:
     """Archive the facts whose only sources are forgotten turns, unless pinned or restored."""
     gone = {turn.entry.id for turn in snapshot.every_turn if turn.archived}
+    # Another machine may have drawn facts from a turn before it heard of its purge.
+    absent = {name for name in snapshot.facts_by_turn if name not in snapshot.by_id}
+    gone.update(name for name in absent if tombstone(name) in ledger.purged)
     for fact in snapshot.facts if gone else ():
         entry, sources = fact.entry, fact.sources
         is_vouched_for = entry.get("pinned") or entry.get("restored")

@@ -8,13 +8,16 @@ from datetime import datetime
 
 from wikimem.engine import Engine
 from wikimem.memory.consolidate import extract_facts
-from wikimem.memory.consolidate.derived_pages import DerivedPageEditor, Ledger
+from wikimem.memory.consolidate.derived_pages import DerivedPageEditor
 from wikimem.memory.consolidate.llm_extraction import Extraction
 from wikimem.memory.consolidate.memory_snapshot import LocatedEntry, MemorySnapshot
+from wikimem.memory.consolidate.reconcile import reconcile_pages, settle_clashes
 from wikimem.memory.consolidate.summaries import add_llm_summaries, summarise
 from wikimem.memory.facts.records import seen_dates, stale_ids
 from wikimem.memory.facts.remember import FactWriter
-from wikimem.memory.pages import PageLocation, PageTransaction, link, with_archive_fields
+from wikimem.memory.facts.routed import note_routed, routed_ids
+from wikimem.memory.ledger import Ledger
+from wikimem.memory.pages import PageTransaction, link, with_archive_fields
 from wikimem.memory.profile import PROFILE_LOCATION, User, profile_lines
 from wikimem.memory.retention import FADED_RETENTION, MemoryStrength, Recalls
 from wikimem.memory.store import MemoryStore
@@ -29,6 +32,9 @@ from wikimem.vault.settings import read_settings
 _MAX_FACTS_PER_TERM = 30
 """Only this many are compared. A duplicate shares the rare terms, which few facts hold."""
 
+_MOST_RECALL_DAYS = 12
+"""The days of a fact's recalls that travel with the vault. Twelve keep it for ten years."""
+
 _STALE = "its evidence has changed"
 
 Prune = Callable[[MemoryStore, datetime, bool], list[tuple[str, str]]]
@@ -41,6 +47,7 @@ def consolidate(
     """Extract facts from new turns, with the lock free while an LLM reads them. Then tidy up."""
     run = _ConsolidationRun(store, writer, dry_run, start_or_now(now))
     with store.batch():
+        run.reconcile()
         for extractions in extract_facts.extract_in_batches(run.unread(), store.engine.progress):
             run.store_extractions(extractions)
         run.tidy()
@@ -60,6 +67,19 @@ class _ConsolidationRun:
         self._scratch = store.read(), Ledger.load(store.layout)
         self.now = now
         self.actions: list[Action] = []
+        self._arrived: set[str] = set()
+
+    def reconcile(self) -> None:
+        """Mend what a merge has left, and route the facts that came from other machines."""
+        layout = self._store.layout
+        with self._step() as (transaction, ledger):
+            self.actions += reconcile_pages(transaction, ledger, self.now)
+            facts, routed = MemorySnapshot.of(transaction).facts, routed_ids(layout)
+            self._arrived = {fact.entry.id for fact in facts} - routed
+            arrived = [fact for fact in facts if fact.entry.id in self._arrived]
+            self.actions += settle_clashes(transaction, self._writer, arrived, self.now)
+        if not self._dry_run:
+            self._scratch = self._store.read(), ledger
 
     def unread(self) -> Sequence[LocatedEntry]:
         """List the turns that no run has processed."""
@@ -86,11 +106,14 @@ class _ConsolidationRun:
         """Withdraw, merge, promote and fade facts, update the derived pages, flag conclusions."""
         engine, now = self._store.engine, self.now
         with self._step() as (transaction, ledger):
-            self.actions += extract_facts.withdraw(transaction, MemorySnapshot.of(transaction), now)
             snapshot = MemorySnapshot.of(transaction)
-            self.actions += _merge_duplicates(transaction, self._writer, snapshot, ledger, now)
+            self.actions += extract_facts.withdraw(transaction, snapshot, ledger, now)
+            snapshot = MemorySnapshot.of(transaction)
+            self.actions += _merge_duplicates(
+                transaction, self._writer, snapshot, ledger, self._arrived, now
+            )
             repeated = {each.id for each in self.actions if each.id and each.action == "repeat"}
-            self.actions += _promote_and_fade(engine, transaction, repeated, now)
+            self.actions += _promote_and_fade(engine, transaction, ledger, repeated, now)
             snapshot = MemorySnapshot.of(transaction)
             editor = DerivedPageEditor(transaction, snapshot, ledger)
             editor.note_forgotten()
@@ -100,6 +123,9 @@ class _ConsolidationRun:
             self.actions += _flag_stale(engine, transaction)
             ledger.read = (ledger.read | snapshot.facts_by_turn.keys()) & snapshot.by_id.keys()
             ledger.compared &= {fact.stamp for fact in snapshot.facts}
+        if not self._dry_run:
+            stored = (each.id for each in self.actions if each.action in ("draw", "update"))
+            note_routed(self._store.layout, [*self._arrived, *filter(None, stored)])
 
     @contextmanager
     def _step(self) -> Iterator[tuple[PageTransaction, Ledger]]:
@@ -119,14 +145,17 @@ def _merge_duplicates(
     writer: FactWriter,
     snapshot: MemorySnapshot,
     ledger: Ledger,
+    arrived: Container[str],
     now: datetime,
 ) -> Iterator[Action]:
-    """Check each fact that was stored verbatim, once. Of two duplicates, archive the newer."""
+    """Check each fact that was stored verbatim or elsewhere, once. Archive the newer duplicate."""
     current = {fact.entry.id: fact for fact in snapshot.facts if not fact.entry.get("until")}
     given = [fact for fact in current.values() if not fact.sources]
     unseen = [fact for fact in given if fact.stamp not in ledger.compared]
+    unseen += [fact for name, fact in current.items() if name in arrived]
     ledger.compared = {fact.stamp for fact in given}
-    unseen.sort(key=lambda fact: fact.time)
+    places = {name: at for at, name in enumerate(current)}
+    unseen.sort(key=lambda fact: (fact.time, places[fact.entry.id]))
     for name in reversed(_duplicate_candidates(unseen, snapshot.facts)):
         fact = current[name]
         if fact.entry.get("restored"):
@@ -182,17 +211,25 @@ def _merged(kept: Entry, duplicate: Entry) -> Entry:
 
 
 def _promote_and_fade(
-    engine: Engine, transaction: PageTransaction, repeated: Container[str], now: datetime
+    engine: Engine,
+    transaction: PageTransaction,
+    ledger: Ledger,
+    repeated: Container[str],
+    now: datetime,
 ) -> Iterator[Action]:
     """Make the short-term facts that were used long-term, and archive those that have faded."""
-    recalls, today = Recalls.read(engine), now.date()
+    recalls, today = Recalls.read(engine).with_days(ledger.recalled), now.date()
+    ledger.recalled = {}
     fade_days = read_settings(engine.root).fade_days
     for page in transaction.pages("facts"):
         revised: dict[str, Entry | None] = {}
         faded: list[tuple[Entry, str]] = []
-        for fact in _with_unique_ids(page):
+        for fact in page.entries:
             located = LocatedEntry(page.path, fact)
             strength = MemoryStrength.of(fact.id, located.day, fact, recalls, today)
+            if strength.recalled:
+                days = sorted(strength.recalled)[-_MOST_RECALL_DAYS:]
+                ledger.recalled[fact.id] = {day.isoformat() for day in days}
             if strength.is_short_term and (strength.uses or fact.id in repeated):
                 fact = revised[fact.id] = fact.with_fields(term="")
                 strength = replace(strength, is_short_term=False)
@@ -206,12 +243,6 @@ def _promote_and_fade(
         yield from _archive_faded(transaction, page, faded, now)
 
 
-def _with_unique_ids(page: MemoryPage) -> list[Entry]:
-    """Skip a line that a person copied with its id, as an edit would reach only the first copy."""
-    ids = [entry.id for entry in page.entries]
-    return [entry for entry in page.entries if ids.count(entry.id) == 1]
-
-
 def _archive_faded(
     transaction: PageTransaction,
     page: MemoryPage,
@@ -219,10 +250,8 @@ def _archive_faded(
     now: datetime,
 ) -> Iterator[Action]:
     if faded:
-        place = replace(PageLocation.of(page), archived=True)
-        path = transaction.add(
-            place, [with_archive_fields(fact, "faded", now) for fact, _ in faded]
-        )
+        entries = [with_archive_fields(fact, "faded", now) for fact, _ in faded]
+        path = transaction.add_to_archive(page, entries)
         yield from (Action("fade", fact.id, path, fact.plain, why) for fact, why in faded)
 
 

@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 
 from wikimem.encoder.encoding import Encoder, quantise
 from wikimem.engine import Engine
-from wikimem.graph.names import name_key
+from wikimem.graph.names import name_key, stable_key
 from wikimem.graph.passage_parts import Parts
 from wikimem.memory.facts.records import FACTS_SUFFIX, FactRecord
 from wikimem.memory.facts.subject_match import SubjectMatch, match_subjects
 from wikimem.memory.facts.subjects import names_subject, subject_key, with_subject
 from wikimem.memory.ids import linked_ids
 from wikimem.memory.pages import PageTransaction
+from wikimem.memory.store import moved_pages
 from wikimem.retrieve.arrays import Mask, Scores, top
 from wikimem.retrieve.bm25 import idf
 from wikimem.retrieve.dense import cosines
@@ -72,6 +73,8 @@ class FactQuery:
         A fact that names no subject matches only those on its own page.
         """
         is_own = subject_key(record.subject) == subject_key(self.subject)
+        if not is_own and stable_key(record.subject) == stable_key(self.subject):
+            return SubjectMatch.NONE  # Two ids that differ only in case or punctuation.
         if not (
             names_subject(self.text, self.subject) and names_subject(record.plain, record.subject)
         ):
@@ -132,7 +135,11 @@ class FactIndex:
     def _scan(self, transaction: PageTransaction) -> None:
         """Load the pages whose files changed since the last scan, and drop those that are gone."""
         began, self._folders = time.monotonic(), _folder_times(transaction)
-        stamps = scan_paths(transaction.root, [transaction.folder]).stamps
+        moved = moved_pages(self._engine, transaction.folder, refresh=False)
+        stamps = scan_paths(transaction.root, [transaction.folder, *moved]).stamps
+        if self._stamps.keys() - stamps.keys():  # A page may have been moved just now.
+            moved = moved_pages(self._engine, transaction.folder, refresh=True)
+            stamps = scan_paths(transaction.root, [transaction.folder, *moved]).stamps
         changed = {path: stamp for path, stamp in stamps.items() if self._stamps.get(path) != stamp}
         gone = self._pages.keys() - stamps.keys()
         self._next_scan = time.monotonic() + _REST * (time.monotonic() - began)

@@ -1,26 +1,40 @@
 """`memories`, `forget` and `restore`: lists facts, and moves any entry to the archive and back."""
 
+import re
 from dataclasses import replace
 from datetime import datetime
 
 from wikimem.errors import WikimemError
-from wikimem.memory.facts.records import FactRecord, seen_dates, stale_ids, why_archived
+from wikimem.memory.facts.records import (
+    FactRecord,
+    seen_dates,
+    stale_ids,
+    version_rank,
+    why_archived,
+)
 from wikimem.memory.facts.subjects import names_subject, subject_key
-from wikimem.memory.ids import linked_ids
+from wikimem.memory.ids import is_identifier, linked_ids
 from wikimem.memory.pages import PageLocation, PageTransaction, with_archive_fields
 from wikimem.memory.store import MemoryStore
 from wikimem.progress import log
 from wikimem.reports import Fact, Forgotten
 from wikimem.text.dates import format_time
-from wikimem.vault.entry_format import Entry, format_entry
+from wikimem.vault.entry_format import Entry, are_versions, format_entry, id_for_copy
 from wikimem.vault.memory_page import MemoryPage
 
 
 def list_facts(store: MemoryStore, about: str | None, archived: bool) -> tuple[Fact, ...]:
     """List facts by subject and date. With `about`, those of that subject or that name it."""
-    pages = store.read().pages("facts", archived=None if archived else False)
-    stale = stale_ids(store.engine, (entry for page in pages for entry in page.entries))
-    found = (_fact(page, e, is_stale=e.id in stale) for page in pages for e in page.entries)
+    every = [(p, e) for p in store.read().pages("facts", archived=None) for e in p.entries]
+    held: dict[str, tuple[MemoryPage, Entry]] = {}
+    for page, entry in every:
+        # Of the versions that a merge has left, one counts.
+        other = held.get(entry.id, (page, entry))
+        key = entry.id if are_versions(other[1].text, entry.text) else id_for_copy(entry)
+        held[key] = max(held.get(key, (page, entry)), (page, entry), key=version_rank)
+    kept = [(page, entry) for page, entry in held.values() if archived or not page.archived]
+    stale = stale_ids(store.engine, (entry for _, entry in kept))
+    found = (_fact(page, entry, is_stale=entry.id in stale) for page, entry in kept)
     shown = (fact for fact in found if archived or fact.state != "replaced")
     wanted = (fact for fact in shown if not about or _is_about(fact, about))
     return tuple(sorted(wanted, key=lambda fact: (subject_key(fact.about), fact.date or "")))
@@ -29,6 +43,8 @@ def list_facts(store: MemoryStore, about: str | None, archived: bool) -> tuple[F
 def _is_about(fact: Fact, name: str) -> bool:
     if subject_key(fact.about) == subject_key(name):
         return True
+    if is_identifier(name):
+        return bool(re.search(rf"(?<![\w.@-]){re.escape(name)}(?![\w@-]|\.\w)", fact.text))
     return subject_key(name) != "user" and names_subject(f"{fact.about} {fact.text}", name)
 
 
@@ -45,12 +61,7 @@ def forget(store: MemoryStore, memory_id: str, purge: bool, dry_run: bool = Fals
     if dry_run:
         raise WikimemError("A dry run lists what a purge would erase. Ask for a purge too.")
     with store.transaction() as pages:
-        pages.find(memory_id)  # Refuses an unknown id.
-        # A merge, or a sync tool's conflict copy, can leave one entry in several places.
-        copies = [
-            (p, e) for p in pages.pages(archived=None) for e in p.entries if e.id == memory_id
-        ]
-        paths = [_forget_copy(pages, page, entry) for page, entry in copies]
+        paths = [_forget_copy(pages, page, entry) for page, entry in pages.copies(memory_id)]
         return Forgotten(memory_id, paths[0])
 
 
@@ -67,15 +78,17 @@ def _forget_copy(pages: PageTransaction, page: MemoryPage, entry: Entry) -> str:
 def restore(store: MemoryStore, memory_id: str) -> Fact:
     """Make an entry current again. What replaced it stays too, and as the newer ranks first."""
     with store.transaction() as pages:
-        page, entry = pages.find(memory_id)
+        page, entry = max(pages.copies(memory_id), key=version_rank)
         if not page.archived and not entry.get("until"):
             log.info("%s is not in the archive, so nothing has changed.", entry.id)
             return _fact(page, entry)
         rivals = " ".join(filter(None, (entry.get("rivals"), entry.get("by"))))
-        today = datetime.now().date().isoformat()
+        days = ", ".join(filter(None, (entry.get("restored"), datetime.now().date().isoformat())))
         restored = entry.with_fields(archived="", reason="", until="", by="", rivals=rivals)
-        restored = replace(restored.with_fields(restored=today), heading="")
-        pages.remove(page.path, entry.id)
+        restored = replace(restored.with_fields(restored=days), heading="")
+        for other, copy in pages.copies(entry.id):
+            if are_versions(copy.text, entry.text):
+                pages.remove(other.path, entry.id)
         path = pages.add(PageLocation.of(page), [restored])
         if page.kind == "conversation":
             _move_into_order(pages, path, restored)

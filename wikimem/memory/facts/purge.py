@@ -26,7 +26,8 @@ from wikimem.llm.extract_triples import erase_stale_triples
 from wikimem.memory.adapters import adapters_holding
 from wikimem.memory.facts.records import FACTS_SUFFIX, FactRecord
 from wikimem.memory.ids import linked_ids
-from wikimem.memory.pages import PageLocation, PageTransaction, typed_properties
+from wikimem.memory.ledger import Ledger
+from wikimem.memory.pages import PageLocation, PageTransaction, is_in_git, typed_properties
 from wikimem.memory.retention import erase_recalls
 from wikimem.memory.store import MemoryStore
 from wikimem.reports import Forgotten
@@ -132,6 +133,9 @@ def purge_memory(store: MemoryStore, memory_id: str) -> PurgeResult:
                 pending[memory_id] = _erase_text(engine, transaction, memory_id)
                 _save_pending(engine.layout, pending)
         ids = {name for each in pending.values() for name in each.ids}
+        ledger = Ledger.load(engine.layout)
+        ledger.forget(ids)
+        ledger.save(engine.layout)
         left = [*_erase_leftovers(engine, transaction.folder, ids), *_out_of_reach(engine, ids)]
         _pending_file(engine.layout).unlink()
     return PurgeResult(pending[memory_id].ids, (*pending[memory_id].unreached, *left))
@@ -380,7 +384,7 @@ def _out_of_reach(engine: Engine, ids: Collection[str]) -> Iterator[str]:
             f"The trained model {model.relative_to(engine.root).as_posix()} may have learned from "
             "it. Delete it, and run `wikimem train` again."
         )
-    if any((folder / ".git").exists() for folder in (engine.root, *engine.root.parents)):
+    if is_in_git(engine.root):
         yield "The git history holds whatever was committed."
     yield "Backups, sync services and any LLM that it was sent to keep their own copies."
 

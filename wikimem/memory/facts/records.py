@@ -8,7 +8,7 @@ from functools import lru_cache
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.memory.facts.subjects import with_subject
-from wikimem.memory.visibility import stale_conclusions
+from wikimem.memory.visibility import precedence, stale_conclusions
 from wikimem.text.dates import format_time, start_or_now
 from wikimem.vault.entry_format import Entry, markdown, read_entries
 from wikimem.vault.memory_page import MemoryPage
@@ -81,6 +81,14 @@ def subject_of(page: MemoryPage) -> str:
 def why_archived(page: MemoryPage, entry: Entry) -> str:
     """Give the reason why an entry is in the archive, or an empty string."""
     return (entry.get("reason") or "forgotten") if page.archived else ""
+
+
+def version_rank(copy: tuple[MemoryPage, Entry]) -> tuple[tuple[int, int], float, int]:
+    """Rank the versions of one entry: by their state, the earlier end, and the longer text."""
+    page, entry = copy
+    left = datetime.max - (read_moment(entry.get("until")) or datetime.max)
+    state = precedence(entry.get("restored"), why_archived(page, entry))
+    return state, left.total_seconds(), len(entry.text)
 
 
 @lru_cache(maxsize=1 << 12)

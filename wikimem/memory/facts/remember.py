@@ -1,6 +1,7 @@
 """`remember`: finds a fact's subject, compares it with stored facts, and files it by its date."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 from typing import Literal
@@ -14,6 +15,7 @@ from wikimem.memory.adapters import AdaptedModel
 from wikimem.memory.facts.fact_index import FactIndex, FactQuery
 from wikimem.memory.facts.records import FACTS_SUFFIX, FactRecord, seen_dates
 from wikimem.memory.facts.replace import FactComparer, FactRelations, Placement, Timeline
+from wikimem.memory.facts.routed import note_routed
 from wikimem.memory.facts.subjects import (
     MAX_SUBJECT,
     USER,
@@ -23,7 +25,7 @@ from wikimem.memory.facts.subjects import (
     subject_key,
     with_links,
 )
-from wikimem.memory.ids import linked_ids, new_id
+from wikimem.memory.ids import is_identifier, linked_ids, new_id
 from wikimem.memory.pages import PageLocation, PageTransaction, file_name
 from wikimem.memory.router.decide import Router
 from wikimem.memory.store import MemoryStore
@@ -40,6 +42,7 @@ from wikimem.vault.entry_format import Entry, normalise_text
 MAX_FACT = 2000
 """Characters: a paragraph. What is longer is a note, and could not be compared as one statement."""
 
+_LINK_TARGET = re.compile(r"\[\[([^\[\]|#]*)")
 _NAME_BYTES = 120
 """The limit on a subject in its file's name, which leaves room for the suffix."""
 
@@ -79,6 +82,7 @@ class FactWriter:
             with self._memory.transaction() as pages:
                 result = self.store(pages, new, start_or_now(None), ask_llm=not force)
             self._fact_index.saved(pages)
+            note_routed(self._engine.layout, [result.id])
         if not self._has_met_foreign and foreign_share([new.text]):
             # Indexing is what gives a young vault the multilingual encoder, which the rest needs.
             self._has_met_foreign = True
@@ -108,12 +112,34 @@ class FactWriter:
         relations = self._local.compare(query, others, ())
         return tuple(record.id for record in relations.same)
 
+    def clashes(
+        self, pages: PageTransaction, subject: str, fact: Entry
+    ) -> Iterator[tuple[FactRecord, FactRecord, bool]]:
+        """Yield a current fact with each that it clashes with, the older first, and if surely."""
+        self._sync_encoder()
+        self._fact_index.sync(pages)
+        query = self._query(fact.plain, subject, datetime.now())
+        holding = [r for r in self._fact_index.nearest.around(query)[0] if not r.archived]
+        own = next((record for record in holding if record.id == fact.id), None)
+        for other in (record for record in holding if own and record.id != fact.id):
+            older, newer = sorted((own or other, other), key=lambda r: (r.start, r.id))
+            query = self._query(newer.plain, newer.subject, newer.start)
+            relations = self._local.compare(query, [older], ())
+            if relations.changed or relations.doubtful:
+                yield older, newer, bool(relations.changed)
+
+    def reread(self, pages: PageTransaction, paths: Collection[str]) -> None:
+        """Take in pages that the caller has edited in a transaction that this has seen."""
+        if self._identity is not None:
+            self._fact_index.reread(pages, paths)
+
     def _route_and_insert(
         self, pages: PageTransaction, new: NewFact, now: datetime, ask_llm: bool
     ) -> Remembered:
         fact_index, timeline = self._fact_index, Timeline(pages, now)
         fact_index.sync(pages)
-        plain = Entry("", new.text).plain
+        is_verbatim = self._has_literal_brackets(new.text)
+        plain = new.text if is_verbatim else Entry("", new.text).plain
         subject = self._subject(plain, new.about)
         query = self._query(plain, subject, new.date or now)
         comparer = self._with_llm if ask_llm else self._local
@@ -122,12 +148,23 @@ class FactWriter:
         relations = relations.forced() if new.force else relations
         at = new.date or _default_date(now, relations, timeline)
         stored = "" if at.date() == now.date() else now.date().isoformat()
-        text = with_links(new.text, self._mentions(new.text))
-        entry = Entry(new.id or new_id(), text).with_fields(**new.fields or {}, stored=stored)
+        text = new.text if is_verbatim else with_links(new.text, self._mentions(new.text))
+        entry = Entry(new.id or new_id(), text).with_fields(
+            **new.fields or {}, verbatim="true" * is_verbatim, stored=stored
+        )
         placement = timeline.insert(facts_location(subject), entry, at, relations)
         timeline.retire(fact_index.nearest.ended(now))
         fact_index.reread(pages, timeline.touched)
         return _report(placement, relations, now)
+
+    def _has_literal_brackets(self, text: str) -> bool:
+        """Tell whether a text has [[brackets]] that name no page, and so may be code."""
+        if Entry("", text).plain == text:
+            return False
+        names = (name.rpartition("/")[2] for name in _LINK_TARGET.findall(text))
+        return not all(
+            any(m.path and m.end - m.start == len(n) for m in self._mentions(n)) for n in names
+        )
 
     def _relations(
         self, pages: PageTransaction, query: FactQuery, comparer: FactComparer, timeline: Timeline
@@ -149,6 +186,8 @@ class FactWriter:
         name = about or find_subject(plain, self._mentions(plain))
         if subject_key(name) == subject_key(USER):
             return USER
+        if about and is_identifier(about):
+            return about
         whole = (
             m for m in self._mentions(name) if name_key(name[m.start : m.end]) == name_key(name)
         )

@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 from wikimem.graph.builder import find_names
 from wikimem.graph.names import MAX_NAME_WORDS, is_name, name_key, stable_key
 from wikimem.memory.clauses import AUXILIARIES, PREPOSITIONS, Clause
+from wikimem.memory.ids import is_identifier
 from wikimem.memory.pages import link
 from wikimem.store.entries import NamedPage
 from wikimem.text.scripts import has_unspaced, is_unspaced
@@ -184,7 +185,9 @@ def _head_phrase(opening: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def subject_key(name: str) -> str:
-    """Spell a subject so that case, accents, punctuation and a leading "the" do not count."""
+    """Spell a name so that case, accents, punctuation and a leading "the" do not count."""
+    if is_identifier(name):
+        return name
     key = stable_key(name).removeprefix("the ") or name
     return "user" if key in _USER_KEYS else key
 
