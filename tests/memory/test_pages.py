@@ -153,7 +153,7 @@ def test_a_change_that_fails_between_two_pages_is_finished_by_the_next_writer(wi
     add(wiki, "Oaks grow slowly.", "Oaks live long.")
     real = store_module.write_atomically
 
-    def write(file, data):
+    def write(file, data, like=None):
         if file.name == "Oak (facts).md":
             raise OSError(28, "No space left on device")
         real(file, data)
