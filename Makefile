@@ -40,6 +40,7 @@ llm: $(VENV)/base.stamp
 
 router: $(VENV)/train.stamp
 	$(BIN)/python -m pretraining.router
+	$(BIN)/python -m pretraining.extractor
 
 conversations: $(VENV)/base.stamp
 	$(BIN)/python -m pretraining.conversations

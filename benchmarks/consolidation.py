@@ -3,41 +3,40 @@
 python -m benchmarks.consolidation DATA [CONVERSATION]
 """
 
+import gzip
 import json
 import shutil
 import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from itertools import pairwise
 from pathlib import Path
+from random import Random
 from statistics import mean
 
 from benchmarks.conversations import BUDGET, best_lines, conversations, log
 from pretraining.vaults import questions_file
 from wikimem import Wiki
+from wikimem.encoder.tuned import load_tuned
 from wikimem.memory.consolidate.statements import statements
-from wikimem.text.scripts import is_chinese
 from wikimem.vault.entry_format import Entry
 from wikimem.vault.line_reader import read_lines
 
+SAMPLE = 1500
 
-def drawing() -> None:
-    """Count the labelled facts that are drawn, and the turns that wrongly give one."""
-    counts: Counter[tuple[bool, str]] = Counter()
-    for line in Path(__file__).with_name("drawing.txt").read_text(encoding="utf-8").splitlines():
-        if not line.startswith("#"):
-            said, _, labels = line.partition(" |")
-            drawn = " ".join(each.text for each in statements(Entry("", said, speaker="user")))
-            found = [word.strip() in drawn for word in labels.split(";") if word]
-            kinds = ["drawn" if hit else "missed" for hit in found] or [
-                "wrong" if drawn else "left"
-            ]
-            counts.update((is_chinese(said), kind) for kind in kinds)
-    for in_chinese, name in enumerate(("English", "Chinese")):
-        hit, missed, wrong, left = (
-            counts[bool(in_chinese), kind] for kind in ("drawn", "missed", "wrong", "left")
-        )
-        print(f"{name}: {hit} of {hit + missed} facts drawn; {wrong} of {wrong + left} turns wrong")
+
+def drawing(data: Path) -> None:
+    """Score the turns that give a fact against those for which MSC's annotators wrote one."""
+    with gzip.open(data / "msc-facts/turns.jsonl.gz", "rt", encoding="utf-8") as lines:
+        turns = list(map(json.loads, lines))
+    model, counts = load_tuned(), Counter[tuple[bool, bool]]()
+    for before, turn in Random(0).sample(list(pairwise(turns)), SAMPLE):
+        said = before["text"] * (turn["turn"] == before["turn"] + 1)
+        drawn = list(statements(model, Entry("", turn["text"], speaker="user"), said))
+        counts[bool(turn["facts_text"]), bool(drawn)] += 1
+    hit, missed, wrong = counts[True, True], counts[True, False], counts[False, True]
+    print(f"msc-facts: recall {hit / (hit + missed):.1%}, precision {hit / (hit + wrong):.1%}")
 
 
 def evidence(wiki: Wiki, questions: list[tuple[str, list[str]]]) -> str:
@@ -78,5 +77,5 @@ def crowding(data: Path, name: str) -> None:
 
 
 if __name__ == "__main__":
-    drawing()
+    drawing(Path(sys.argv[1]))
     crowding(Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else "conv-26")

@@ -14,10 +14,10 @@ from statistics import fmean
 
 from benchmarks.tables import print_table
 from wikimem import Wiki
-from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
-from wikimem.encoder.catalog import load_encoder
+from wikimem.encoder.built_in import MULTILINGUAL
+from wikimem.encoder.tuned import TunedModel, load_tuned
 from wikimem.memory.router import decide
-from wikimem.memory.router.classifier import Classifier, Relation, load_model
+from wikimem.memory.router.classifier import Relation, relation_chances
 from wikimem.vault.line_reader import read_lines
 
 EVERYDAY = Path(__file__).with_name("everyday")
@@ -40,6 +40,7 @@ class Case:
     first: str
     second: str
     action: str
+    language: str = ""
 
 
 def cases(path: Path) -> list[Case]:
@@ -63,24 +64,23 @@ def remembered(wiki: Wiki, folder: Path, texts: Sequence[str]) -> list[str]:
 def print_remember() -> None:
     """Each pair has a memory to itself. So has each profile, whose facts all hold at once."""
     paired, crowded = [], []
-    for encoder in ENGLISH, MULTILINGUAL:
-        with tempfile.TemporaryDirectory() as name, Wiki(folder := Path(name)) as wiki:
-            wiki.index(encoder=encoder)
-            for path in PAIRS:
-                own = cases(path)
-                taken = [remembered(wiki, folder, (c.first, c.second))[1] for c in own]
-                paired.append((path.name, encoder, len(own), *shares(own, taken)))
-            for path in PROFILES:
-                profiles = (line.strip().split(" | ") for line in read_lines(path))
-                taken = [action for facts in profiles for action in remembered(wiki, folder, facts)]
-                crowded.append((path.name, encoder, len(taken), len(taken) - taken.count("new")))
-    print_table(("pairs", "encoder", "count", "right", "harmful"), paired)
-    print_table(("profiles", "encoder", "writes", "wrong updates and skips"), crowded)
+    with tempfile.TemporaryDirectory() as name, Wiki(folder := Path(name)) as wiki:
+        wiki.index(encoder=MULTILINGUAL)
+        for path in PAIRS:
+            own = cases(path)
+            taken = [remembered(wiki, folder, (c.first, c.second))[1] for c in own]
+            paired.append((path.name, len(own), *shares(own, taken)))
+        for path in PROFILES:
+            profiles = (line.strip().split(" | ") for line in read_lines(path))
+            taken = [action for facts in profiles for action in remembered(wiki, folder, facts)]
+            crowded.append((path.name, len(taken), len(taken) - taken.count("new")))
+    print_table(("pairs", "count", "right", "harmful"), paired)
+    print_table(("profiles", "writes", "wrong updates and skips"), crowded)
 
 
-def print_gate(judge: Classifier, pairs: Sequence[Case]) -> None:
+def print_gate(model: TunedModel, pairs: Sequence[Case]) -> None:
     """No LLM is asked. The label stands in for its verdict, and is checked as a verdict is."""
-    found = [(case, judge.chances(case.second, [case.first])[0]) for case in pairs]
+    found = [(case, relation_chances(model, case.second, case.first)) for case in pairs]
     verdicts = {"skip": Relation.SAME, "update": Relation.CHANGED, "new": Relation.APART}
     random = Random(0)
 
@@ -105,21 +105,9 @@ def print_gate(judge: Classifier, pairs: Sequence[Case]) -> None:
     print_table(("cost of a call", "escalated", *scores), rows)
 
 
-def print_crowded_gate(judge: Classifier) -> None:
-    """Compare a fact with all before it, which is more than `remember` does."""
-    profiles = [line.strip().split(" | ") for path in PROFILES for line in read_lines(path)]
-    writes = [judge.chances(own[at], own[:at]) for own in profiles for at in range(len(own))]
-    escalated = fmean(
-        any(decide.expected_cost(row) > decide.LLM_CALL_COST for row in rows) for rows in writes
-    )
-    print_table(("writes of all profiles", "escalated"), [(len(writes), 100 * escalated)])
-
-
 def main() -> None:
     print_remember()
-    judge = Classifier(load_model(), load_encoder(MULTILINGUAL, fetch=True))
-    print_gate(judge, cases(PAIRS[0]) + cases(PAIRS[2]))
-    print_crowded_gate(judge)
+    print_gate(load_tuned(), [case for path in PAIRS for case in cases(path)])
 
 
 if __name__ == "__main__":

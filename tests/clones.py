@@ -32,6 +32,8 @@ class Clones:
     def __init__(self, folder, seed):
         self.random, self.way = Random(seed), WAYS[seed % len(WAYS)]
         self.numbers = count(4101)
+        # Git can take an archive for a moved page, so the guide has those who move pages say no.
+        self.moves = "git" not in self.way or seed % 8 >= len(WAYS)
         self.stored, self.typed, self.synced = {}, [], {}
         self.roots = folder / "a", folder / "b"
         self.roots[0].mkdir()
@@ -118,7 +120,7 @@ class Clones:
 
     def move(self, wiki):
         page = self.random.choice(self.pages(wiki) or [None])
-        if page and not (target := wiki.root / "people" / page.name).exists():
+        if page and self.moves and not (target := wiki.root / "people" / page.name).exists():
             target.parent.mkdir(exist_ok=True)
             page.rename(target)
 
@@ -156,6 +158,7 @@ class Clones:
     def git(self, clone, *args):
         style = "diff3" if "diff3" in self.way else "merge"
         settings = "user.name=t", "user.email=t@example.invalid", f"merge.conflictStyle={style}"
+        settings += ("merge.renames=false",) * self.moves
         options = (
             part for setting in (*settings, "maintenance.auto=false") for part in ("-c", setting)
         )

@@ -3,10 +3,12 @@
 import shlex
 import threading
 from collections.abc import Callable, Collection
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from wikimem.encoder.encoding import Encoder
+from wikimem.encoder.tuned_loader import ModelLoader
 from wikimem.errors import WikimemError
 from wikimem.index.encoders import Encoders
 from wikimem.index.freshness import catch_up
@@ -19,6 +21,7 @@ from wikimem.store.journal import Journal
 from wikimem.store.layout import Layout
 from wikimem.store.reader import Reader
 from wikimem.store.schema import NoIndexError
+from wikimem.store.scopes import scope_key, within_scope
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.folding import fold_width
 
@@ -71,15 +74,25 @@ class Engine:
     def __init__(self, root: Path, checkpoint: Path | None, progress: Progress) -> None:
         self.root, self.layout, self.progress = root, Layout(root), progress
         self.encoders, self.models = Encoders(), Models(self.layout, checkpoint)
-        self.journal = Journal(self.layout)
+        self.memory_model = ModelLoader(progress)
+        self.scope: str | None = None
+        self.journal = self.shared_journal = Journal(self.layout)
+        """Each scope has a journal. The shared one takes all recalls, which hold only ids."""
         self._reader, self._lock = Reader(self.layout), threading.RLock()
         self.deleted: Collection[str] = ()
         """Deleted pages that are still in the index, as the last question could not wait."""
         self.feedback_digest: FeedbackDigest | None = None
         """The digest that was last updated in memory. A read-only vault can save no other."""
 
-    def read(self, use: Callable[[Snapshot], _T], refresh: bool) -> _T:
-        """Call `use`, which must not call this again, with the index.
+    def within(self, scope: str | None) -> "Engine":
+        """Give an engine for a scope. It shares the index and the models with this one."""
+        other = copy(self)
+        other.scope, other.layout = scope, Layout(self.root, scope_key(scope))
+        other.journal, other.feedback_digest = Journal(other.layout), None
+        return other
+
+    def read(self, use: Callable[[Snapshot], _T], refresh: bool, *, whole: bool = False) -> _T:
+        """Call `use`, which must not call this again, with the scope's view or the `whole` index.
 
         With `refresh`, changed notes are indexed first, and an unusable index is built anew.
         """
@@ -87,7 +100,7 @@ class Engine:
         def attempt() -> _T:
             self.deleted = catch_up(self._reader, self.encoders, self.progress) if refresh else ()
             with self._reader.snapshot() as index:
-                return use(index)
+                return use(index if whole else index.cached(within_scope, self.layout.scope))
 
         with self._lock:
             try:

@@ -175,6 +175,14 @@ Decider = Literal["rule", "router", "llm"]
 
 
 @dataclass(frozen=True, slots=True)
+class Rival:
+    """A stored fact that a new one may clash with."""
+
+    id: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Remembered:
     """What became of a fact. After a skip, `id` and `path` are those of the stored one."""
 
@@ -184,6 +192,8 @@ class Remembered:
     replaces: tuple[str, ...]
     reason: str
     decided_by: Decider
+    rivals: tuple[Rival, ...] = ()
+    """Stored facts that it may clash with. To end one, store it again with `replaces`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -206,6 +216,9 @@ class Fact:
     """`short` for a fact drawn from turns and not yet used, else `long`."""
     rivals: tuple[str, ...]
     """The ids of facts that may be other values of the same thing."""
+    category: str | None = None
+    """`health`, `identity` or `rule`, which never fade, or `secret`."""
+    scope: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,6 +41,8 @@ class Excerpt:
     """Why it is in the archive, if it is."""
     stale: bool = False
     """Whether it is a kept conclusion whose evidence has changed or gone."""
+    outdated: bool = False
+    """Whether it is a turn that states something which was replaced since."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +99,7 @@ class WrittenAnswer(Answer):
 
 
 _WRITTEN = ("answer", "citations", "rounds", "own_knowledge", "remembered", "error")
-_PASSAGE = ("heading", "lines", "text", "score", "id", "date", "archived", "stale")
+_PASSAGE = ("heading", "lines", "text", "score", "id", "date", "archived", "stale", "outdated")
 _STEP = ("path", "title", "via", "entity", "relation")
 
 

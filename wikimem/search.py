@@ -100,7 +100,7 @@ def _rewrite(
     encode = partial(engine.question, index, method=query.method)
     if query.method != "wfm" or query.rewrite == "nothing":
         return query.text, encode(query.text)
-    view, _ = index.cached(_scope, engine.root, query.filters, query.as_of, query.archived)
+    view, _ = index.cached(_view, engine.root, query.filters, query.as_of, query.archived)
     # Context would hide the feedback that these words have had by themselves.
     stands_alone = query.rewrite != "all" or (guide is not None and guide.knows(query.text))
     earlier = [] if stands_alone else conversation(engine.journal, query.text, query.episode)
@@ -111,7 +111,7 @@ def _retrieve(
     engine: Engine, index: Snapshot, query: Query, question: Question, guide: Guide | None
 ) -> _Retrieved:
     """Score pages with the graph model, rescored by memory and feedback, or with a baseline."""
-    view, passing = index.cached(_scope, engine.root, query.filters, query.as_of, query.archived)
+    view, passing = index.cached(_view, engine.root, query.filters, query.as_of, query.archived)
     if passing is not None and not passing.any():
         log.info("No page passes the filters.")
     scorer = engine.models.scorer(index.header.identity)
@@ -127,7 +127,7 @@ def _retrieve(
     exact = exact_match(matches)
     if not (question.terms or exact):
         return _Retrieved()
-    now = query.as_of.end - timedelta(seconds=1) if query.as_of else datetime.now()
+    now = _now(query)
     candidates = _with_dated_notes(matches, scorer.candidates(matches, guide), now)
     if len(candidates.passages):
         for stage in _memory_stages(engine, index, now, query.as_of):
@@ -144,7 +144,11 @@ def _retrieve(
     return _Retrieved(pages, chance, exact)
 
 
-def _scope(
+def _now(query: Query) -> datetime:
+    return query.as_of.end - timedelta(seconds=1) if query.as_of else datetime.now()
+
+
+def _view(
     index: Snapshot, root: Path, filters: Filters, as_of: Period | None, archived: bool
 ) -> tuple[Snapshot, Mask | None]:
     """Give the part of the index that a question sees, and the passages that pass its filters."""
@@ -170,12 +174,18 @@ def _memory_stages(
     if not has_entries(index):
         return []
     from wikimem.memory.conversations.turn_ranking import turn_stage
+    from wikimem.memory.current_truth import truth_stage
     from wikimem.memory.facts.fact_ranking import fact_stage
     from wikimem.memory.interests import interest_stage
     from wikimem.memory.retention import retention_stage
 
     fading = retention_stage(engine, None if as_of else now)
-    return [turn_stage(engine, now), fact_stage(now), interest_stage(engine), fading]
+    stages = [turn_stage(engine, now), fact_stage(now), interest_stage(engine), fading]
+    if engine.journal.sizes("verdicts"):
+        from wikimem.feedback.entry_verdicts import verdict_stage
+
+        return [*stages, truth_stage(now), verdict_stage(engine.journal)]
+    return [*stages, truth_stage(now)]
 
 
 def _feedback_guide(engine: Engine, index: Snapshot) -> Guide | None:
@@ -196,9 +206,10 @@ def _results(
     found = tuple(kept)[: query.k]
     if not _holds_memories(found):
         return found
+    from wikimem.memory.current_truth import with_outdated_marked
     from wikimem.memory.visibility import with_stale_marked
 
-    return with_stale_marked(index, found)
+    return with_outdated_marked(index, with_stale_marked(index, found), _now(query))
 
 
 def _record(engine: Engine, answer: Answer, episode: str | None) -> None:

@@ -17,7 +17,7 @@ from wikimem.results import Answer, Method, WrittenAnswer
 from wikimem.retrieve.filters import Filters, Several, each
 from wikimem.search import Query, Rewrite
 from wikimem.store.snapshot import Snapshot
-from wikimem.text.dates import When, period
+from wikimem.text.dates import When, period, start_or_now
 from wikimem.vault.discovery import scan_paths
 
 if TYPE_CHECKING:
@@ -54,15 +54,36 @@ class Wiki:
     """A folder of Markdown notes and its index. Threads may share one.
 
     Failures are `WikimemError`s, and notices go to the logger "wikimem". Long work calls
-    `progress(stage, done, total)`.
+    `progress(stage, done, total)`. A `scope` sees its own memories, those with no scope, and the
+    notes, and changes only its own.
     """
 
     def __init__(
-        self, folder: _Path, *, checkpoint: _Path | None = None, progress: Progress = silent
+        self,
+        folder: _Path,
+        *,
+        checkpoint: _Path | None = None,
+        progress: Progress = silent,
+        scope: str | None = None,
     ) -> None:
         self.root = Path(os.path.realpath(Path(folder).expanduser()))
         scan_paths(self.root, ())  # Refuses a missing folder, or a file.
-        self._engine = Engine(self.root, None if checkpoint is None else Path(checkpoint), progress)
+        self._engine = Engine(
+            self.root, None if checkpoint is None else Path(checkpoint), progress
+        ).within(scope)
+        self._scopes: dict[str | None, Wiki] = {scope: self}
+
+    def within(self, scope: str | None) -> "Wiki":
+        """Give the same vault as another scope sees it. The two share the index and the models."""
+        if scope not in self._scopes:
+            other = object.__new__(Wiki)
+            other.root, other._engine, other._scopes = (
+                self.root,
+                self._engine.within(scope),
+                self._scopes,
+            )
+            self._scopes.setdefault(scope, other)
+        return self._scopes[scope]
 
     @cached_property
     def memory(self) -> "Memory":
@@ -268,9 +289,20 @@ class Memory:
         date: When | None = None,
         force: bool = False,
         pin: bool = False,
+        replaces: Several = (),
     ) -> "Remembered":
-        """Store a fact, replace the one that it changes, or skip it if it is known."""
-        return self._fact_writer.remember(text, about=about, date=date, force=force, pin=pin)
+        """Store a fact, replace the one that it changes, or skip it if it is known.
+
+        It ends the facts whose ids are in `replaces`, whatever the router thinks.
+        """
+        from wikimem.memory.facts.remember import NewFact
+
+        at, ended = (
+            None if date is None else start_or_now(date),
+            tuple(dict.fromkeys(each(replaces))),
+        )
+        new = NewFact(text, about, at, {"pinned": "true" * pin}, force=force, replaces=ended)
+        return self._fact_writer.remember(new)
 
     def log(self, text: str, *, speaker: str, date: When | None = None) -> "Logged":
         """Append a turn of a conversation."""
@@ -311,14 +343,33 @@ class Memory:
         """Say what is known of the user."""
         from wikimem.memory.profile import profile
 
-        return profile(self._store)
+        return profile(self._store, self._fact_writer)
 
-    def context(self, question: str, *, budget: int = 4000) -> "Context":
-        """Gather what bears on a question into a block of at most `budget` characters."""
+    def context(
+        self,
+        question: str = "",
+        *,
+        budget: int = 4000,
+        path: Several = (),
+        tag: Several = (),
+        where: Several = (),
+        since: When | None = None,
+        until: When | None = None,
+        as_of: When | None = None,
+    ) -> "Context":
+        """Gather pinned facts, rules and what bears on a question, in at most `budget` characters.
+
+        With no question, it gives what an agent should always know.
+        """
         from wikimem.memory.context import context, pages_needed
 
-        answer = search.ask(self._engine, Query(question, pages_needed(budget)), refresh=True)
-        return context(self._store, answer, budget)
+        filters, day = (
+            Filters.of(path, tag, where, since, until),
+            None if as_of is None else period(as_of),
+        )
+        query = Query(question, pages_needed(budget), filters=filters, as_of=day)
+        answer = search.ask(self._engine, query, refresh=True) if question.strip() else None
+        return context(self._store, answer, budget, day)
 
     def feedback(
         self,
@@ -328,7 +379,7 @@ class Memory:
         good: Several = (),
         bad: Several = (),
     ) -> "Feedback":
-        """Say which pages helped with an `Answer.id`, or with a `question`, and which did not."""
+        """Say which pages or entries helped with an `Answer.id` or a `question`, and which not."""
         from wikimem.feedback.record import record_feedback
 
         return record_feedback(self._store, ask_id, question, each(good), each(bad))

@@ -27,7 +27,7 @@ def edit(wiki, old, new):
     [
         ("\n    - ", "\n\n    - ", "Ana is allergic to penicillin."),
         ("\n    - ", "\n  \n  * ", "Ana is allergic to penicillin."),
-        ("\n    - ", " Badly.\n    - ", "Ana is allergic to penicillin. Badly."),
+        ("\n    - pinned", " Badly.\n    - pinned", "Ana is allergic to penicillin. Badly."),
         ("---\n- ", "---\n```\n- ", "Ana is allergic to penicillin."),
     ],
     ids=["a blank line", "a formatter", "words after the id", "an unclosed block"],
@@ -129,6 +129,14 @@ def test_a_line_that_was_copied_and_changed_is_an_entry_of_its_own(wiki):
     wiki.memory.forget(stored.id)
     wiki.memory.consolidate(now="2026-01-02")
     assert [(f.id, f.text) for f in wiki.memory.memories()] == [(copy.id, "Ana keeps bees.")]
+
+
+def test_a_line_that_was_doubled_in_place_keeps_its_fields(wiki):
+    stored = wiki.memory.remember("Ana plays chess.", pin=True)
+    edit(wiki, f"^{stored.id}\n", f"^{stored.id}\n- Ana keeps bees. ^{stored.id}\n")
+    [copy] = (fact for fact in wiki.memory.memories() if fact.id != stored.id)
+    wiki.memory.forget(copy.id)
+    assert [(f.id, f.pinned) for f in wiki.memory.memories()] == [(stored.id, True)]
 
 
 def test_a_page_that_was_moved_out_of_the_memory_folder_is_still_memory(wiki):

@@ -1,5 +1,7 @@
 """`profile`, and what its interests do to a search."""
 
+import re
+
 import pytest
 from chats import ENGLISH, NOW, edit, kept_files, log_chat
 from support import run, run_json, write_vault
@@ -31,11 +33,9 @@ def test_it_gives_facts_interests_and_traits_with_or_without_a_run_and_writes_no
     assert kept_files(wiki.root) == before
     wiki.memory.consolidate(now=NOW)
     for known in (early, wiki.memory.profile()):
-        assert known.facts[0].text == "The user's name is Dana."
-        assert "The user is not vegetarian anymore." in texts(known.facts)
-        assert {"The user is vegetarian.", "The user won the lottery."}.isdisjoint(
-            texts(known.facts)
-        )
+        assert "Dana" in known.facts[0].text
+        assert "I'm not vegetarian anymore." in texts(known.facts)
+        assert not re.search("I'm vegetarian|lottery", str(known.facts))
         assert texts(known.interests) == ["Likes curry.", "Talks about running."]
         assert "Writes in English." in texts(known.traits)
         assert all(line.sources for line in (*known.facts, *known.interests, *known.traits))
@@ -53,11 +53,11 @@ def test_the_recent_window_holds_what_the_whole_history_does_not_show(wiki):
 def test_the_user_is_who_spoke_most_unless_the_page_says_otherwise(wiki):
     log_chat(wiki, "2026-01-05\nAna: I keep bees.\nBen: I love chess, Ana.\nAna: Thanks, Ben.")
     wiki.memory.consolidate(now=NOW)
-    assert texts(wiki.memory.profile().facts) == ["Ana keeps bees."]
+    assert texts(wiki.memory.profile().facts) == ["Ana: I keep bees."]
     edit(wiki, "profile", lambda text: text.replace("title:", "user: Ben\ntitle:") + "\nShy.\n")
     known = wiki.memory.profile()
     assert (known.user, texts(known.notes)) == ("Ben", ["Shy."])
-    assert texts(known.facts) == ["Ben loves chess."]
+    assert [text[:17] for text in texts(known.facts)] == ["Ben: I love chess"]
 
 
 def test_the_command_prints_remembered_facts_as_text(wiki):

@@ -92,9 +92,9 @@ def test_a_drawn_fact_becomes_long_term_by_use_or_repeat_and_else_fades_in_half_
     assert done(after(wiki, 0), "promote") == []
     wiki.memory.log("I keep bees.", speaker="Ana")
     wiki.ask("Who plays the oboe?")
-    assert set(done(after(wiki, 0), "promote")) == {"Ana keeps bees.", "Ana plays the oboe."}
+    assert set(done(after(wiki, 0), "promote")) == {"I keep bees.", "I play the oboe."}
     assert done(after(wiki, 130), "fade") == []
-    assert done(after(wiki, 140), "fade") == ["Ana drives a Volvo."]
+    assert done(after(wiki, 140), "fade") == ["I drive a Volvo."]
 
 
 def test_a_long_journal_of_recalls_reads_the_same_through_its_digest(wiki):

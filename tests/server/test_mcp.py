@@ -192,3 +192,14 @@ def test_the_server_never_guesses_its_vault(tmp_path):
 def test_an_unknown_argument_is_refused_and_nothing_is_written(call):
     assert "'user_id'" in call.error("remember", text="Oswin keeps goats.", user_id="oswin")
     assert "goats" not in str(call("memories"))
+
+
+def test_a_call_names_its_scope_unless_the_server_is_held_to_one(tmp_path):
+    with connected(tmp_path) as free:
+        free("remember", text="I live in Oulu.", scope="a")
+        free("remember", text="I live in Riga.", scope="b")
+        assert free("memories")["memories"] == []
+    with connected(tmp_path, "--scope", "a") as held:
+        assert [fact["text"] for fact in held("memories")["memories"]] == ["I live in Oulu."]
+        assert "held to one scope" in held.error("memories", scope="b")
+        assert "Riga" not in str(held("ask", question="Where do I live?"))

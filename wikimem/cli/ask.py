@@ -9,9 +9,16 @@ import typer
 
 from wikimem.cli.console import as_json, one_line, say, show
 from wikimem.cli.options import (
+    AsOf,
     CheckpointFile,
     Json,
     MethodName,
+    Paths,
+    Properties,
+    Scope,
+    Since,
+    Tags,
+    Until,
     Vault,
     joined,
     opened,
@@ -46,28 +53,12 @@ def ask(
             help="wfm, the graph model (default), or a baseline: hybrid, bm25, dense or ppr.",
         ),
     ] = MethodName.WFM,
-    path: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="GLOB", help="Only pages at such a path. Repeat it for any of several."
-        ),
-    ] = None,
-    tag: Annotated[
-        list[str] | None,
-        typer.Option(metavar="T", help="Only pages with this tag. Repeat it for all of several."),
-    ] = None,
-    where: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only pages with this property.")
-    ] = None,
-    since: Annotated[
-        str | None, typer.Option(metavar="D", help="Only what is dated then or later.")
-    ] = None,
-    until: Annotated[
-        str | None, typer.Option(metavar="D", help="Only what is dated then or earlier.")
-    ] = None,
-    as_of: Annotated[
-        str | None, typer.Option(metavar="D", help="Search the memories that held on that day.")
-    ] = None,
+    path: Paths = None,
+    tag: Tags = None,
+    where: Properties = None,
+    since: Since = None,
+    until: Until = None,
+    as_of: AsOf = None,
     archived: Annotated[
         bool, typer.Option("--archived", help="Also search replaced and faded memories.")
     ] = False,
@@ -98,6 +89,7 @@ def ask(
         bool, typer.Option("--no-refresh", help="Do not look for changed notes first.")
     ] = False,
     checkpoint: CheckpointFile = None,
+    scope: Scope = None,
     vault: Vault = None,
     json: Json = False,
 ) -> None:
@@ -121,7 +113,7 @@ def ask(
 
         options |= {"own_knowledge": own_knowledge, "remember": remember, "on_round": show_round}
         options |= {"rounds": rounds} if rounds else {}
-    with opened(written_vault(vault) if remember else vault, checkpoint) as wiki:
+    with opened(written_vault(vault) if remember else vault, checkpoint, scope=scope) as wiki:
         ask_or_answer: Callable[..., Answer] = wiki.answer if answer else wiki.ask
         reply = partial(ask_or_answer, **options)
         if batch is None:

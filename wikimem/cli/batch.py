@@ -3,13 +3,18 @@
 import json
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import typer
 
 from wikimem.cli.console import as_json, discard, say, show
 from wikimem.errors import WikimemError
+
+if TYPE_CHECKING:
+    from wikimem.wiki import Memory, Wiki
 
 _T = TypeVar("_T")
 _TYPE_NAMES = {str: "text in quotes", bool: "true or false", list: "a list in brackets"}
@@ -35,20 +40,42 @@ class BatchLine:
             raise WikimemError(f'"{key}" must be {_TYPE_NAMES[cast(Any, kind)]}.')
         return value
 
+    def texts(self, key: str) -> list[str]:
+        """Give a value that is one text, a list of them, or left out."""
+        texts = [one] if isinstance(one := self.values.get(key), str) else self.optional(key, list)
+        if not all(isinstance(text, str) for text in texts or ()):
+            raise WikimemError(f'"{key}" must be a list of texts, each in quotes.')
+        return texts or []
 
-def each_line(file: str, handle: Callable[[BatchLine], Mapping[str, object]]) -> None:
-    """Print, as JSON, one result for each line that is not blank. Exit 1 if any line failed."""
+    def within(self, wiki: "Wiki") -> "Wiki":
+        """Give the vault as the line's `scope` sees it. An empty name is refused."""
+        if self.values.get("scope") is None:
+            return wiki
+        return wiki.within(self.optional("scope", str) or "")
+
+
+def each_line(
+    wiki: "Wiki", file: str, handle: Callable[["Memory", BatchLine], Mapping[str, object]]
+) -> None:
+    """Print, as JSON, one result for each line that is not blank. Exit 1 if any line failed.
+
+    Each line is handled in the memory of its `scope`, and all are indexed at the end.
+    """
     from wikimem.vault.line_reader import read_lines
 
     failed = False
-    for number, text in enumerate(read_lines(file), 1):
-        try:
-            if text.strip():
-                _report(handle(_parse(text)))
-        except WikimemError as error:
-            say(f"error: line {number}: {error}")
-            _report({"line": number, "error": str(error)})
-            failed = True
+    with ExitStack() as batches:
+        begin = cache(lambda memory: batches.enter_context(memory.batch()))
+        for number, text in enumerate(read_lines(file), 1):
+            try:
+                if text.strip():
+                    line = _parse(text)
+                    begin(memory := line.within(wiki).memory)
+                    _report(handle(memory, line))
+            except WikimemError as error:
+                say(f"error: line {number}: {error}")
+                _report({"line": number, "error": str(error)})
+                failed = True
     if failed:
         raise typer.Exit(1)
 

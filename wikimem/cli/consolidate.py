@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wikimem.cli.console import as_json, one_line, say, show
-from wikimem.cli.options import Json, Vault, WrittenVault, opened, written_vault
+from wikimem.cli.options import Json, Scope, Vault, WrittenVault, opened, written_vault
 
 if TYPE_CHECKING:
     from wikimem.reports import Consolidation, Profile
@@ -20,6 +20,7 @@ def consolidate(
     now: Annotated[
         str | None, typer.Option(metavar="DATE", help="Act as if it were this day.")
     ] = None,
+    scope: Scope = None,
     vault: WrittenVault = None,
     json: Json = False,
 ) -> None:
@@ -31,18 +32,18 @@ def consolidate(
     \b
     wikimem consolidate --dry-run --now 2030-01-01
     """
-    with opened(written_vault(vault)) as wiki:
+    with opened(written_vault(vault), scope=scope) as wiki:
         report = wiki.memory.consolidate(dry_run=dry_run, now=now)
     show(as_json(asdict(report)) if json else _format_consolidation(report))
 
 
-def profile(vault: Vault = None, json: Json = False) -> None:
+def profile(scope: Scope = None, vault: Vault = None, json: Json = False) -> None:
     """Show what is known of the user: facts, interests and traits.
 
     \b
     wikimem profile
     """
-    with opened(vault) as wiki:
+    with opened(vault, scope=scope) as wiki:
         found = wiki.memory.profile()
     if json:
         show(as_json(asdict(found)))

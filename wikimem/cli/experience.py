@@ -1,19 +1,23 @@
 """The `experience` commands."""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from wikimem.cli.batch import BatchLine, each_line
 from wikimem.cli.console import as_json, say, show
-from wikimem.cli.options import Json, Vault, WrittenVault, joined, opened, written_vault
+from wikimem.cli.options import Json, Scope, Vault, WrittenVault, joined, opened, written_vault
+
+if TYPE_CHECKING:
+    from wikimem.wiki import Memory
 
 
 def add(
     file: Annotated[
         str, typer.Argument(metavar="FILE", help="One attempt a line, as JSON (- is stdin).")
     ],
+    scope: Scope = None,
     vault: WrittenVault = None,
     json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
@@ -26,17 +30,15 @@ def add(
     \b
     wikimem experience add attempts.jsonl
     """
-    with opened(written_vault(vault)) as wiki, wiki.memory.batch():
+    with opened(written_vault(vault), scope=scope) as wiki:
 
-        def add_line(line: BatchLine) -> dict[str, object]:
+        def add_line(memory: "Memory", line: BatchLine) -> dict[str, object]:
             task, success = line.required("task", str), line.required("success", bool)
             steps, insights = line.required("steps", list), line.optional("insights", list) or ()
-            added = wiki.memory.add_experience(
-                task, success=success, steps=steps, insights=insights
-            )
+            added = memory.add_experience(task, success=success, steps=steps, insights=insights)
             return asdict(added)
 
-        each_line(file, add_line)
+        each_line(wiki, file, add_line)
 
 
 def recall(
@@ -47,6 +49,7 @@ def recall(
     budget: Annotated[
         int, typer.Option(min=1, metavar="CHARS", help="The most characters. Default: 4000.")
     ] = 4000,
+    scope: Scope = None,
     vault: Vault = None,
     json: Json = False,
 ) -> None:
@@ -55,7 +58,7 @@ def recall(
     \b
     wikimem experience recall "Deploy the API to staging" --role tester
     """
-    with opened(vault) as wiki:
+    with opened(vault, scope=scope) as wiki:
         found = wiki.memory.recall_experience(joined(task), role=role, budget=budget)
     if json:
         show(as_json(asdict(found)))

@@ -12,7 +12,7 @@ import typer
 
 from wikimem.cli.completion import page_names
 from wikimem.cli.console import as_json, printable, say, show
-from wikimem.cli.options import Json, Vault, joined, opened
+from wikimem.cli.options import Json, Scope, Vault, joined, opened
 from wikimem.errors import WikimemError
 
 Page = Annotated[
@@ -45,6 +45,7 @@ def read(
         str | None,
         typer.Option(metavar="A:B", help="Only these lines, counted from 1: 8:20, 8: or :20."),
     ] = None,
+    scope: Scope = None,
     vault: Vault = None,
     json: Json = False,
 ) -> None:
@@ -57,7 +58,7 @@ def read(
     if place := _PATH_WITH_LINES.fullmatch(name):
         name, lines = place[1], place[2] if lines is None else lines
     span = None if lines is None else _parse_lines(lines)
-    with opened(vault) as wiki:
+    with opened(vault, scope=scope) as wiki:
         found = wiki.read(name, lines=span)
     if json:
         show(as_json(asdict(found)))
@@ -66,13 +67,13 @@ def read(
     sys.stdout.write(text + "\n" * (sys.stdout.isatty() and not text.endswith("\n")))
 
 
-def links(page: Page, vault: Vault = None, json: Json = False) -> None:
+def links(page: Page, scope: Scope = None, vault: Vault = None, json: Json = False) -> None:
     """List a page's links, backlinks and broken links.
 
     \b
     wikimem links "Heron pump"
     """
-    with opened(vault) as wiki:
+    with opened(vault, scope=scope) as wiki:
         found = wiki.links(joined(page))
     if json:
         show(as_json(asdict(found)))
@@ -86,6 +87,7 @@ def doctor(
     whole: Annotated[
         bool, typer.Option("--all", help="List every finding, not the first few of each kind.")
     ] = False,
+    scope: Scope = None,
     vault: Vault = None,
     json: Json = False,
 ) -> None:
@@ -97,7 +99,7 @@ def doctor(
     \b
     wikimem doctor --vault ./notes
     """
-    with opened(vault) as wiki:
+    with opened(vault, scope=scope) as wiki:
         checkup = wiki.doctor()
     if json:
         show(as_json(asdict(checkup)))
@@ -124,6 +126,7 @@ def graph(
     ask: Annotated[
         str | None, typer.Option(metavar="QUESTION", help="Light up the routes to its answer.")
     ] = None,
+    scope: Scope = None,
     vault: Vault = None,
     json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
@@ -136,7 +139,7 @@ def graph(
     form = form or _SUFFIXES.get(output.suffix.lower() if output else "", GraphFormat.JSON)
     if form is GraphFormat.HTML and output is None and sys.stdout.isatty():
         raise typer.BadParameter("The picture is for a browser. Add -o graph.html.")
-    with opened(vault) as wiki:
+    with opened(vault, scope=scope) as wiki:
         text = wiki.export(form.value, ask=ask)
     if form is GraphFormat.JSON:
         text = f"{as_json(loads(text))}\n"

@@ -8,8 +8,7 @@ import typer
 
 from wikimem.cli.batch import BatchLine, each_line
 from wikimem.cli.console import as_json, count, one_line, show
-from wikimem.cli.options import Json, WrittenVault, opened, written_vault
-from wikimem.errors import WikimemError
+from wikimem.cli.options import Json, Scope, WrittenVault, opened, written_vault
 
 if TYPE_CHECKING:
     from wikimem.reports import Feedback
@@ -25,11 +24,11 @@ def feedback(
     ] = None,
     good: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATH", help="A page that helped. Repeat it for several."),
+        typer.Option(metavar="PATH", help="A page, or a fact's id, that helped. Repeatable."),
     ] = None,
     bad: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATH", help="A page that did not. Repeat it for several."),
+        typer.Option(metavar="PATH", help="One that did not. Repeatable."),
     ] = None,
     episode: Annotated[
         str | None, typer.Option(metavar="E", help="Reward every `ask --episode E`.")
@@ -42,6 +41,7 @@ def feedback(
         typer.Option(metavar="FILE", help='Lines of {"question", "good", "bad"} (- is stdin).'),
     ] = None,
     reset: Annotated[bool, typer.Option("--reset", help="Drop all that was learned.")] = False,
+    scope: Scope = None,
     vault: WrittenVault = None,
     json: Json = False,
 ) -> None:
@@ -59,11 +59,10 @@ def feedback(
         raise typer.BadParameter("--episode and --reward go together.")
     if bool(good or bad) != any(forms[:2]):
         raise typer.BadParameter("ASK_ID or --question goes with a --good or --bad page.")
-    with opened(written_vault(vault)) as wiki:
+    with opened(written_vault(vault), scope=scope) as wiki:
         memory = wiki.memory
         if batch is not None:
-            with memory.batch():
-                each_line(batch, lambda line: _record_line(memory, line))
+            each_line(wiki, batch, _record_line)
             return
         if reset:
             report = memory.reset_feedback()
@@ -77,17 +76,8 @@ def feedback(
 def _record_line(memory: "Memory", line: BatchLine) -> Mapping[str, object]:
     ask_id = line.optional("id", str) if line.values.get("question") is None else None
     question = line.required("question", str) if ask_id is None else None
-    good, bad = _paths(line, "good"), _paths(line, "bad")
+    good, bad = line.texts("good"), line.texts("bad")
     return asdict(memory.feedback(ask_id, question=question, good=good, bad=bad))
-
-
-def _paths(line: BatchLine, key: str) -> list[str]:
-    paths = (
-        [one] if isinstance(one := line.values.get(key), str) else line.optional(key, list) or []
-    )
-    if not all(isinstance(path, str) for path in paths):
-        raise WikimemError(f'"{key}" must be a list of paths, each in quotes.')
-    return paths
 
 
 def _format_feedback(report: "Feedback") -> str:

@@ -10,6 +10,7 @@ import typer
 from wikimem.cli.console import as_json, count, one_line, say, show
 from wikimem.cli.options import (
     Json,
+    Scope,
     Vault,
     WrittenVault,
     current_vault,
@@ -146,11 +147,13 @@ def mcp(
     read_only: Annotated[
         bool, typer.Option("--read-only", help="Offer no tool that writes memory.")
     ] = False,
+    scope: Scope = None,
     vault: WrittenVault = None,
 ) -> None:
     """Serve a vault to agents, over MCP on stdio.
 
     An MCP client starts this command. The vault is indexed if need be, and kept up to date.
+    With --scope, every call is held to that scope.
 
     \b
     wikimem mcp --vault ./notes
@@ -158,7 +161,7 @@ def mcp(
     folder = written_vault(vault)
     from wikimem.server.mcp_server import serve
 
-    serve(folder, read_only=read_only)
+    serve(folder, read_only=read_only, scope=scope)
 
 
 def _folder(named: str | None) -> str:

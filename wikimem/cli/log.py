@@ -1,14 +1,21 @@
 """The commands for an agent in conversation: `log` and `context`."""
 
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from wikimem.cli.batch import BatchLine, each_line
 from wikimem.cli.console import as_json, one_line, show
 from wikimem.cli.options import (
+    AsOf,
     Json,
+    Paths,
+    Properties,
+    Scope,
+    Since,
+    Tags,
+    Until,
     Vault,
     WrittenVault,
     joined,
@@ -16,6 +23,9 @@ from wikimem.cli.options import (
     opened,
     written_vault,
 )
+
+if TYPE_CHECKING:
+    from wikimem.wiki import Memory
 
 
 def log(
@@ -33,6 +43,7 @@ def log(
             help='One turn a line (- is stdin): {"text", "speaker", "date"?}. Results are JSON.',
         ),
     ] = None,
+    scope: Scope = None,
     vault: WrittenVault = None,
     json: Json = False,
 ) -> None:
@@ -47,15 +58,15 @@ def log(
         raise typer.BadParameter("Give either what was said or --batch FILE.")
     if batch is None and speaker is None:
         raise typer.BadParameter("Say who spoke, with --speaker NAME.")
-    with opened(written_vault(vault)) as wiki, wiki.memory.batch():
+    with opened(written_vault(vault), scope=scope) as wiki:
 
-        def log_line(line: BatchLine) -> dict[str, object]:
+        def log_line(memory: "Memory", line: BatchLine) -> dict[str, object]:
             who = line.optional("speaker", str) or speaker or line.required("speaker", str)
             when = line.optional("date", str) or date
-            return asdict(wiki.memory.log(line.required("text", str), speaker=who, date=when))
+            return asdict(memory.log(line.required("text", str), speaker=who, date=when))
 
         if batch is not None:
-            each_line(batch, log_line)
+            each_line(wiki, batch, log_line)
             return
         logged = wiki.memory.log(said, speaker=speaker or "", date=date)
         show(as_json(asdict(logged)) if json else f"Logged {logged.id} in {one_line(logged.path)}")
@@ -63,11 +74,21 @@ def log(
 
 def context(
     question: Annotated[
-        list[str], typer.Argument(metavar="QUESTION", help="What the prompt is about.")
-    ],
+        list[str] | None,
+        typer.Argument(
+            metavar="QUESTION", help="What the prompt is about. Default: what always holds."
+        ),
+    ] = None,
     budget: Annotated[
         int, typer.Option(min=0, metavar="CHARS", help="The most characters. Default: 4000.")
     ] = 4000,
+    path: Paths = None,
+    tag: Tags = None,
+    where: Properties = None,
+    since: Since = None,
+    until: Until = None,
+    as_of: AsOf = None,
+    scope: Scope = None,
     vault: Vault = None,
     json: Json = False,
 ) -> None:
@@ -76,10 +97,17 @@ def context(
     \b
     wikimem context "Where is Ana flying?" --budget 2000
     """
-    if not (text := joined(question)).strip():
-        raise typer.BadParameter("Give a question.")
-    with opened(vault) as wiki:
-        found = wiki.memory.context(text, budget=budget)
+    with opened(vault, scope=scope) as wiki:
+        found = wiki.memory.context(
+            joined(question),
+            budget=budget,
+            path=path or (),
+            tag=tag or (),
+            where=where or (),
+            since=since,
+            until=until,
+            as_of=as_of,
+        )
     if json:
         show(as_json(asdict(found)))
     elif found.context:

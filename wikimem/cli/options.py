@@ -48,7 +48,31 @@ WrittenVault = Annotated[
         metavar="DIR", help="The vault. Default: $WIKIMEM_VAULT, else the one you are in."
     ),
 ]
+Scope = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        envvar="WIKIMEM_SCOPE",
+        help="The user or project whose memory it is. Default: $WIKIMEM_SCOPE, else none.",
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Paths = Annotated[
+    list[str] | None,
+    typer.Option(metavar="GLOB", help="Only pages at such a path. Repeat it for any of several."),
+]
+Tags = Annotated[
+    list[str] | None,
+    typer.Option(metavar="T", help="Only pages with this tag. Repeat it for all of several."),
+]
+Properties = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only pages with this property.")
+]
+Since = Annotated[str | None, typer.Option(metavar="D", help="Only what is dated then or later.")]
+Until = Annotated[str | None, typer.Option(metavar="D", help="Only what is dated then or earlier.")]
+AsOf = Annotated[
+    str | None, typer.Option(metavar="D", help="Search the memories that held on that day.")
+]
 CheckpointFile = Annotated[
     str | None, typer.Option(metavar="FILE", help="Use this model instead of the vault's.")
 ]
@@ -65,12 +89,17 @@ class MethodName(StrEnum):
 
 
 @contextmanager
-def opened(vault: str | None, checkpoint: str | None = None) -> Iterator["Wiki"]:
+def opened(
+    vault: str | None, checkpoint: str | None = None, *, scope: str | None = None
+) -> Iterator["Wiki"]:
     """Open the named vault, or else the default one, with a progress bar."""
     folder = chosen_vault(vault)
     from wikimem.wiki import Wiki
 
-    with progress_bar() as progress, Wiki(folder, checkpoint=checkpoint, progress=progress) as wiki:
+    with (
+        progress_bar() as progress,
+        Wiki(folder, checkpoint=checkpoint, progress=progress, scope=scope) as wiki,
+    ):
         yield wiki
 
 

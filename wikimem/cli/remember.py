@@ -8,11 +8,20 @@ import typer
 
 from wikimem.cli.batch import BatchLine, each_line
 from wikimem.cli.console import as_json, count, one_line, say, show
-from wikimem.cli.options import Json, Vault, WrittenVault, joined_or_stdin, opened, written_vault
+from wikimem.cli.options import (
+    Json,
+    Scope,
+    Vault,
+    WrittenVault,
+    joined_or_stdin,
+    opened,
+    written_vault,
+)
 from wikimem.errors import WikimemError
 
 if TYPE_CHECKING:
     from wikimem.reports import Fact, Forgotten, Remembered
+    from wikimem.wiki import Memory
 
 
 MemoryId = Annotated[
@@ -36,12 +45,16 @@ def remember(
         bool, typer.Option("--force", help="Store it even if it is known, and replace nothing.")
     ] = False,
     pin: Annotated[bool, typer.Option("--pin", help="Never let it fade.")] = False,
+    replaces: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="A fact that this one ends.")
+    ] = None,
     batch: Annotated[
         str | None,
         typer.Option(
             metavar="FILE", help='Lines of {"text", "about"?, "date"?}; - is stdin. Prints JSON.'
         ),
     ] = None,
+    scope: Scope = None,
     vault: WrittenVault = None,
     json: Json = False,
 ) -> None:
@@ -53,23 +66,31 @@ def remember(
     """
     if (batch is None) == (text is None):
         raise typer.BadParameter("Give either a fact or --batch FILE")
-    with opened(written_vault(vault)) as wiki, wiki.memory.batch():
+    if replaces and batch is not None:
+        raise typer.BadParameter('In a batch, give "replaces" on the line itself.')
+    with opened(written_vault(vault), scope=scope) as wiki:
 
-        def store(line: BatchLine) -> dict[str, object]:
-            result = wiki.memory.remember(
+        def store(memory: "Memory", line: BatchLine) -> dict[str, object]:
+            result = memory.remember(
                 line.required("text", str),
                 about=line.optional("about", str) or about,
                 date=line.optional("date", str) or date,
                 force=force,
                 pin=line.optional("pin", bool) or pin,
+                replaces=line.texts("replaces"),
             )
             return asdict(result)
 
         if batch is not None:
-            each_line(batch, store)
+            each_line(wiki, batch, store)
         else:
             done = wiki.memory.remember(
-                joined_or_stdin(text), about=about, date=date, force=force, pin=pin
+                joined_or_stdin(text),
+                about=about,
+                date=date,
+                force=force,
+                pin=pin,
+                replaces=replaces or (),
             )
             show(as_json(asdict(done)) if json else _format_remembered(done))
 
@@ -82,6 +103,7 @@ def memories(
     archived: Annotated[
         bool, typer.Option("--archived", help="Also those replaced, merged, faded or forgotten.")
     ] = False,
+    scope: Scope = None,
     vault: Vault = None,
     json: Json = False,
 ) -> None:
@@ -90,7 +112,7 @@ def memories(
     \b
     wikimem memories --about "Mira Holt" --archived
     """
-    with opened(vault) as wiki:
+    with opened(vault, scope=scope) as wiki:
         facts = wiki.memory.memories(about=about, archived=archived)
     if not facts:
         subject = f" about {one_line(about)}" if about else ""
@@ -112,6 +134,7 @@ def forget(
     yes: Annotated[
         bool, typer.Option("--yes", help="With --purge: do not ask before erasing more than ID.")
     ] = False,
+    scope: Scope = None,
     vault: WrittenVault = None,
     json: Json = False,
 ) -> None:
@@ -123,7 +146,7 @@ def forget(
     """
     if dry_run and not purge:
         raise typer.BadParameter("--dry-run goes with --purge.")
-    with opened(written_vault(vault)) as wiki:
+    with opened(written_vault(vault), scope=scope) as wiki:
         if purge and not (dry_run or yes) and sys.stdin.isatty() and sys.stderr.isatty():
             _confirm(wiki.memory.forget(memory_id, purge=True, dry_run=True))
         done = wiki.memory.forget(memory_id, purge=purge, dry_run=dry_run)
@@ -156,13 +179,15 @@ def _format_unreached(done: "Forgotten") -> str:
     return "\n".join(["Out of reach:", *(f"  {one_line(line)}" for line in done.unreached)])
 
 
-def restore(memory_id: MemoryId, vault: WrittenVault = None, json: Json = False) -> None:
+def restore(
+    memory_id: MemoryId, scope: Scope = None, vault: WrittenVault = None, json: Json = False
+) -> None:
     """Bring a memory back from the archive. A fact that replaced it stays current too.
 
     \b
     wikimem restore k3v9x2m7q
     """
-    with opened(written_vault(vault)) as wiki:
+    with opened(written_vault(vault), scope=scope) as wiki:
         fact = wiki.memory.restore(memory_id)
     show(as_json(asdict(fact)) if json else f"In {one_line(fact.path)}:\n  {_format_fact(fact)}")
 
@@ -170,7 +195,11 @@ def restore(memory_id: MemoryId, vault: WrittenVault = None, json: Json = False)
 def _format_remembered(done: "Remembered") -> str:
     verb = {"new": "Stored as", "update": "Updated, as", "skip": "Already known as"}[done.action]
     replaced = f" It replaces {', '.join(done.replaces)}." * bool(done.replaces)
-    return one_line(f"{verb} {done.id} in {done.path} ({done.reason}).{replaced}")
+    lines = [f"{verb} {done.id} in {done.path} ({done.reason}).{replaced}"]
+    lines += (
+        f"To end “{rival.text}”, repeat this with --replaces {rival.id}." for rival in done.rivals
+    )
+    return "\n".join(map(one_line, lines))
 
 
 def _format_fact(fact: "Fact") -> str:
@@ -178,6 +207,7 @@ def _format_fact(fact: "Fact") -> str:
         fact.state * (fact.state != "current"),
         f"until {fact.until}" * bool(fact.until),
         "pinned" * fact.pinned,
+        fact.category,
         "short-term" * (fact.term == "short"),
         f"repeated {count(len(fact.seen), 'time')}" * bool(fact.seen),
     )

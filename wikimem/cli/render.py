@@ -111,7 +111,13 @@ def _entries(result: Result, root: Path, query_terms: Collection[str], width: in
     lines = [file_link(root, result.path, result.passages[0].lines)]
     for entry in result.passages[:_ENTRIES_SHOWN]:
         archived = entry.archived and f"archived: {entry.archived}"
-        notes = entry.date, entry.id, archived, "its evidence has changed" * entry.stale
+        notes = (
+            entry.date,
+            entry.id,
+            archived,
+            "its evidence has changed" * entry.stale,
+            "outdated" * entry.outdated,
+        )
         about = safe_text(" · ".join(filter(None, notes)), "dim", width - 2)
         text = _passage(entry, query_terms, width - 2) or [Text()]
         if (gap := width - 2 - text[-1].cell_len - about.cell_len) >= 2:

@@ -10,6 +10,7 @@ from wikimem.cli.options import (
     CheckpointFile,
     Json,
     MethodName,
+    Scope,
     Vault,
     WrittenVault,
     opened,
@@ -133,6 +134,7 @@ def internalize(
         int | None,
         typer.Option(min=1, metavar="N", help="At most this many passes. Default: 30."),
     ] = None,
+    scope: Scope = None,
     vault: WrittenVault = None,
     json: Json = False,
 ) -> None:
@@ -144,7 +146,7 @@ def internalize(
     \b
     wikimem internalize --model HuggingFaceTB/SmolLM2-135M-Instruct
     """
-    with opened(written_vault(vault)) as wiki:
+    with opened(written_vault(vault), scope=scope) as wiki:
         report = wiki.internalize(model, epochs=epochs)
     if json:
         show(as_json(asdict(report)))

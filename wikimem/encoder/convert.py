@@ -26,7 +26,7 @@ from wikimem.errors import EncoderUnavailableError, WikimemError
 from wikimem.progress import log
 
 # A firewall that drops packets never answers, and the user is waiting.
-_HUB_TIMEOUT_SECONDS = 5
+HUB_TIMEOUT_SECONDS = 5
 # The hub does not tell a stranger whether a model is private or absent.
 _REFUSALS = {401, 403, 404}
 
@@ -43,23 +43,8 @@ _PROBES = (
 
 def prepare(target: Prepared, name: str, obtain: Callable[[], Path]) -> None:
     """Fill `target` from the folder that `obtain` gives, unless another process does so first."""
-    home = target.folder.parent
-    draft = Prepared(home / "draft")
     try:
-        home.mkdir(parents=True, exist_ok=True)
-        with FileLock(home / "lock"):
-            if target.is_whole():
-                return
-            source = obtain()
-            # What a killed run left, and what was made from an earlier state of the source.
-            for stale in filter(Path.is_dir, list(home.iterdir())):
-                shutil.rmtree(stale, ignore_errors=True)
-            draft.folder.mkdir()
-            try:
-                _build(source, draft, name)
-                draft.folder.rename(target.folder)
-            finally:
-                shutil.rmtree(draft.folder, ignore_errors=True)
+        fill(target, lambda draft: _build(obtain(), draft, name))
     except WikimemError:
         raise
     except OSError as error:
@@ -75,6 +60,29 @@ def prepare(target: Prepared, name: str, obtain: Callable[[], Path]) -> None:
             f"Cannot use {name} as an encoder: {reason}. Choose a sentence-transformers model "
             "built on BERT, RoBERTa or MPNet, or one exported to ONNX."
         ) from error
+
+
+def fill(target: Prepared, build: Callable[[Prepared], None]) -> None:
+    """Have a model built in a draft, which becomes `target` once it is whole."""
+    home = target.folder.parent
+    draft = Prepared(home / "draft")
+    home.mkdir(parents=True, exist_ok=True)
+    with FileLock(home / "lock"):
+        if target.is_whole():
+            return
+        shutil.rmtree(draft.folder, ignore_errors=True)
+        draft.folder.mkdir()
+        try:
+            build(draft)
+            draft.seal()
+            # What was damaged, or made from an earlier state of the source.
+            for stale in (
+                each for each in home.iterdir() if each.is_dir() and each != draft.folder
+            ):
+                shutil.rmtree(stale, ignore_errors=True)
+            draft.folder.rename(target.folder)
+        finally:
+            shutil.rmtree(draft.folder, ignore_errors=True)
 
 
 def _build(source: Path, draft: Prepared, name: str) -> None:
@@ -96,7 +104,6 @@ def _build(source: Path, draft: Prepared, name: str) -> None:
     digest = _digest(weights, usage)
     identity = f"{_KNOWN_DIGESTS.get(digest, Path(name).name)}@{digest}"
     Manifest(identity, states.shape[1], usage, opening, closing).write(draft.manifest)
-    draft.seal()
 
 
 def _optimise(graph: Path, draft: Prepared) -> None:
@@ -129,7 +136,7 @@ def download(repository: str, revision: str | None) -> Path:
     """
     try:
         # Downloads retry for a long while, so one request first finds out if the hub is there.
-        info = HfApi().model_info(repository, revision=revision, timeout=_HUB_TIMEOUT_SECONDS)
+        info = HfApi().model_info(repository, revision=revision, timeout=HUB_TIMEOUT_SECONDS)
     except Exception as error:  # Its HTTP library, and so these types, differ between versions.
         if folder := _already_downloaded(repository, revision):
             return folder
@@ -172,10 +179,14 @@ def _status(error: Exception) -> int | None:
     return getattr(getattr(error, "response", None), "status_code", None)
 
 
-def _unavailable(repository: str, error: Exception) -> EncoderUnavailableError:
-    # The error's own text can hold a mirror's address with a password in it.
+def cause_of(error: Exception) -> str:
+    """Name why a download failed. The error's own text can hold a mirror's password."""
     status = _status(error)
-    cause = f"HTTP {status}" if status else getattr(error, "strerror", None) or type(error).__name__
+    return f"HTTP {status}" if status else getattr(error, "strerror", None) or type(error).__name__
+
+
+def _unavailable(repository: str, error: Exception) -> EncoderUnavailableError:
+    cause = cause_of(error)
     return EncoderUnavailableError(
         f"Cannot download the encoder {repository} ({cause}). Set HF_ENDPOINT to a mirror of "
         "Hugging Face, or copy the model's folder here and run `wikimem index --encoder FOLDER`."

@@ -86,10 +86,7 @@ class Network:
     """Runs a prepared ONNX graph, from token ids to token vectors."""
 
     def __init__(self, graph: Path) -> None:
-        options = session_options()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.enable_mem_pattern = False  # It would keep a plan for every length of text.
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = open_session(graph)
         self._inputs = [value.name for value in self._session.get_inputs()]
         self._outputs = [self._session.get_outputs()[0].name]
 
@@ -103,6 +100,14 @@ class Network:
         }
         [states] = self._session.run(self._outputs, {name: values[name] for name in self._inputs})
         return np.asarray(states[0], np.float32)
+
+
+def open_session(graph: Path) -> onnxruntime.InferenceSession:
+    """Load a graph that needs no optimising."""
+    options = session_options()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.enable_mem_pattern = False  # It would keep a plan for every length of text.
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 def session_options() -> onnxruntime.SessionOptions:

@@ -1,8 +1,8 @@
 """Converts BERT, RoBERTa and MPNet from safetensors to an int8 ONNX graph, without torch."""
 
+import itertools
 from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,7 @@ def convert(source: Path, target: Prepared, length: int, probes: list[list[int]]
     close to those of the float model.
     """
     with safe_open(source / SAFETENSORS, "numpy") as tensors:
-        builder = _GraphBuilder(tensors, read_json(source, "config.json"), length)
+        builder = _BertBuilder(tensors, read_json(source, "config.json"), length)
 
         def write_and_run(float_layers: str) -> _Floats:
             target.weights.unlink(missing_ok=True)  # Saving would append to it.
@@ -67,11 +67,11 @@ def convert(source: Path, target: Prepared, length: int, probes: list[list[int]]
                 break
 
 
-class _GraphBuilder:
-    """Builds the forward pass in ONNX. Methods take and return the names of values in the graph."""
+class GraphBuilder:
+    """The parts of a transformer in ONNX. Methods take and return the names of values."""
 
-    def __init__(self, tensors: Any, config: Any, length: int) -> None:
-        self._tensors, self._config, self._length = tensors, config, length
+    def __init__(self, tensors: Any, config: Any) -> None:
+        self._tensors, self._config, self._numbers = tensors, config, itertools.count()
         self._float_layers = ""
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
@@ -82,6 +82,83 @@ class _GraphBuilder:
             key.removeprefix(prefix).replace(".gamma", ".weight").replace(".beta", ".bias"): key
             for key in keys
         }
+
+    @cached_property
+    def _table(self) -> tuple[NDArray[np.int8], _Floats]:
+        """The word embeddings, a part at a time: a multilingual table is 400 MB as floats."""
+        rows = self._tensors.get_slice(self._key(_WORDS))
+        count = rows.get_shape()[0]
+        cuts = itertools.pairwise([*range(0, count, _TABLE_ROWS_AT_ONCE), count])
+        parts = [
+            _quantise_rows(np.array(rows[start:end], np.float32), _TABLE_LIMIT)
+            for start, end in cuts
+        ]
+        integers, scales = zip(*parts, strict=True)
+        return np.concatenate(integers), np.concatenate(scales)
+
+    def _words(self) -> str:
+        table, scales = self._table
+        rows = self._op("Cast", self._op("Gather", table, "input_ids"), to=TensorProto.FLOAT)
+        return self._op("Mul", rows, self._op("Gather", scales[:, None], "input_ids"))
+
+    def _feed_forward(self, states: str, name: str) -> str:
+        hidden = self._op("Gelu", self._linear(states, f"{name}.intermediate.dense"))
+        update = self._linear(hidden, f"{name}.output.dense")
+        return self._add_and_normalise(update, states, f"{name}.output.LayerNorm")
+
+    def _linear(self, states: str, *names: str) -> str:
+        """Apply several layers to one input as a single product."""
+        if fnmatchcase(names[0], self._float_layers):
+            product = self._op("MatMul", states, self._stacked(names, "weight").T)
+            return self._op("Add", product, self._stacked(names, "bias"))
+        integers, scales, bias = self._quantised(*names)
+        return self._op("DynamicQuantizeMatMul", states, integers, scales, "", bias)
+
+    def _quantised(self, *names: str) -> tuple[NDArray[np.int8], _Floats, _Floats]:
+        integers, scales = _quantise_rows(self._stacked(names, "weight"), _WEIGHT_LIMIT)
+        return integers.T, scales, self._stacked(names, "bias")
+
+    def _stacked(self, names: tuple[str, ...], part: str) -> _Floats:
+        return np.concatenate([self._tensor(f"{name}.{part}") for name in names])
+
+    def _add_and_normalise(self, update: str, states: str, name: str) -> str:
+        # On a CPU these two are faster than the fused SkipLayerNormalization.
+        return self._normalise(self._op("Add", update, states), name)
+
+    def _normalise(self, states: str, name: str) -> str:
+        return self._op(
+            "LayerNormalization",
+            states,
+            self._tensor(f"{name}.weight"),
+            self._tensor(f"{name}.bias"),
+            epsilon=float(self._config.get("layer_norm_eps", 1e-12)),
+        )
+
+    def _tensor(self, name: str) -> _Floats:
+        return np.asarray(self._tensors.get_tensor(self._key(name)), np.float32)
+
+    def _key(self, name: str) -> str:
+        if name not in self._keys:
+            raise UnsupportedModelError(f"its weights lack {name}")
+        return self._keys[name]
+
+    def _op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = f"{kind}:{next(self._numbers)}"
+        domain = _FUSED if kind in _FUSED_OPS else None
+        self._nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
+        return output
+
+    def _constant(self, array: NDArray[Any]) -> str:
+        name = f"constant:{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(array, name))
+        return name
+
+
+class _BertBuilder(GraphBuilder):
+    def __init__(self, tensors: Any, config: Any, length: int) -> None:
+        super().__init__(tensors, config)
+        self._length = length
 
     def build(self, float_layers: str) -> onnx.ModelProto:
         """Make the graph, in int8 but for the linear layers whose names match `float_layers`."""
@@ -100,32 +177,15 @@ class _GraphBuilder:
             [helper.make_tensor_value_info(states, TensorProto.FLOAT, shape)],
             self._constants,
         )
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
-        return helper.make_model(graph, ir_version=8, opset_imports=opsets)
-
-    @cached_property
-    def _table(self) -> tuple[NDArray[np.int8], _Floats]:
-        """The word embeddings, a part at a time: a multilingual table is 400 MB as floats."""
-        rows = self._tensors.get_slice(self._key(_WORDS))
-        count = rows.get_shape()[0]
-        cuts = pairwise([*range(0, count, _TABLE_ROWS_AT_ONCE), count])
-        parts = [
-            _quantise_rows(np.array(rows[start:end], np.float32), _TABLE_LIMIT)
-            for start, end in cuts
-        ]
-        integers, scales = zip(*parts, strict=True)
-        return np.concatenate(integers), np.concatenate(scales)
+        return model_of(graph)
 
     def _embed(self, count: str) -> str:
-        table, scales = self._table
-        rows = self._op("Cast", self._op("Gather", table, "input_ids"), to=TensorProto.FLOAT)
-        words = self._op("Mul", rows, self._op("Gather", scales[:, None], "input_ids"))
         first = first_position(self._config)
         positions = self._tensor("embeddings.position_embeddings.weight")[first:][: self._length]
         if (types := "embeddings.token_type_embeddings.weight") in self._keys:
             positions += self._tensor(types)[0]
         used = self._op("Slice", positions, np.array([0], np.int64), count)
-        return self._add_and_normalise(words, used, "embeddings.LayerNorm")
+        return self._add_and_normalise(self._words(), used, "embeddings.LayerNorm")
 
     def _relative_bias(self, count: str) -> str:
         """MPNet adds to each attention score a number for the distance: [1, heads, n, n]."""
@@ -152,49 +212,11 @@ class _GraphBuilder:
         mixed = self._op("MultiHeadAttention", *thirds, *optional, num_heads=heads)
         return self._add_and_normalise(self._linear(mixed, output), states, norm)
 
-    def _feed_forward(self, states: str, name: str) -> str:
-        hidden = self._op("Gelu", self._linear(states, f"{name}.intermediate.dense"))
-        update = self._linear(hidden, f"{name}.output.dense")
-        return self._add_and_normalise(update, states, f"{name}.output.LayerNorm")
 
-    def _linear(self, states: str, *names: str) -> str:
-        """Apply several layers to one input as a single product."""
-        weights = np.concatenate([self._tensor(f"{name}.weight") for name in names])
-        bias = np.concatenate([self._tensor(f"{name}.bias") for name in names])
-        if fnmatchcase(names[0], self._float_layers):
-            return self._op("Add", self._op("MatMul", states, weights.T), bias)
-        integers, scales = _quantise_rows(weights, _WEIGHT_LIMIT)
-        return self._op("DynamicQuantizeMatMul", states, integers.T, scales, "", bias)
-
-    def _add_and_normalise(self, update: str, states: str, name: str) -> str:
-        # On a CPU these two are faster than the fused SkipLayerNormalization.
-        return self._op(
-            "LayerNormalization",
-            self._op("Add", update, states),
-            self._tensor(f"{name}.weight"),
-            self._tensor(f"{name}.bias"),
-            epsilon=float(self._config.get("layer_norm_eps", 1e-12)),
-        )
-
-    def _tensor(self, name: str) -> _Floats:
-        return np.asarray(self._tensors.get_tensor(self._key(name)), np.float32)
-
-    def _key(self, name: str) -> str:
-        if name not in self._keys:
-            raise UnsupportedModelError(f"its weights lack {name}")
-        return self._keys[name]
-
-    def _op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        output = f"{kind}:{len(self._nodes)}"
-        domain = _FUSED if kind in _FUSED_OPS else None
-        self._nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
-        return output
-
-    def _constant(self, array: NDArray[Any]) -> str:
-        name = f"constant:{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(array, name))
-        return name
+def model_of(graph: onnx.GraphProto) -> onnx.ModelProto:
+    """Wrap a graph, with the sets of operators that it may use."""
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
+    return helper.make_model(graph, ir_version=8, opset_imports=opsets)
 
 
 def _quantise_rows(rows: _Floats, limit: int) -> tuple[NDArray[np.int8], _Floats]:

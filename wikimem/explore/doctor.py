@@ -47,7 +47,9 @@ def doctor(engine: Engine) -> Checkup:
     on_disk = scan(engine.root)
     found = [*map(_skipped, on_disk.skipped), *_file_faults(engine, on_disk.stamps)]
     try:
-        stale = engine.read(lambda index: _verify_and_count_stale(engine, index), refresh=False)
+        stale = engine.read(
+            lambda index: _verify_and_count_stale(engine, index), refresh=False, whole=True
+        )
         found += engine.read(lambda index: [*_index_faults(engine, index, stale)], refresh=True)
     except WikimemError as error:
         found.append(_unusable_index(engine, error))
@@ -67,6 +69,10 @@ def _file_faults(engine: Engine, paths: Collection[str]) -> Iterator[Finding]:
             message = f"It is not UTF-8, so it was read as {note.encoding}."
             yield Finding("misread_note", path, message, "Save it as UTF-8.")
         matter = read_front_matter(note.text, [])
+        if any(
+            p.key == "wikimem-scope" and p.value != engine.layout.scope for p in matter.properties
+        ):
+            continue
         if matter.problem:
             yield Finding("misread_note", path, _sentence(matter.problem), _YAML_ADVICE)
         if original_path(path) != path:

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -22,10 +22,12 @@ from wikimem.feedback.events import (
     to_journal,
 )
 from wikimem.feedback.page_identity import PageIdentifier
+from wikimem.memory.retention import record_recalls
 from wikimem.memory.store import MemoryStore
 from wikimem.reports import Feedback
 from wikimem.retrieve.question import check_length
 from wikimem.retrieve.rewrite import respelt
+from wikimem.store.entries import passages_by_id
 from wikimem.store.feedback_db import UNIT, EdgeEvidence, Uses
 from wikimem.store.journal import Event, Journal, question_id
 from wikimem.store.snapshot import Snapshot
@@ -70,11 +72,17 @@ def record_feedback(
     good: Iterable[str],
     bad: Iterable[str],
 ) -> Feedback:
-    """Record which pages helped with a question, and which did not."""
+    """Record which pages, facts or turns helped with a question, and which did not."""
     engine, names = store.engine, [[s] if isinstance(s, str) else list(s) for s in (good, bad)]
     if not 0 < sum(map(len, names)) <= _MAX_PAGES:
         raise WikimemError(f"Name from 1 to {_MAX_PAGES} pages as good or bad.")
     asked = _find_question(engine, ask_id, question)
+    given = [name.strip().removeprefix("^") for side in names for name in side]
+    ids = engine.read(lambda index: passages_by_id(index, given), refresh=False).keys() - {""}
+    liked, disliked = ([n for n in side if n.strip().removeprefix("^") in ids] for side in names)
+    names = [[name for name in side if name not in liked + disliked] for side in names]
+    if doubled := [name for name in liked if name in disliked]:
+        raise WikimemError(f"“{doubled[0]}” is given as both good and bad. Choose one.")
 
     def resolve(index: Snapshot) -> QuestionFeedback:
         helped, failed = ([_page_path(engine, index, name) for name in side] for side in names)
@@ -91,8 +99,21 @@ def record_feedback(
     except WikimemError:
         # Looking for changed notes costs more than all the rest, so only a failure does it.
         feedback = engine.read(resolve, refresh=True)
-    _append(store, [feedback])
-    return _report("judged", [feedback])
+    if feedback.verdicts:
+        _append(store, [feedback])
+    _judge_entries(store, asked.text, dict.fromkeys(liked, 1) | dict.fromkeys(disliked, -1))
+    report = _report("judged", [feedback])
+    return replace(report, good=(*report.good, *liked), bad=(*report.bad, *disliked))
+
+
+def _judge_entries(store: MemoryStore, question: str, rewards: Mapping[str, int]) -> None:
+    """Record verdicts on single facts or turns. One that helped counts as recalled."""
+    by_id = {name.strip().removeprefix("^"): reward for name, reward in rewards.items()}
+    if events := [{"question": question, "id": n, "reward": r} for n, r in by_id.items()]:
+        with store.locked():
+            store.engine.journal.append("verdicts", events, durable=True)
+    if helped := [name for name, reward in by_id.items() if reward > 0]:
+        record_recalls(store.engine, helped)
 
 
 def reward_episode(store: MemoryStore, episode: str, reward: float) -> Feedback:
@@ -121,6 +142,9 @@ def reward_episode(store: MemoryStore, episode: str, reward: float) -> Feedback:
 def reset(store: MemoryStore) -> Feedback:
     """Drop all that was learned. The journal keeps the lines, and one more that voids them."""
     engine = store.engine
+    if engine.journal.sizes("verdicts"):
+        with store.locked():
+            engine.journal.rewrite("verdicts", lambda _: None)
     if not engine.journal.sizes("feedback"):
         return Feedback("reset", 0)
     count = engine.read(lambda index: current_digest(engine, index).question_count(), refresh=True)

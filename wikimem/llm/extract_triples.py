@@ -54,7 +54,7 @@ def erase_stale_triples(engine: Engine) -> None:
     if engine.layout.triples.exists():
         file = TripleFile(engine.layout)
         with file.writing():
-            file.erase(engine.read(live_digests, refresh=False))
+            file.erase(engine.read(live_digests, refresh=False, whole=True))
 
 
 def _extract_each(engine: Engine, pending: list[int], cached: int) -> Iterator[int | None]:

@@ -194,7 +194,7 @@ def folder_of(layout: Layout, model: str) -> Path:
 
 def adapters_folder(layout: Layout) -> Path:
     """Give the folder of all adapters."""
-    return layout.home / "adapters"
+    return layout.scoped(layout.home / "adapters")
 
 
 def short_name(model: str) -> str:

@@ -1,21 +1,32 @@
 """`context`: what `ask` finds for a question, chosen to fit a budget and laid out for a prompt."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import pairwise
 
 from wikimem.errors import WikimemError
 from wikimem.memory.adapters import AdaptedModel
+from wikimem.memory.current_truth import facts_of_turns
 from wikimem.memory.facts.records import FACTS_SUFFIX
-from wikimem.memory.facts.subjects import with_subject
+from wikimem.memory.facts.subjects import USER, with_subject
 from wikimem.memory.ids import linked_ids
+from wikimem.memory.retention import LASTING
 from wikimem.memory.store import MemoryStore
 from wikimem.memory.visibility import visible
+from wikimem.progress import log
 from wikimem.reports import Context
 from wikimem.results import Answer, Excerpt, Result
-from wikimem.store.entries import StoredEntry, entries, entries_by_id, page_texts
+from wikimem.store.entries import (
+    StoredEntry,
+    current_with_values,
+    entries,
+    entries_by_id,
+    page_texts,
+)
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.dates import Period, format_time
 from wikimem.text.folding import fold_case
 from wikimem.text.sentences import one_line, sentence_starts, truncate
 from wikimem.text.words import terms, topic_terms
@@ -31,12 +42,13 @@ _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 """The Unicode controls that change the direction of text."""
 
 _SECTIONS = {
+    "standing": "Always",
     "profile": "About the user",
     "facts": "Facts",
     "summary": "Summaries",
     "conversation": "Conversations",
 }
-"""The heading for each kind of page, in their order."""
+"""The heading for pinned facts and standing rules, and then for each kind of page."""
 _NOTES = "Notes"
 """The last heading, for notes and for any other kind of page."""
 
@@ -46,6 +58,9 @@ _CHARACTERS_A_PAGE = 100
 """Enough pages are ranked to fill the budget with one short turn from each."""
 _LEAST_PAGES = 10
 """This many more are ranked, however small the budget."""
+
+_STANDING_SHARE = 0.6
+"""The most of the budget that pinned facts and standing rules take, if there is a question."""
 
 _PROFILE_SHARE = 0.1
 """The share of the budget that the profile gets, whatever the question."""
@@ -101,6 +116,15 @@ class PromptBlock:
             taken.update(piece.names)
             self._headed.update(_heading_paths(piece))
 
+    def add_within(self, pieces: Iterable[Piece], most: float) -> list[Piece]:
+        """Take pieces up to `most` characters, and list those that are still missing."""
+        least_room, missing = self.room - most, []
+        for piece in pieces:
+            if self.room - len(piece.text) >= least_room:
+                self.add(piece)
+            missing += [piece] * self._taken.isdisjoint(piece.names)
+        return missing
+
     def add_part(self, piece: Piece, most: int, wanted: Collection[str]) -> None:
         """Take as much of a piece as `most` allows, from its sentence with most wanted terms."""
         room = min(most, self.room) - self._cost(replace(piece, text=""))
@@ -128,15 +152,35 @@ class PromptBlock:
         return sum(len(line) + 1 for line in _rendered(piece, self._headed))
 
 
-def context(store: MemoryStore, answer: Answer, budget: int) -> Context:
-    """Lay out the best of an answer, and a little of the profile, within a budget."""
+def context(
+    store: MemoryStore, answer: Answer | None, budget: int, as_of: Period | None
+) -> Context:
+    """Lay out what always holds, the best of an answer and a little of the profile."""
     engine, adapted = store.engine, AdaptedModel.of(store.layout)
     block = PromptBlock(budget, adapted.internal_ids(store.read()) if adapted else ())
-    found, profile = engine.read(
-        lambda index: ([*_result_pieces(index, answer)], [*_profile_pieces(index)]), refresh=False
-    )
-    _fill(block, found, profile, topic_terms(answer.rewritten or answer.question))
-    return Context(answer.id, str(block), block.paths(), answer.rewritten)
+
+    def pieces(index: Snapshot) -> tuple[list[Piece], list[Piece], list[Piece]]:
+        view = index.cached(visible, as_of, False)
+        pinned = current_with_values(view, "facts", "pinned", ["true"])
+        rules, *personal = (current_with_values(view, "facts", "category", [c]) for c in LASTING)
+        own = (p for rows in personal for p in _fact_pieces(view, rows, "profile", USER))
+        standing = [*_fact_pieces(view, pinned + rules, "standing")]
+        return (
+            standing,
+            [*own, *_profile_pieces(view)],
+            [*_result_pieces(index, answer)] if answer else [],
+        )
+
+    standing, profile, found = engine.read(pieces, refresh=answer is None)
+    left_out = block.add_within(standing, _STANDING_SHARE * budget if answer else budget)
+    if answer is None:
+        block.add_within(profile, budget)
+    else:
+        _fill(block, found, profile, topic_terms(answer.rewritten or answer.question))
+    if left_out := block.add_within(left_out, budget):
+        log.warning("%d pinned facts or rules do not fit. Give a larger budget.", len(left_out))
+    asked, rewritten = (answer.id, answer.rewritten) if answer else ("", None)
+    return Context(asked, str(block), block.paths(), rewritten)
 
 
 def pages_needed(budget: int) -> int:
@@ -154,10 +198,7 @@ def _fill(block: PromptBlock, found: list[Piece], profile: list[Piece], wanted: 
             block.add(piece)
         else:
             block.add_part(piece, budget // 2 if rank else budget, wanted)
-    least_room = block.room - min(_PROFILE_SHARE * budget, _MOST_PROFILE)
-    for piece in profile:
-        if block.room - len(piece.text) >= least_room:
-            block.add(piece)
+    block.add_within(profile, min(_PROFILE_SHARE * budget, _MOST_PROFILE))
     for piece in found[_LEADERS:]:
         block.add(piece)
 
@@ -167,7 +208,10 @@ def _result_pieces(index: Snapshot, answer: Answer) -> Iterator[Piece]:
     hits = [(page, each) for page in answer.results for each in page.passages if not each.stale]
     hits.sort(key=lambda hit: -hit[1].score)
     stored = entries_by_id(index, [each.id for _, each in hits if each.id])
+    drawn = facts_of_turns(index, [e.id for e in stored.values() if e.kind == "conversation"])
     for rank, (page, each) in enumerate(hits):
+        if any(fact.archived == "forgotten" for fact in drawn.get(each.id or "", ())):
+            continue
         if (entry := stored.get(each.id or "")) and entry.kind in _SECTIONS:
             yield _entry_piece(page, each, entry, rank)
         elif each.plain and (each.date or each.score >= _NEGLIGIBLE * hits[0][1].score):
@@ -182,7 +226,8 @@ def _entry_piece(page: Result, found: Excerpt, stored: StoredEntry, rank: int) -
     if stored.kind == "conversation":
         # A day goes on in "… 2.md", which sorts after it only by its length.
         order = section, f"{page.title} {len(page.path):04} {page.path}", found.lines[0]
-        return Piece((heading, page.title), entry.speaker, text, order, page.path, (stored.id,))
+        label = entry.speaker + " (outdated)" * found.outdated
+        return Piece((heading, page.title), label, text, order, page.path, (stored.id,))
     if stored.kind == "facts" and not stored.get("evidence"):
         text = with_subject(text, page.title.removesuffix(FACTS_SUFFIX))
     order, names = (section, "", rank), (stored.id, text)
@@ -199,14 +244,30 @@ def _note_piece(page: Result, found: Excerpt) -> Piece:
     return Piece((_NOTES, page.path + title + day), found.heading, text, order, page.path)
 
 
+def _fact_pieces(
+    index: Snapshot, rows: list[int], section: str, about: str = ""
+) -> Iterator[Piece]:
+    """Lay out those of some facts that hold, and perhaps only those of one subject."""
+    rows = [row for row in dict.fromkeys(rows) if index.alive[row]]
+    passages, stored, now = index.passages(rows), entries(index, rows), format_time(datetime.now())
+    for rank, row in enumerate(rows):
+        found, fact = passages[row], stored[row]
+        subject = found.title.removesuffix(FACTS_SUFFIX)
+        if about in ("", subject) and fact.date <= now and not "" < fact.until <= now:
+            [entry] = read_entries([f"- {found.text}"], 0, found.path)
+            text = with_subject(entry.with_fields(verbatim=fact.get("verbatim")).plain, subject)
+            order = list(_SECTIONS).index(section), "", rank
+            yield Piece((_SECTIONS[section],), "", text, order, found.path, (fact.id, text))
+
+
 def _profile_pieces(index: Snapshot) -> Iterator[Piece]:
     """Yield the lines of the profile that still hold."""
     if not (lines := page_texts(index, "profile")):
         return
-    alive, stored = visible(index, None, False).alive, entries(index, [row for row, *_ in lines])
+    alive, stored = index.alive, entries(index, [row for row, *_ in lines])
     for row, path, text in lines:
         if alive[row]:
-            order, sources = (0, "", row), _sources(stored[row])
+            order, sources = (1, "page", row), _sources(stored[row])
             yield Piece((_SECTIONS["profile"],), "", text, order, path, (text,), sources)
 
 

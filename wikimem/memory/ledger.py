@@ -17,7 +17,7 @@ VERSION = 2
 _FILE = "ledger.txt"
 _FIRST_FORMAT = "consolidated.json"
 """Format 1. It is read, and removed at the next save."""
-_SETS = ("read", "compared", "deleted", "purged")
+_SETS = ("read", "drawn", "compared", "deleted", "purged")
 
 
 @dataclass(slots=True)
@@ -30,6 +30,8 @@ class Ledger:
 
     read: set[str] = field(default_factory=set)
     """The ids of the turns whose facts were extracted."""
+    drawn: set[str] = field(default_factory=set)
+    """Those of them that gave a fact."""
     compared: set[str] = field(default_factory=set)
     """The stamps of the facts that were checked for a duplicate."""
     deleted: set[str] = field(default_factory=set)
@@ -58,10 +60,10 @@ class Ledger:
         rows += [("line", key, *stamps) for key, stamps in self.lines.items()]
         rows += [("recalled", name, day) for name, days in self.recalled.items() for day in days]
         data = "\n".join([f"version {VERSION}", *sorted(map(" ".join, rows)), ""]).encode()
-        file = layout.home / _FILE
+        file = layout.scoped(layout.home / _FILE)
         if file.read_bytes() != data if file.exists() else rows:
             if not (attributes := layout.home / ".gitattributes").exists():
-                write_atomically(attributes, f"{_FILE} merge=union\n".encode())
+                write_atomically(attributes, b"ledger*.txt merge=union\n")
             write_atomically(file, data)
         for other in _files(layout):
             if other != file:
@@ -105,8 +107,8 @@ def tombstone(entry_id: str) -> str:
 
 
 def _files(layout: Layout) -> list[Path]:
-    found = layout.home.glob("*")
-    return sorted(file for file in found if original_path(file.name) in (_FILE, _FIRST_FORMAT))
+    names = [layout.scoped(Path(name)).name for name in (_FILE, _FIRST_FORMAT)]
+    return sorted(file for file in layout.home.glob("*") if original_path(file.name) in names)
 
 
 def _newer(file: Path) -> WikimemError:

@@ -15,14 +15,14 @@ from pathlib import Path
 from typing import Literal
 
 from wikimem.errors import WikimemError
-from wikimem.memory.ids import is_identifier
+from wikimem.memory.ids import is_identifier, new_id
 from wikimem.text.folding import compose, fold_case
 from wikimem.text.sentences import one_line
 from wikimem.vault.conflicts import CONFLICT_MARKER, original_path
 from wikimem.vault.discovery import NOTE_SUFFIXES
 from wikimem.vault.entry_format import FORMAT, Entry, format_edited_entry, format_entry
 from wikimem.vault.markdown import Note, read_note
-from wikimem.vault.memory_page import Kind, MemoryPage
+from wikimem.vault.memory_page import SCOPED_FORMAT, Kind, MemoryPage
 
 _FOLDERS: dict[Kind, str] = {
     "facts": "facts/",
@@ -32,11 +32,13 @@ _FOLDERS: dict[Kind, str] = {
     "episode": "episodes/",
     "insights": "insights/",
 }
+SCOPES = "scopes"
+"""The folder, in the memory folder, in which each scope has one of its own."""
 _STATED = ("facts", "conversation")
 """The kinds of page that two clones may both add to, and that cannot be made again."""
 _KEPT_PROPERTIES = ("about", "date")
 """The page properties that go with an entry to the archive and back."""
-_OUR_PROPERTY = re.compile(r"(?:wikimem|wikimem-format|archive|title|about|date):")
+_OUR_PROPERTY = re.compile(r"(?:wikimem|wikimem-format|wikimem-scope|archive|title|about|date):")
 """Starts a line of the front matter that wikimem writes."""
 
 # What Windows forbids in a file's name, and what would end or split a [[link]] to it.
@@ -83,14 +85,15 @@ class PageLocation:
         stem = f"{memory_folder}/{folder}{file_name(self.name)}{' (archive)' * self.archived}"
         return (f"{stem} {number}.md" if number > 1 else f"{stem}.md" for number in count(1))
 
-    def front_matter(self) -> list[str]:
-        """Give the first lines of a new page."""
+    def front_matter(self, scope: str = "") -> list[str]:
+        """Give the first lines of a new page, perhaps of the scope with this key."""
         # A JSON string is also a YAML one.
         values = (("title", self.title), *self.properties)
         quoted = (
             f"{key}: {json.dumps(one_line(text), ensure_ascii=False)}" for key, text in values
         )
-        marks = [f"wikimem: {self.kind}", f"wikimem-format: {FORMAT}"]
+        marks = [f"wikimem: {self.kind}", f"wikimem-format: {SCOPED_FORMAT if scope else FORMAT}"]
+        marks += [f'wikimem-scope: "{scope}"'] * bool(scope)
         return ["---", *marks, *["archive: true"] * self.archived, *quoted, "---"]
 
 
@@ -104,11 +107,15 @@ class Edit:
 
 
 class PageTransaction:
-    """The memory pages, with edits that are not yet saved. Each is read when first needed."""
+    """One scope's memory pages, with edits not yet saved. Each is read when first needed."""
 
-    def __init__(self, root: Path, folder: str, moved: Callable[[], Sequence[str]] = tuple) -> None:
-        self.root, self.folder, self._moved = root, folder, cache(moved)
-        """`moved` lists the memory pages that are outside the folder."""
+    def __init__(
+        self, root: Path, folder: str, scope: str = "", moved: Callable[[], Sequence[str]] = tuple
+    ) -> None:
+        self.root, self.scope, self.shared_folder = root, scope, folder
+        self.folder = f"{folder}/{SCOPES}/{scope}" if scope else folder
+        self._moved = cache(moved)
+        """Lists the scope's pages that are outside its folder."""
         self.like: dict[str, str] = {}
         """For a new page of the archive, the page whose permissions it takes."""
         self._before: dict[str, str | None] = {}
@@ -127,7 +134,8 @@ class PageTransaction:
         found = filter(
             None, map(self.page, sorted({*self._on_disk(), *self._moved(), *self._pages}))
         )
-        wanted = (page for page in found if not kinds or page.kind in kinds)
+        own = (page for page in found if page.scope == self.scope)
+        wanted = (page for page in own if not kinds or page.kind in kinds)
         return [page for page in wanted if archived in (None, page.archived)]
 
     def find(self, entry_id: str) -> tuple[MemoryPage, Entry]:
@@ -139,7 +147,10 @@ class PageTransaction:
         wanted, pages = entry_id.strip().removeprefix("^"), self.pages(archived=None)
         if found := [(page, e) for page in pages for e in page.entries if e.id == wanted]:
             return found
-        raise WikimemError(f"No memory has the id {wanted!r}. `wikimem memories` lists the ids.")
+        own = " of this scope's own" * bool(self.scope)
+        raise WikimemError(
+            f"No memory{own} has the id {wanted!r}. `wikimem memories` lists the ids."
+        )
 
     def path_with(self, location: PageLocation, entry_id: str) -> str | None:
         """Give the path of the page at a location that has this entry, if any has."""
@@ -150,7 +161,10 @@ class PageTransaction:
         """Append entries at a location, each under its `heading` if any. Give the path."""
         taken = list(takewhile(self._exists, location.paths(self.folder)))
         entries = [self._closed(entry, location.kind) for entry in entries]
-        last = next((p for p in map(self.page, reversed(taken)) if p and _is_at(p, location)), None)
+        own = (
+            page for page in map(self.page, reversed(taken)) if page and page.scope == self.scope
+        )
+        last = next((page for page in own if _is_at(page, location)), None)
         if last is None or len(last.entries) >= PAGE_ENTRIES or len(last.text) > PAGE_CHARACTERS:
             return self.create(location, entries)
         heading = last.entries[-1].heading if last.entries else ""
@@ -164,7 +178,7 @@ class PageTransaction:
         """Start a new page under the first free name of a location, and give its path."""
         path = next(path for path in location.paths(self.folder) if not self._exists(path))
         self.page(path)
-        self.rewrite(path, [*location.front_matter(), *_entry_lines(entries, ""), ""])
+        self.rewrite(path, [*location.front_matter(self.scope), *_entry_lines(entries, ""), ""])
         return path
 
     def put(self, path: str, entry: Entry) -> None:
@@ -183,10 +197,11 @@ class PageTransaction:
     def revise_at(self, page: MemoryPage, entries: Mapping[tuple[int, int], Entry | None]) -> None:
         """Do as `revise`, for entries that are given by their lines, since an id may be doubled."""
         lines = list(page.lines)
-        ids = {old.id for old in page.entries if old.lines in entries}
+        ids = {old.copied_id or old.id for old in page.entries if old.lines in entries}
+        ids &= {old.copied_id for old in page.entries}
         for old in reversed(page.entries):
-            # A changed copy gets its own id in writing before the original goes.
-            if old.lines in entries or old.copied_id in ids:
+            # Before either goes, a changed copy gets its own id, and the original its own fields.
+            if old.lines in entries or (old.copied_id or old.id) in ids:
                 at, new = slice(old.lines[0] - 1, old.lines[1]), entries.get(old.lines, old)
                 markers = list(filter(CONFLICT_MARKER.match, lines[at]))
                 own = [line for line in lines[at] if line not in markers]
@@ -196,6 +211,14 @@ class PageTransaction:
         stays = page.kind in _STATED and self._is_in_git
         if (left := self.page(page.path)) and not (left.entries or stays or _has_own_text(left)):
             self.rewrite(page.path, None)
+
+    def owns(self, path: str) -> bool:
+        """Tell whether a page is the scope's own, and so may be changed."""
+        return (page := self.page(path)) is not None and page.scope == self.scope
+
+    def new_id(self, seed: str) -> str:
+        """Make an id that is the same for the same seed, within one scope."""
+        return new_id(self.scope + seed)
 
     def rewrite(self, path: str, lines: Sequence[str] | None) -> None:
         """Set all the lines of a page that was read or created, or with None delete it."""
@@ -249,8 +272,10 @@ class PageTransaction:
 
     def _on_disk(self) -> Iterator[str]:
         for parent, folders, files in os.walk(self.root / self.folder):
-            folders[:] = (name for name in folders if name[0] != ".")
             folder = Path(parent).relative_to(self.root).as_posix()
+            folders[:] = (
+                n for n in folders if n[0] != "." and (folder, n) != (self.folder, SCOPES)
+            )
             notes = (n for n in files if n[0] != "." and n.lower().endswith(NOTE_SUFFIXES))
             yield from (f"{folder}/{name}" for name in notes)
 

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import time, timedelta
+from datetime import datetime, time, timedelta
 from itertools import islice
 from typing import Literal
 
 from wikimem.memory.consolidate.derived_pages import DerivedLine, DerivedPageEditor, page_at
-from wikimem.memory.consolidate.extract_facts import ForgottenFacts, unread_turns
+from wikimem.memory.consolidate.extract_facts import store_facts, unread_turns
 from wikimem.memory.consolidate.memory_snapshot import (
     LocatedEntry,
     MemorySnapshot,
@@ -18,9 +18,9 @@ from wikimem.memory.consolidate.memory_snapshot import (
 )
 from wikimem.memory.consolidate.statements import statements, unretracted_turns
 from wikimem.memory.consolidate.topics import liked_things, main_topics, top_facts, topic_key
+from wikimem.memory.facts.remember import FactWriter
 from wikimem.memory.ledger import Ledger
 from wikimem.memory.pages import PageLocation, PageTransaction
-from wikimem.memory.router.decide import Router
 from wikimem.memory.store import MemoryStore
 from wikimem.reports import Observation, Profile, Window
 from wikimem.text.folding import fold_case
@@ -64,8 +64,8 @@ _SOURCES = 3
 _OF_USER = re.compile(r"(?:I|my|(?:the )?user)\b|我|用户", re.IGNORECASE)
 
 _SECTIONS = {heading: named for named, headings in HEADINGS.items() for heading in headings}
-_PREVIEWED = 2 * _MOST_FACTS
-"""The limit on stored facts, and on new statements, that `profile` compares with each other."""
+_PREVIEWED = 40
+"""The most turns that `profile` reads ahead of `consolidate`. Each takes a pass of the model."""
 _RECENT_QUESTIONS = 200
 """How many of the latest questions are searched for notes that the user looks up."""
 _MOST_PAGES = 3
@@ -155,65 +155,55 @@ class User:
         return 2 * sum(is_chinese(located.entry.text) for located in said) > len(said)
 
 
-def profile(store: MemoryStore) -> Profile:
+def profile(store: MemoryStore, writer: FactWriter) -> Profile:
     """Say what is known of the user. Nothing is written, and no LLM is asked."""
     stamps = scan_paths(store.engine.root, [store.read().folder]).stamps
     if store.last_profile is None or store.last_profile[0] != stamps:
-        store.last_profile = stamps, _from_pages(store)
+        with store.thread_lock:
+            store.last_profile = stamps, _from_pages(store, writer)
     _, known = store.last_profile
     return replace(known, interests=(*known.interests, *_frequent_notes(store, known.language)))
 
 
-def _from_pages(store: MemoryStore) -> Profile:
+def _from_pages(store: MemoryStore, writer: FactWriter) -> Profile:
     """Read the profile as `consolidate` would leave it now, by a dry run of that step."""
     pages, ledger = store.read(), Ledger.load(store.layout)
+    unsaved = _preview_facts(pages, ledger, writer)
     snapshot = MemorySnapshot.of(pages)
     user = User.of(pages, snapshot)
-    user = replace(user, facts=_with_unextracted(snapshot, ledger, user))
     editor, lines = DerivedPageEditor(pages, snapshot, ledger), list(profile_lines(snapshot, user))
     editor.note_forgotten()
     list(editor.update(PROFILE_LOCATION, lines))
-    order = {line.entry(PROFILE_LOCATION).id: at for at, line in enumerate(lines)}
+    order = {line.entry(pages, PROFILE_LOCATION).id: at for at, line in enumerate(lines)}
     parts: dict[str, list[Observation]] = {"facts": [], "interests": [], "traits": [], "notes": []}
     if page := page_at(pages, PROFILE_LOCATION):
         for entry in sorted(page.entries, key=lambda entry: order.get(entry.id, -1)):
             section, window = _SECTIONS.get(entry.heading) or ("notes", "all")
             located = LocatedEntry(page.path, entry)
-            line = Observation(entry.plain, window, located.day or None, tuple(located.sources))
+            sources = tuple(unsaved.get(name, name) for name in located.sources)
+            line = Observation(entry.plain, window, located.day or None, sources)
             parts[section].append(line)
         parts["notes"] += _prose(page)
     return Profile(user.name, "zh" if user.in_chinese else "en", *map(tuple, parts.values()))
 
 
-def _with_unextracted(snapshot: MemorySnapshot, ledger: Ledger, user: User) -> list[LocatedEntry]:
-    """Give the user's facts, with those in turns that `consolidate` has not read yet.
+def _preview_facts(pages: PageTransaction, ledger: Ledger, writer: FactWriter) -> dict[str, str]:
+    """Draw facts from the user's last unread turns into pages that are never saved.
 
-    A statement is left out if a later one repeats or changes it.
+    Give the turn of each fact that is new, by their ids.
     """
-    unread = {
-        turn.id for turn in unretracted_turns([t.entry for t in unread_turns(snapshot, ledger)])
+    snapshot = MemorySnapshot.of(pages)
+    own = {turn.entry.id for turn in User.of(pages, snapshot).turns}
+    unread = unretracted_turns([turn.entry for turn in unread_turns(snapshot, ledger)])
+    unread = [turn for turn in unread if turn.id in own][-_PREVIEWED:]
+    if not unread or (model := writer.load_model()) is None:
+        return {}
+    said = [s for turn in unread for s in statements(model, turn, snapshot.said_before(turn.id))]
+    list(store_facts(pages, writer, snapshot, said, datetime.now()))
+    facts = MemorySnapshot.of(pages).facts
+    return {
+        f.entry.id: f.sources[0] for f in facts if f.sources and f.entry.id not in snapshot.by_id
     }
-    forgotten = ForgottenFacts(snapshot)
-    said = (
-        replace(turn, entry=replace(turn.entry, text=each.text, speaker=""))
-        for turn in reversed(user.turns)
-        if turn.entry.id in unread
-        for each in statements(turn.entry)
-        if each.about and not forgotten.covers(each)
-    )
-    if not (unextracted := list(islice(said, _PREVIEWED))):
-        return list(user.facts)
-    router, kept = Router(None, None), list[LocatedEntry]()
-    for fact in sorted(
-        [*top_facts(user.facts, _PREVIEWED), *unextracted], key=lambda f: f.time, reverse=True
-    ):
-        later = [
-            located.sentence for located in kept if fact in unextracted or located in unextracted
-        ]
-        routing = router.route(fact.sentence, later)
-        if not (routing.same or routing.changed):
-            kept.append(fact)
-    return kept
 
 
 def _prose(page: MemoryPage) -> Iterator[Observation]:
@@ -229,7 +219,7 @@ def _frequent_notes(store: MemoryStore, language: str) -> Iterator[Observation]:
         match event.get("routes"):
             case [[*_, str(path)], *_]:
                 firsts[path] += 1
-    folder = f"{store.read().folder}/"
+    folder = f"{store.read().shared_folder}/"
     notes = ((path, n) for path, n in firsts.most_common() if not path.startswith(folder))
     for path, count in islice(notes, _MOST_PAGES):
         if count >= _LEAST_QUESTIONS:
@@ -303,7 +293,7 @@ def _is_user(speaker: str, name: str | None) -> bool:
 
 
 def _is_about(fact: LocatedEntry, name: str | None) -> bool:
-    text = fact.entry.plain
+    text = fact.sentence
     if fact.about and _is_user(fact.about, name):
         return True
     is_named = name and re.match(rf"{re.escape(name)}(?![a-z])", text, re.IGNORECASE)

@@ -33,6 +33,9 @@ from wikimem.vault.settings import read_settings
 FADED_RETENTION = 0.05
 """Retention below this is archived: after three units of time, for a fact that was never used."""
 
+LASTING = ("rule", "health", "identity")
+"""The categories of fact that never fade, the most urgent first."""
+
 _SHORT_TERM_PACE = 2
 """A fact that only came up in conversation fades this many times as fast."""
 
@@ -75,9 +78,9 @@ class Recalls:
     @classmethod
     def read(cls, engine: Engine) -> "Recalls":
         """Read the cache, and what the journal has gained since."""
-        sizes = engine.journal.sizes("recalls")
+        sizes = engine.shared_journal.sizes("recalls")
         cached, keys = _load_cache(engine, sizes)
-        events = engine.journal.read("recalls", cached, sizes)
+        events = engine.shared_journal.read("recalls", cached, sizes)
         if new := [key for event in events for key in _keys(event)]:
             keys = np.sort(np.append(keys, np.array(new, np.uint64)), kind="stable")
             keys = keys[np.append(True, keys[1:] != keys[:-1])]
@@ -109,7 +112,7 @@ class MemoryStrength:
     """What decides how fast a fact fades."""
 
     learned: date | None
-    """None for one that never fades: it is pinned, or a person typed it with no date."""
+    """None for one that never fades: it is pinned, `LASTING`, or typed with no date."""
     uses: frozenset[date]
     """The days on which it was recalled, repeated or restored."""
     recalled: frozenset[date]
@@ -124,7 +127,8 @@ class MemoryStrength:
         uses = {*_days(f"{fact.get('seen')} {fact.get('restored')}")}
         # A day of storing that is yet to come means that the caller is playing out the past.
         known = [*_days(dated), *(day for day in _days(fact.get("stored")) if day <= today)]
-        learned = None if fact.get("pinned").lower() == "true" else max(known, default=None)
+        lasts = fact.get("pinned").lower() == "true" or fact.get("category") in LASTING
+        learned = None if lasts else max(known, default=None)
         recalled = frozenset(recalls.days((fact_id, *sources)))
         return cls(learned, recalled | uses, recalled, fact.get("term") == "short")
 
@@ -212,7 +216,7 @@ def note_recalls(engine: Engine, answer: Answer) -> None:
 def record_recalls(engine: Engine, ids: Sequence[str]) -> None:
     """Write down that these entries answered a question today."""
     event = {"day": date.today().isoformat(), "ids": ids}
-    engine.journal.append("recalls", [event], durable=False)
+    engine.shared_journal.append("recalls", [event], durable=False)
 
 
 def erase_recalls(engine: Engine, ids: Collection[str]) -> None:
@@ -222,7 +226,7 @@ def erase_recalls(engine: Engine, ids: Collection[str]) -> None:
         kept = [name for name in _ids(event) if name not in ids]
         return {**event, "ids": kept} if kept else None
 
-    engine.journal.rewrite("recalls", without)
+    engine.shared_journal.rewrite("recalls", without)
     refuse_symlinks(engine.root, engine.layout.cache)
     _cache_file(engine).unlink(missing_ok=True)
 

@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
-from wikimem.memory.pages import Edit, PageTransaction, text_on_disk
+from wikimem.memory.pages import SCOPES, Edit, PageTransaction, text_on_disk
 from wikimem.progress import log
 from wikimem.reports import Profile
 from wikimem.store.entries import memory_paths
@@ -31,7 +31,7 @@ class MemoryStore:
 
     def __init__(self, engine: Engine) -> None:
         self.engine, self.layout = engine, engine.layout
-        self._mutex, self._lock = threading.RLock(), FileLock(engine.layout.memory_lock)
+        self.thread_lock, self._lock = threading.RLock(), FileLock(engine.layout.memory_lock)
         self._unindexed: set[str] = set()
         self._deferred: set[Callable[[Engine], object]] = set()
         self._batches = 0
@@ -40,17 +40,23 @@ class MemoryStore:
 
     def read(self) -> PageTransaction:
         """Give the pages for reading or a dry run. It takes no lock, and edits are never saved."""
-        folder = read_settings(self.engine.root).memory_folder
-        refuse_symlinks(self.engine.root, self.engine.root / folder)
-        return PageTransaction(
-            self.engine.root, folder, lambda: moved_pages(self.engine, folder, refresh=True)
+        root, scope = self.engine.root, self.layout.scope
+        folder = read_settings(root).memory_folder
+        # Within a batch, only the first transaction looks for pages that were moved.
+        pages: PageTransaction = PageTransaction(
+            root,
+            folder,
+            scope,
+            lambda: moved_pages(self.engine, pages, refresh=not self._unindexed),
         )
+        refuse_symlinks(root, root / pages.folder)
+        return pages
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep every other writer of memory waiting. It may be nested."""
         try:
-            with self._mutex:
+            with self.thread_lock:
                 if not self._lock.is_locked:
                     self.layout.make_cache()
                 with self._lock:
@@ -72,7 +78,7 @@ class MemoryStore:
     @contextmanager
     def batch(self) -> Iterator[None]:
         """Put off indexing what is written until the outermost of these blocks ends."""
-        with self._mutex:
+        with self.thread_lock:
             self._batches += 1
         try:
             yield
@@ -80,19 +86,19 @@ class MemoryStore:
             self._unindexed, self._deferred = set(), set()  # The next question catches up.
             raise
         finally:
-            with self._mutex:
+            with self.thread_lock:
                 self._batches -= 1
             if not self._batches:
                 self.index()
 
     def defer(self, work: Callable[[Engine], object]) -> None:
         """Have some work on the cache done once, when the outermost `batch` ends."""
-        with self._mutex:
+        with self.thread_lock:
             self._deferred.add(work)
 
     def index(self) -> None:
         """Index the pages that were written. A failure only warns, since the pages are saved."""
-        with self._mutex:
+        with self.thread_lock:
             paths, self._unindexed = self._unindexed, set()
             deferred, self._deferred = self._deferred, set()
         try:
@@ -168,18 +174,19 @@ class MemoryStore:
         path, root = Path(edit.path), self.engine.root
         if path.anchor or path.suffix != ".md" or any(part[0] == "." for part in path.parts):
             return False
-        if not edit.path.startswith(f"{self.read().folder}/"):
+        if not edit.path.startswith(f"{self.read().shared_folder}/"):
             now = text_on_disk(root, edit.path)
             if not (MemoryPage.of(edit.path, now) if now else edit.after is None):
                 return False
         return all(MemoryPage.of(edit.path, text) for text in texts)
 
 
-def moved_pages(engine: Engine, folder: str, *, refresh: bool) -> list[str]:
-    """List the memory pages outside the memory folder, but for those of a vault within this one."""
+def moved_pages(engine: Engine, pages: PageTransaction, *, refresh: bool) -> list[str]:
+    """List a scope's pages outside its folder, but for those of a vault within this one."""
     if not engine.layout.current.exists():
         return []
-    paths = engine.read(lambda index: memory_paths(index, folder), refresh)
+    folders = pages.folder, f"{pages.folder}/{SCOPES}"
+    paths = engine.read(lambda index: memory_paths(index, pages.scope, *folders), refresh)
     inner = ((Layout(engine.root / up).home for up in Path(path).parents[:-1]) for path in paths)
     return [
         path for path, homes in zip(paths, inner, strict=True) if not any(map(Path.is_dir, homes))

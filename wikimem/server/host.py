@@ -33,6 +33,9 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _INDEX_WAIT = 45.0
 """Seconds that a call waits for indexing. Most clients give up after 60."""
 
+_MODEL_WAIT = 10.0
+"""Seconds that a write waits for the memory model's download, before it goes on without."""
+
 _PROGRESS_INTERVAL = 0.5
 """Seconds between reports of progress to a waiting client."""
 
@@ -47,6 +50,7 @@ class Host(logging.Handler):
     def __init__(self, folder: str) -> None:
         super().__init__()
         self.wiki = Wiki(folder, progress=self._note_progress)
+        self.wiki._engine.memory_model.patience = _MODEL_WAIT
         self.refreshes = scan_schedule(lambda: self.wiki.status().pages)
         self._worker, self._indexer = ThreadPoolExecutor(1, "tool"), ThreadPoolExecutor(1, "index")
         self._indexing: Future[None] | None = None
@@ -139,6 +143,18 @@ class Host(logging.Handler):
         if self._stopped:
             raise _StoppedError
         self._activity = f"{stage}: {done:,} of {total:,}"
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class ScopedHost:
+    """The host, as the tools of one call see it."""
+
+    host: Host
+    scope: str | None
+
+    async def call(self, ctx: Context[Any, Any], tool: Callable[[Wiki], Any]) -> CallToolResult:
+        """Run a tool within the scope."""
+        return await self.host.call(ctx, lambda wiki: tool(wiki.within(self.scope)))
 
 
 def reply_schema(kind: Any) -> type[BaseModel]:

@@ -21,13 +21,13 @@ from wikimem.reports import (
     Remembered,
 )
 from wikimem.results import answer_fields
-from wikimem.server.host import Host, reply_schema
+from wikimem.server.host import ScopedHost, reply_schema
 from wikimem.server.search_tools import Call, Date, Ranked
 from wikimem.wiki import Wiki
 
 Id = Annotated[str, Field(description="From `remember`, `memories`, or a passage of `ask`.")]
 Budget = Annotated[int, Field(ge=1, le=20_000, description="The most characters.")]
-Paths = Annotated[str | list[str], Field(description="Paths of pages.")]
+Paths = Annotated[str | list[str], Field(description="Paths of pages, or ids of facts.")]
 
 
 @dataclass
@@ -50,7 +50,7 @@ class TakenStep:
 class MemoryTools:
     """The tools, bound to a vault."""
 
-    host: Host
+    host: ScopedHost
 
     async def remember(
         self,
@@ -60,14 +60,21 @@ class MemoryTools:
         date: Annotated[str | None, Field(description="Since when it holds, if not now.")] = None,
         force: Annotated[bool, Field(description="Store it beside what is known.")] = False,
         pin: Annotated[bool, Field(description="Never let it fade.")] = False,
+        replaces: Annotated[
+            str | list[str], Field(description="The id of a fact that it ends.")
+        ] = "",
     ) -> Annotated[CallToolResult, reply_schema(Remembered)]:
         """Store one lasting fact, preference or decision.
 
         There is no need to search first: a known fact is skipped, and a changed one replaces the
-        old, which goes to the archive.
+        old, which goes to the archive. If one of the reply's `rivals` is no longer true, call again
+        with the same text and `replaces`.
         """
         return await self.host.call(
-            ctx, lambda w: w.memory.remember(text, about=about, date=date, force=force, pin=pin)
+            ctx,
+            lambda w: w.memory.remember(
+                text, about=about, date=date, force=force, pin=pin, replaces=replaces
+            ),
         )
 
     async def log(
@@ -123,13 +130,34 @@ class MemoryTools:
         return await self.host.call(ctx, lambda wiki: wiki.memory.profile())
 
     async def context(
-        self, ctx: Call, question: str, budget: Budget = 4000
+        self,
+        ctx: Call,
+        question: Annotated[str, Field(description="Leave out for what always holds.")] = "",
+        budget: Budget = 4000,
+        path: Annotated[str | list[str], Field(description="Only under a folder or glob.")] = "",
+        tag: Annotated[str | list[str], Field(description="Only with these tags.")] = "",
+        where: Annotated[str | list[str], Field(description="Only with KEY=VALUE.")] = "",
+        since: Date = None,
+        until: Date = None,
+        as_of: Date = None,
     ) -> Annotated[CallToolResult, reply_schema(Context)]:
         """Get the facts, turns and notes that bear on a question, as one block of a fixed size.
 
         Use it to fill a prompt. To pick pages or see how they connect, use `ask`.
         """
-        return await self.host.call(ctx, lambda wiki: wiki.memory.context(question, budget=budget))
+        return await self.host.call(
+            ctx,
+            lambda wiki: wiki.memory.context(
+                question,
+                budget=budget,
+                path=path,
+                tag=tag,
+                where=where,
+                since=since,
+                until=until,
+                as_of=as_of,
+            ),
+        )
 
     async def conclude(
         self, ctx: Call, question: str

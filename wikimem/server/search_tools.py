@@ -12,7 +12,7 @@ from wikimem.explore.read import span
 from wikimem.progress import log
 from wikimem.reports import PageLinks, PageText, Status
 from wikimem.results import Method, Via, answer_fields
-from wikimem.server.host import MAX_TEXT, Host, reply_schema
+from wikimem.server.host import MAX_TEXT, ScopedHost, reply_schema
 from wikimem.wiki import Wiki
 
 Call = Context[Any, Any]
@@ -22,7 +22,10 @@ Page = Annotated[str, Field(description="A path from another tool's result, or a
 
 @dataclass
 class RankedPassage:
-    """`id` and `date` are those of a stored fact or turn. If `stale`, its evidence has changed."""
+    """`id` and `date` are those of a stored fact or turn.
+
+    If `stale`, its evidence has changed. If `outdated`, something that it says was replaced since.
+    """
 
     heading: str
     lines: list[int]
@@ -32,6 +35,7 @@ class RankedPassage:
     date: str | None = None
     archived: str | None = None
     stale: bool = False
+    outdated: bool = False
 
 
 @dataclass
@@ -80,7 +84,7 @@ class Ranked:
 class SearchTools:
     """The tools, bound to a vault."""
 
-    host: Host
+    host: ScopedHost
 
     async def ask(
         self,
@@ -119,7 +123,7 @@ class SearchTools:
         def run(wiki: Wiki) -> dict[str, object]:
             if not question.strip():
                 raise WikimemError("Give a question.")
-            options["refresh"] = next(self.host.refreshes)
+            options["refresh"] = next(self.host.host.refreshes)
             if not answer:
                 return answer_fields(wiki.ask(question, **options))
             return answer_fields(

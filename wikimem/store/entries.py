@@ -136,12 +136,11 @@ def current_and_archived(index: Snapshot) -> list[tuple[StoredEntry, StoredEntry
     return [(StoredEntry(*current), StoredEntry(*old)) for current, old in rows]
 
 
-def memory_paths(index: Snapshot, outside: str) -> list[str]:
-    """List the memory pages that are not in a folder."""
-    query = (
-        "SELECT path FROM pages INDEXED BY memory_pages WHERE kind != '' AND instr(path, ?) != 1"
-    )
-    return [path for (path,) in index.select(query, f"{outside}/")]
+def memory_paths(index: Snapshot, scope: str, outside: str, inside: str) -> list[str]:
+    """List a scope's memory pages that are outside one folder, or inside another."""
+    query = """SELECT path FROM pages WHERE kind != '' AND scope = ?
+               AND (instr(path, ?) != 1 OR instr(path, ?) = 1)"""
+    return [path for (path,) in index.select(query, scope, f"{outside}/", f"{inside}/")]
 
 
 def entries_by_id(index: Snapshot, ids: Sequence[str]) -> dict[str, StoredEntry]:
@@ -207,6 +206,13 @@ def current_field_values(index: Snapshot, kind: str, field: str) -> list[tuple[i
     query = """SELECT passage, json_extract(fields, ?) AS value FROM entries
                WHERE kind = ? AND archived = '' AND value IS NOT NULL"""
     return index.select(query, f"$.{field}", kind)
+
+
+def current_with_values(index: Snapshot, kind: str, field: str, values: Sequence[str]) -> list[int]:
+    """List the unarchived entries of a kind with one of these values in a field, newest first."""
+    query = f"""SELECT passage FROM entries WHERE instr(fields, ?) AND kind = ? AND archived = ''
+                AND lower({_FIELD}) {AMONG} ORDER BY date DESC, passage DESC"""
+    return [row for (row,) in index.select(query, json.dumps(field), kind, field, list(values))]
 
 
 def current_with_field(index: Snapshot, kind: str, field: str) -> list[EntryRef]:

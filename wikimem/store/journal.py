@@ -23,7 +23,7 @@ from wikimem.store.layout import Layout, refuse_symlinks, write_atomically
 
 VERSION = 1
 
-Stream = Literal["asks", "recalls", "feedback"]
+Stream = Literal["asks", "recalls", "feedback", "verdicts"]
 Event = Mapping[str, Any]
 """A line. The module that writes a stream turns these into its own types."""
 
@@ -45,8 +45,9 @@ class Journal:
         path = folder / f"{stream}-{xxh32_hexdigest(os.fsencode(platform.node()))}.jsonl"
         refuse_symlinks(self._layout.root, path)
         if not folder.is_dir():
-            folder.mkdir(exist_ok=True)
-            write_atomically(folder / ".gitignore", b"*\n")
+            for each in (Layout(self._layout.root).journal, folder):
+                each.mkdir(exist_ok=True)
+                write_atomically(each / ".gitignore", b"*\n")
         with path.open("ab+") as file:
             if size := file.tell():
                 file.seek(size - 1)
@@ -88,6 +89,11 @@ class Journal:
             if new != old:
                 write_atomically(path, new)
         return count
+
+    def with_scopes(self) -> list["Journal"]:
+        """List this journal and, if it is the vault's own, that of each scope."""
+        folders = (each for each in self._layout.journal.glob("*") if each.is_dir())
+        return [self, *(Journal(Layout(self._layout.root, each.name)) for each in folders)]
 
     def _files(self, stream: Stream) -> list[Path]:
         folder = self._layout.journal

@@ -18,6 +18,12 @@ class Layout:
     """The files of one vault. All that is under `cache` can be rebuilt from the notes."""
 
     root: Path
+    scope: str = ""
+    """The key of the scope whose journal, ledger and adapters are meant, if any."""
+
+    def scoped(self, path: Path) -> Path:
+        """Give the scope's own file or folder in place of the vault's."""
+        return path.with_stem(f"{path.stem}-{self.scope}") if self.scope else path
 
     @property
     def home(self) -> Path:
@@ -42,7 +48,7 @@ class Layout:
     @property
     def journal(self) -> Path:
         """The folder of what was asked, and what was learned from it."""
-        return self.home / "journal"
+        return self.home / "journal" / self.scope
 
     @property
     def unfinished(self) -> Path:
@@ -67,7 +73,7 @@ class Layout:
     @property
     def learned(self) -> Path:
         """A digest of the journal's feedback, from which a question reads only what it needs."""
-        return self.cache / "learned.sqlite"
+        return self.scoped(self.cache / "learned.sqlite")
 
     @property
     def generated(self) -> Path:

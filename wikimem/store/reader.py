@@ -15,6 +15,7 @@ from wikimem.errors import WikimemError
 from wikimem.store.array_files import ARRAY_FILES
 from wikimem.store.layout import Layout
 from wikimem.store.schema import DAMAGED, DATABASE, Header, NoIndexError, connect, is_damage
+from wikimem.store.scopes import within_scope
 from wikimem.store.snapshot import Snapshot
 
 _SEAL = "seal"
@@ -122,7 +123,7 @@ def _open(path: Path) -> tuple[sqlite3.Connection, bool]:
 def snapshot_of(root: Path) -> Iterator[Snapshot]:
     """Open a vault's index for one snapshot, and close it afterwards."""
     with closing(Reader(Layout(root))) as reader, reader.snapshot() as index:
-        yield index
+        yield within_scope(index, "")
 
 
 def check(index: Snapshot) -> None:

@@ -5,6 +5,7 @@ import sqlite3
 import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -46,10 +47,11 @@ CREATE TABLE meta (header TEXT, alive BLOB);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT, skipped TEXT) WITHOUT ROWID;
 CREATE TABLE pages (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, title TEXT, size INT, fingerprint INT,
-    embedded INT, aliases TEXT, tags TEXT, properties TEXT, kind TEXT, loose_lines TEXT
+    embedded INT, aliases TEXT, tags TEXT, properties TEXT, kind TEXT, loose_lines TEXT,
+    scope TEXT
 );
 CREATE INDEX unembedded ON pages (path) WHERE NOT embedded;
-CREATE INDEX memory_pages ON pages (path) WHERE kind != '';
+CREATE INDEX memory_pages ON pages (scope, path, size) WHERE kind != '';
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, page INT, digest INT, heading TEXT, first_line INT, last_line INT,
     text TEXT, plain TEXT, links TEXT, tags TEXT
@@ -92,6 +94,13 @@ _DAMAGE_CODES = (
     sqlite3.SQLITE_ERROR,
     sqlite3.SQLITE_CONSTRAINT,
 )
+
+
+class Database(Protocol):
+    """What reading needs of a connection."""
+
+    def execute(self, query: str, values: Any = ..., /) -> sqlite3.Cursor:
+        """Run a query."""
 
 
 class NoIndexError(WikimemError):
@@ -153,6 +162,6 @@ def is_damage(error: sqlite3.Error) -> bool:
     return code in _DAMAGE_CODES
 
 
-def is_intact(db: sqlite3.Connection) -> bool:
+def is_intact(db: Database) -> bool:
     """Read a whole database, and tell whether its structure holds."""
     return bool(db.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)])

@@ -1,7 +1,6 @@
 """A consistent, read-only view of the index, with the queries that search runs on it."""
 
 import json
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +19,7 @@ from wikimem.store.schema import (
     DAMAGED,
     HAS_TRIPLES,
     POSTING,
+    Database,
     Header,
     NoIndexError,
     is_intact,
@@ -82,8 +82,8 @@ class Lengths:
 class Snapshot:
     """One state of the index. It is valid only within the read transaction that gave its header."""
 
-    def __init__(self, db: sqlite3.Connection, folder: Path, header: Header, alive: bytes) -> None:
-        self._db = db
+    def __init__(self, db: Database, folder: Path, header: Header, alive: bytes) -> None:
+        self.database = db
         self.folder, self.header = folder, header
         self.arrays = Arrays.map(folder, header)
         if self.arrays.checksum() != header.checksum:
@@ -135,26 +135,28 @@ class Snapshot:
     @cached_property
     def stamps(self) -> dict[str, str]:
         """Map each file that was read, with or without success, to its stamp at the time."""
-        return dict(self._db.execute("SELECT path, stamp FROM files"))
+        return dict(self.database.execute("SELECT path, stamp FROM files"))
 
     def stamps_under(self, paths: Iterable[str]) -> dict[str, str]:
         """Give the stamps of these files, and of all in these folders."""
         query = "SELECT path, stamp FROM files WHERE path = ? OR path BETWEEN ? AND ?"
         spans = ((path, f"{path}/", f"{path}/\U0010ffff") for path in paths)
-        return {path: stamp for span in spans for path, stamp in self._db.execute(query, span)}
+        return {path: stamp for span in spans for path, stamp in self.database.execute(query, span)}
 
     def skipped(self) -> list[SkippedFile]:
         """List the files that could not be read."""
         query = "SELECT path, skipped FROM files WHERE skipped IS NOT NULL"
-        return [SkippedFile(*row) for row in self._db.execute(query)]
+        return [SkippedFile(*row) for row in self.database.execute(query)]
 
     def unembedded(self) -> list[str]:
         """List the pages that were indexed while the encoder was unavailable."""
-        return [path for (path,) in self._db.execute("SELECT path FROM pages WHERE NOT embedded")]
+        return [
+            path for (path,) in self.database.execute("SELECT path FROM pages WHERE NOT embedded")
+        ]
 
     def titles(self) -> Iterator[tuple[int, str, str]]:
         """Yield the id, path and title of every page, in the order of the paths."""
-        return self._db.execute("SELECT id, path, title FROM pages ORDER BY path")
+        return self.database.execute("SELECT id, path, title FROM pages ORDER BY path")
 
     def page_ids(self, paths: Sequence[str]) -> list[int]:
         """Give the ids of those of these paths that are pages."""
@@ -169,26 +171,26 @@ class Snapshot:
 
     def entity_count(self) -> int:
         """Count the entities, taking synonyms as one."""
-        return int(self._db.execute("SELECT count(*) FROM entities").fetchone()[0])
+        return int(self.database.execute("SELECT count(*) FROM entities").fetchone()[0])
 
     def link_count(self) -> int:
         """Count the links between pages, each once for its source, target and relation."""
         distinct = "SELECT DISTINCT page, target, relation FROM links WHERE target != ''"
-        return int(self._db.execute(f"SELECT count(*) FROM ({distinct})").fetchone()[0])
+        return int(self.database.execute(f"SELECT count(*) FROM ({distinct})").fetchone()[0])
 
     def links(self) -> list[StoredLink]:
         """List every written link, once for each page that holds it."""
         query = """SELECT DISTINCT path, name, relation, nullif(target, '') FROM links
                    JOIN pages ON pages.id = page ORDER BY path, target, relation, name"""
-        return [StoredLink(*row) for row in self._db.execute(query)]
+        return [StoredLink(*row) for row in self.database.execute(query)]
 
     def is_sound(self) -> bool:
         """Verify the whole index: the database, the CRCs of the arrays and the set of live
         passages.
         """
-        if not is_intact(self._db) or self.header.crcs not in ([], self.arrays.crcs()):
+        if not is_intact(self.database) or self.header.crcs not in ([], self.arrays.crcs()):
             return False
-        ids = [row for (row,) in self._db.execute("SELECT id FROM passages ORDER BY id")]
+        ids = [row for (row,) in self.database.execute("SELECT id FROM passages ORDER BY id")]
         return bool(ids == np.flatnonzero(self.alive).tolist())
 
     def plain_texts(self, paths: Sequence[str]) -> list[str]:
@@ -292,13 +294,15 @@ class Snapshot:
     def relation(self, page: int, target: str) -> str:
         """Say how a page links to a path, preferring a named relation."""
         query = f"SELECT relation FROM {_LINKS_OF} AND target = ? ORDER BY relation = 'link', 1"
-        return str(self._db.execute(query, (page, target)).fetchone()[0])
+        return str(self.database.execute(query, (page, target)).fetchone()[0])
 
     def linked_title(self, page: int, entity: int) -> str:
         """Give the title of the page with this entity id, which `page` links to."""
-        targets = self._db.execute(f"SELECT target FROM {_LINKS_OF}", (page,)).fetchall()
+        targets = self.database.execute(f"SELECT target FROM {_LINKS_OF}", (page,)).fetchall()
         path = next(target for target in targets if page_id(target[0]) == entity)
-        return str(self._db.execute("SELECT title FROM pages WHERE path = ?", path).fetchone()[0])
+        return str(
+            self.database.execute("SELECT title FROM pages WHERE path = ?", path).fetchone()[0]
+        )
 
     def entities(self, groups: Sequence[int]) -> list[tuple[int, int, bytes, bytes]]:
         """Give (id, pages that hold it, own pages, other passages), the last two packed as u4."""
@@ -313,10 +317,12 @@ class Snapshot:
     def select(self, query: str, *values: object) -> list[Any]:
         """Run a query of another module of the store. A list is bound for `AMONG`."""
         bound = [json.dumps(value) if isinstance(value, list) else value for value in values]
-        return self._db.execute(query, bound).fetchall()
+        return self.database.execute(query, bound).fetchall()
 
-    def hiding(self, passages: Ids) -> "Snapshot":
-        """Give a view of the index that treats these passages as deleted."""
+    def hiding(self, passages: Ids, database: Database | None = None) -> "Snapshot":
+        """Give a view that treats these passages as deleted, and perhaps queries elsewhere."""
         alive = self.alive.copy()
         alive[passages] = False
-        return Snapshot(self._db, self.folder, self.header, np.packbits(alive).tobytes())
+        return Snapshot(
+            database or self.database, self.folder, self.header, np.packbits(alive).tobytes()
+        )

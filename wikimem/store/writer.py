@@ -162,8 +162,8 @@ class Writer:
         page = draft.page
         head = first, page.path, page.title, len(draft.parts), draft.fingerprint, embedded
         lists = map(_json, (page.aliases, page.tags, dict(page.properties)))
-        row = *head, *lists, draft.names.kind, _json(page.loose_lines)
-        self._db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        row = *head, *lists, draft.names.kind, _json(page.loose_lines), page.scope
+        self._db.execute("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         dates = ((first + place, *days) for place, days in passage_days(page))
         self._db.executemany("INSERT INTO dates VALUES (?, ?, ?)", dates)
         if page.kind or page.passages[-1].entry:

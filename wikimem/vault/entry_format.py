@@ -38,6 +38,8 @@ _OUR_ID = re.compile(r"\s\^([0-9a-z]{9}(?:-[0-9a-f]{4})?|[0-9a-f]{8})(?![0-9A-Za
 _FIELD = re.compile(r"[ \t]+(?:[-*+] +)?([a-z][a-z-]*)::(?: +(.*))?")
 _HEADING = re.compile(r"#{1,6} +(.*)")
 _WIKILINK = re.compile(rf"{_CODE}|\[\[(?! )(?:[^\[\]|]*\|)?(?P<label>[^\[\]]+)\]\]")
+_OFTEN_ALIKE = ("pinned", "category", "term", "verbatim", "stored", "archived", "reason")
+_FIRST_STOP = re.compile(r"(?<=\w{3}\.) |(?<=。)")
 _RESTYLED = re.compile(r"[*_\\]|[.。]$")
 """What a formatter may change, and the stop that may go when words are added."""
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
@@ -116,6 +118,24 @@ def format_edited_entry(lines: Sequence[str], old: Entry, new: Entry) -> list[st
 
 def read_entries(lines: Sequence[str], start: int, path: str) -> Iterator[Entry]:
     """Read the bullets of a page, from the line after its front matter."""
+    found = list(_read_bullets(lines, start, path))
+    # A line that is doubled in place comes between the original and its fields.
+    copied = {entry.copied_id: entry.fields for entry in found if entry.copied_id}
+    # Git keeps a run of fields once if two sides have it, and the first side's `end` follows it.
+    shared = {
+        value: [pair for pair in entry.fields[:at] if pair[0] in _OFTEN_ALIKE]
+        for entry in found
+        for at, (key, value) in enumerate(entry.fields)
+        if key == "end" and value != entry.id
+    }
+    for entry in found:
+        fields = entry.fields or copied.get(entry.id, ())
+        if entry.id in shared and entry.get("end") != entry.id:
+            fields += tuple(pair for pair in shared[entry.id] if not entry.get(pair[0]))
+        yield entry if fields == entry.fields else replace(entry, fields=fields)
+
+
+def _read_bullets(lines: Sequence[str], start: int, path: str) -> Iterator[Entry]:
     heading, fenced, at = "", False, start
     texts: dict[str, str] = {}
     while at < len(lines):
@@ -136,9 +156,14 @@ def read_entries(lines: Sequence[str], start: int, path: str) -> Iterator[Entry]
 
 def are_versions(text: str, other: str) -> bool:
     """Tell whether two texts with one id are one entry: alike, but for words added at an end."""
-    if text == other:
+    if _FIRST_STOP.split(text)[0] == _FIRST_STOP.split(other)[0]:
         return True
-    short, long = sorted((" ".join(_RESTYLED.sub("", t).split()) for t in (text, other)), key=len)
+    return holds_words(*sorted((text, other), key=len))
+
+
+def holds_words(part: str, whole: str) -> bool:
+    """Tell whether a text stands in another, whatever a formatter did to them."""
+    short, long = sorted((" ".join(_RESTYLED.sub("", t).split()) for t in (part, whole)), key=len)
     return bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(short)}(?![A-Za-z0-9])", long))
 
 

@@ -198,6 +198,7 @@ def _page(path: str, text: str, dialect: Dialect) -> Page:
         kind=memory.kind if memory else "",
         archived=memory is not None and memory.archived,
         loose_lines=() if memory else _loose_lines(text, kept),
+        scope=memory.scope if memory else "",
     )
 
 

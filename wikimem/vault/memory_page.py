@@ -10,6 +10,9 @@ from wikimem.vault.frontmatter import FrontMatter, read_front_matter
 
 Kind = Literal["facts", "conversation", "summary", "profile", "episode", "insights"]
 
+SCOPED_FORMAT = 2
+"""Format 1 with a `wikimem-scope`. A release that knows no scopes passes such a page over."""
+
 
 class NewerPageError(WikimemError):
     """A later wikimem wrote this page, in a format that this one must not guess at."""
@@ -31,7 +34,8 @@ class MemoryPage:
         lines = text.split("\n")
         matter = matter or read_front_matter(text, lines)
         values = {item.key: item.value for item in matter.properties}
-        if "wikimem" in values and values.get("wikimem-format", str(FORMAT)) != str(FORMAT):
+        formats = str(FORMAT), str(SCOPED_FORMAT if "wikimem-scope" in values else FORMAT)
+        if "wikimem" in values and values.get("wikimem-format", str(FORMAT)) not in formats:
             raise NewerPageError(f"{path} has a newer format than this one. Upgrade wikimem.")
         if (kind := values.get("wikimem")) not in get_args(Kind):
             return None
@@ -42,6 +46,11 @@ class MemoryPage:
     def archived(self) -> bool:
         """Whether it holds what was replaced, merged, faded or forgotten."""
         return self.get("archive").lower() == "true"
+
+    @property
+    def scope(self) -> str:
+        """The key of its scope, or an empty string."""
+        return self.get("wikimem-scope")
 
     @property
     def text(self) -> str:

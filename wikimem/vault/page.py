@@ -59,6 +59,8 @@ class Page:
     archived: bool = False
     loose_lines: tuple[tuple[int, str], ...] = ()
     """The numbered lines of a note that no passage holds, such as a `url` property."""
+    scope: str = ""
+    """The key of the scope that a memory page belongs to, if any."""
 
 
 @dataclass(frozen=True, slots=True)

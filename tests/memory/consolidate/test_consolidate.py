@@ -57,16 +57,16 @@ def derived_text(wiki):
 
 def test_what_the_user_stated_becomes_dated_facts_and_the_newer_value_holds(wiki):
     assert {text: fact.date[:10] for text, fact in facts(wiki).items()} == {
-        "The user's name is Dana.": "2026-01-05",
-        "The user is a nurse in Leeds.": "2026-01-05",
-        "The user is allergic to peanuts.": "2026-01-05",
-        "The user loves curry.": "2026-01-05",
-        "The user started running in January 2026.": "2026-02-02",
-        "The user's sister loves chess.": "2026-02-02",
-        "The user is not vegetarian anymore.": "2026-03-20",
+        "I'm Dana.": "2026-01-05",
+        "I'm a nurse in Leeds.": "2026-01-05",
+        "I'm allergic to peanuts.": "2026-01-05",
+        "I love curry.": "2026-01-05",
+        "I started running last month (2026-01).": "2026-02-02",
+        "My sister loves chess.": "2026-02-02",
+        "I'm not vegetarian anymore.": "2026-03-20",
     }
-    assert "The user is vegetarian." in facts(wiki, archived=True)
-    assert "The user is vegetarian." not in derived_text(wiki)
+    assert "I'm vegetarian." in facts(wiki, archived=True)
+    assert "I'm vegetarian." not in derived_text(wiki)
 
 
 def test_each_day_and_the_whole_get_a_summary_whose_lines_link_to_their_sources(wiki):
@@ -86,12 +86,12 @@ def test_chinese_turns_give_chinese_facts_summaries_and_profile(tmp_path):
         log_chat(wiki, CHINESE)
         wiki.memory.consolidate(now=NOW)
         assert set(facts(wiki)) == {
-            "用户叫林晓。",
-            "用户在杭州做后端开发。",
-            "用户对海鲜过敏。",
-            "用户养了一只猫，叫豆包。",
-            "用户很喜欢摄影。",
-            "用户的女朋友喜欢爬山。",
+            "我叫林晓。",
+            "在杭州做后端开发。",
+            "我对海鲜过敏。",
+            "我养了一只猫，叫豆包。",
+            "我很喜欢摄影。",
+            "我女朋友喜欢爬山。",
         }
         assert "用户和助手谈到了杭州" in page(wiki, "summaries/2026-01-06 (summary)")
         assert "## 兴趣\n\n- 2026-02-10: 喜欢摄影。" in page(wiki, "profile")
@@ -120,8 +120,8 @@ def test_two_runs_at_once_store_each_fact_and_line_once(fresh):
 
     with ThreadPoolExecutor() as pool:
         drawn = [text for texts in pool.map(consolidate, range(2)) for text in texts]
-    assert drawn.count("The user loves curry.") == 1
-    assert page(fresh, FIRST_DAY).count("loves curry") == 1
+    assert drawn.count("I love curry.") == 1
+    assert page(fresh, FIRST_DAY).count("love curry") == 1
     assert fresh.memory.consolidate(now=NOW).actions == ()
 
 
@@ -134,14 +134,14 @@ def test_a_vault_with_no_memory_gets_no_pages(own_example):
 def test_edited_added_and_deleted_lines_outlive_later_runs(wiki):
     edit(wiki, "profile", lambda text: text.replace("a nurse in Leeds", "a ward sister"))
     edit(wiki, "profile", lambda text: text + "\nCall her after noon.\n")
-    edit(wiki, FIRST_DAY, without_entry("loves curry"))
+    edit(wiki, FIRST_DAY, without_entry("love curry"))
     edit(wiki, "facts/User (facts)", without_entry("peanuts"))
     wiki.memory.log("I play the oboe.", speaker="user", date=NOW)
     wiki.memory.consolidate(now=NOW)
     profile = page(wiki, "profile")
-    assert all(words in profile for words in ("ward sister", "after noon", "plays the oboe"))
+    assert all(words in profile for words in ("ward sister", "after noon", "play the oboe"))
     assert "a nurse" not in profile
-    assert "loves curry" not in page(wiki, FIRST_DAY)
+    assert "love curry" not in page(wiki, FIRST_DAY)
     assert "allergic" not in derived_text(wiki) + "".join(facts(wiki))
     assert wiki.memory.consolidate(now=NOW).actions == ()
 
@@ -155,7 +155,7 @@ def test_a_users_page_under_the_name_of_the_profile_is_not_written(fresh):
 
 
 def test_a_forgotten_fact_leaves_the_search_at_once_and_the_pages_at_the_next_run(wiki):
-    wiki.memory.forget(facts(wiki)["The user is allergic to peanuts."].id)
+    wiki.memory.forget(facts(wiki)["I'm allergic to peanuts."].id)
     found = wiki.ask("summary of peanuts", k=10).results
     holding = {r.path.split("/")[1] for r in found for p in r.passages if "peanuts" in p.text}
     assert holding == {"conversations"}
@@ -167,12 +167,12 @@ def test_a_forgotten_turn_takes_its_fact_to_the_archive(fresh):
     turn = fresh.memory.log("I keep bees.", speaker="user", date=NOW)
     fresh.memory.consolidate(now=NOW)
     fresh.memory.forget(turn.id)
-    assert done(fresh.memory.consolidate(now=NOW), "withdraw") == ["The user keeps bees."]
+    assert done(fresh.memory.consolidate(now=NOW), "withdraw") == ["I keep bees."]
     assert "bees" not in derived_text(fresh)
 
 
 def test_a_purge_reaches_the_turn_the_summaries_and_the_profile_for_good(wiki):
-    wiki.memory.forget(facts(wiki)["The user is allergic to peanuts."].id, purge=True)
+    wiki.memory.forget(facts(wiki)["I'm allergic to peanuts."].id, purge=True)
     for _ in range(2):
         assert [name for name, text in kept_files(wiki.root).items() if b"peanut" in text] == []
         wiki.memory.consolidate(now=NOW)

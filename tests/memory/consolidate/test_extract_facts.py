@@ -1,43 +1,49 @@
-"""Which sentences of a turn become facts with no LLM, and how they are reworded."""
+"""Which clauses of a turn become facts with no LLM."""
 
 from datetime import datetime
 
 import pytest
 
+from wikimem.encoder.tuned import load_tuned
 from wikimem.memory.consolidate.statements import statements
 from wikimem.vault.entry_format import Entry
 
 
-def drawn(text, speaker="Ana"):
-    return [each.text for each in statements(Entry("a", text, datetime(2026, 1, 4), speaker))]
+def found(text, speaker="Ana", before=""):
+    return list(statements(load_tuned(), Entry("a", text, datetime(2026, 1, 4), speaker), before))
+
+
+def drawn(*args, **options):
+    return [each.text for each in found(*args, **options)]
 
 
 @pytest.mark.parametrize(
     ("said", "facts"),
     [
-        ("i live in berlin", "Ana lives in berlin."),
-        ("I work in Boston and love hiking.", "Ana works in Boston. Ana loves hiking."),
-        ("I like tea and cake. Any tips?", "Ana likes tea and cake."),
-        ("I don't drink alcohol, by the way.", "Ana doesn't drink alcohol."),
-        ("I no longer work at Acme.", "Ana no longer works at Acme."),
-        ("Last month I moved to Oslo.", "Ana moved to Oslo in December 2025."),
-        ("I adopted a puppy yesterday!", "Ana adopted a puppy on 2026-01-03."),
-        ("I'm Dutch.", "Ana is Dutch."),
-        (
-            "My wife is a dentist. She speaks Thai.",
-            "Ana's wife is a dentist. Ana's wife speaks Thai.",
-        ),
-        ("I saw how therapy and support groups improved my life.", ""),
-        ("I quit pottery, which I use for peace.", "Ana quit pottery."),
-        ("The staging database runs on port 5433.", "The staging database runs on port 5433."),
-        ("我是一名护士，在北京工作。", "Ana是一名护士。 Ana在北京工作。"),
-        ("我老家在湖南，现在定居广州。", "Ana的老家在湖南。 Ana现在定居广州。"),
-        ("我去年考上了研究生。", "Ana于2025年考上了研究生。"),
-        ("我妈妈是老师，她喜欢爬山。", "Ana的妈妈是老师。 Ana的妈妈喜欢爬山。"),
+        ("i live in berlin", "i live in berlin."),
+        ("I tutor physics. Any tips on a lesson about waves?", "I tutor physics."),
+        ("I no longer work at Acme.", "I no longer work at Acme."),
+        ("Last month I moved to Oslo.", "Last month (2025-12) I moved to Oslo."),
+        ("I adopted a puppy yesterday!", "I adopted a puppy yesterday (2026-01-03)."),
+        ("我去年考上了研究生。", "我去年 (2025)考上了研究生。"),
+        ("Sorry, what was that? " * 30 + "I keep bees.", "I keep bees."),
     ],
+    ids=lambda value: value[-20:],
 )
-def test_a_statement_is_reworded_to_stand_alone(said, facts):
+def test_a_lasting_clause_is_kept_in_its_own_words(said, facts):
     assert " ".join(drawn(said)) == facts
+
+
+def test_a_short_answer_is_kept_with_its_question():
+    assert drawn("At Siemens.", before="Nice. Where do you work?") == [
+        "Where do you work? — At Siemens."
+    ]
+
+
+def test_the_turn_before_shows_what_is_only_to_be_translated():
+    assert (
+        drawn("I am a vet and I live in Graz.", before="Sure, paste the text to translate.") == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,9 +87,16 @@ def test_a_program_states_no_facts(speaker):
     assert drawn("I live in Paris. 我住在北京。", speaker) == []
 
 
-def test_a_standing_request_is_kept_in_the_users_words():
-    assert drawn("Please always use metric units.", "user") == [
-        "The user asks: “Please always use metric units.”"
-    ]
-    assert drawn("以后请用中文回答。", "用户") == ["用户要求：“以后请用中文回答。”"]
-    assert drawn("Never mind. Always happy to chat!", "user") == []
+@pytest.mark.parametrize(
+    ("said", "category"),
+    [
+        ("Please always use metric units.", "rule"),
+        ("以后请用中文回答。", "rule"),
+        ("I'm allergic to shellfish.", "health"),
+        ("My name is Tove.", "identity"),
+        ("My wifi password is correct-horse.", "secret"),
+        ("I collect stamps.", "fact"),
+    ],
+)
+def test_a_clause_has_a_category(said, category):
+    assert [each.category for each in found(said, "user")] == [category]

@@ -10,11 +10,11 @@ pytestmark = pytest.mark.slow
 
 CHAT = """
 2026-03-20
-Ana: Been in Oslo since 2019, Ben. I don't eat meat.
+Ana: Been in Oslo since 2019. I don't eat meat.
 Ben: I keep bees. Is Ana a pilot? If I owned a yacht, wow.
 assistant: Ana should buy a kayak.
 """
-SELECTED = {"Ana doesn't eat meat.", "Ben keeps bees."}
+SELECTED = {"Been in Oslo since 2019.", "I don't eat meat.", "I keep bees."}
 OSLO = "Ana has lived in Oslo since 2019."
 BEES = "Ben is a keeper of bees."
 DAY = "summaries/2026-03-20 (summary)"
@@ -79,7 +79,7 @@ def test_when_the_model_fails_sentences_are_selected_and_it_is_left_alone(wiki, 
     wiki.memory.log("I play the oboe.", speaker="Ana", date=NOW)
     llm.reply = lambda request: reply
     wiki.memory.consolidate(now=NOW)
-    assert set(facts(wiki)) == {*SELECTED, "Ana plays the oboe."}
+    assert set(facts(wiki)) == {*SELECTED, "I play the oboe."}
     assert {request.data["day"] for request in llm.requests} == {"2026-03-20"}
     assert "Going on without it" in caplog.text
 

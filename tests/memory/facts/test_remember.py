@@ -9,7 +9,6 @@ from support import failure, run, write_vault
 
 from wikimem import Wiki, WikimemError
 from wikimem.memory.facts.remember import FactWriter, NewFact
-from wikimem.memory.facts.subject_match import match_subjects
 from wikimem.memory.store import MemoryStore
 
 NOTES = {
@@ -143,23 +142,24 @@ def test_facts_that_do_not_name_their_subjects_are_never_each_others_rivals(wiki
 @pytest.mark.parametrize(
     ("one", "other", "expected"),
     [
-        ("Ravna lies on the coast of Norway.", "Skagen lies on the coast of Norway.", "NONE"),
-        ("The mayor of Ravna is Ida.", "The mayor of Skagen is Bo.", "NONE"),
-        ("Ida is the mayor of Ravna.", "Bo is the mayor of Skagen.", "NONE"),
-        ("Ida is the mayor of Ravna.", "Bo is now the mayor of Ravna.", "CLOSE"),
-        ("张伟负责支付模块。", "李娜现在负责支付模块。", "CLOSE"),
-        ("Mira Holt lives in Lisbon.", "Mira lives in Porto.", "CLOSE"),
-        ("We deploy on Fridays.", "We deploy on Mondays.", "CLOSE"),
-        ("Let It Go was sung by Ida Moe.", "Do It Again was sung by Ida Moe.", "NONE"),
-        ("iSlate was made by Corvid.", "iSling was made by Corvid.", "NONE"),
-        ("Today Mira is in Porto.", "Mira is in Lisbon.", "CLOSE"),
-        ("Let It Go was sung by Ida Moe.", "Never Let It Go was sung by Ida Moe.", "UNSURE"),
-        ("Holt Road is closed.", "North Holt Road is open.", "UNSURE"),
-        ("测试环境的端口是8080。", "生产环境的端口是443。", "UNSURE"),
+        ("Ravna lies on the coast of Norway.", "Skagen lies on the coast of Norway.", "new"),
+        ("The mayor of Ravna is Ida.", "The mayor of Skagen is Bo.", "new"),
+        ("Ida is the mayor of Ravna.", "Bo is the mayor of Skagen.", "new"),
+        ("Ida is the mayor of Ravna.", "Bo is now the mayor of Ravna.", "update"),
+        ("张伟负责支付模块。", "李娜现在负责支付模块。", "update"),
+        ("Mira Holt lives in Lisbon.", "Mira lives in Porto.", "update"),
+        ("We deploy on Fridays.", "We deploy on Mondays.", "update"),
+        ("Let It Go was sung by Ida Moe.", "Do It Again was sung by Ida Moe.", "new"),
+        ("iSlate was made by Corvid.", "iSling was made by Corvid.", "new"),
+        ("Today Mira is in Porto.", "Mira is in Lisbon.", "update"),
+        ("Let It Go was sung by Ida Moe.", "Never Let It Go was sung by Ida Moe.", "new"),
+        ("Holt Road is closed.", "North Holt Road is open.", "new"),
+        ("测试环境的端口是8080。", "生产环境的端口是443。", "new"),
     ],
 )
-def test_only_facts_about_one_thing_or_one_post_can_replace_each_other(one, other, expected):
-    assert match_subjects(one, other).name == match_subjects(other, one).name == expected
+def test_only_facts_about_one_thing_or_one_post_can_replace_each_other(wiki, one, other, expected):
+    wiki.memory.remember(one)
+    assert wiki.memory.remember(other).action == expected
 
 
 def test_a_shared_predicate_replaces_no_fact_of_another_subject(wiki):
@@ -202,7 +202,7 @@ def test_each_subject_is_found_and_has_one_spelling(wiki):
     }
     with wiki.memory.batch():
         for text in subjects:
-            wiki.memory.remember(text)
+            wiki.memory.remember(text, force=True)
     assert {fact.text: fact.about for fact in wiki.memory.memories()} == subjects
     assert first(wiki, "张伟住在哪里？") == "张伟住在北京。"
 
@@ -275,7 +275,7 @@ def test_a_batch_names_a_bad_line_and_keeps_the_others(wiki):
     ]
     done = run("remember", "--batch", "-", "--vault", wiki.root, stdin="\n".join(lines), code=1)
     old, bad, new = map(json.loads, done.stdout.splitlines())
-    assert set(old) == {"action", "id", "path", "replaces", "reason", "decided_by"}
+    assert set(old) == {"action", "id", "path", "replaces", "reason", "decided_by", "rivals"}
     assert (bad["line"], new["replaces"]) == (2, [old["id"]])
     listed = run("memories", "--archived", "--vault", wiki.root).stdout
     assert f"{old['id']}  2024-01-01  {port(5433)}  (replaced, until " in listed

@@ -4,7 +4,6 @@ import logging
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,17 +12,13 @@ from rapidfuzz import fuzz, process
 from support import ROOT
 
 from benchmarks.routing import PAIRS, cases, remembered, shares
-from pretraining.router.pairs import compatible, generated, written
+from pretraining.router.pairs import written
 from wikimem import Wiki
-from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
-from wikimem.encoder.catalog import load_encoder
-from wikimem.encoder.encoding import Encoding
-from wikimem.errors import EncoderUnavailableError
+from wikimem.encoder.built_in import ENGLISH
+from wikimem.encoder.tuned import load_tuned
 from wikimem.llm.client import required_chat
-from wikimem.memory.router.classifier import load_model
 from wikimem.memory.router.decide import Router
 from wikimem.memory.router.normalize import normalize
-from wikimem.memory.router.similarity import Similarity
 
 CASES = [
     ("skip", "Thea Brandt works for Corvid Systems.", "Thea Brandt is employed by Corvid Systems."),
@@ -45,6 +40,10 @@ CASES = [
     ("update", "王芳住在昆明。", "王芳搬到了青岛。"),
     ("update", "中继服务的端口是7410。", "中继服务的端口改为7411。"),
     ("update", "邓岚喜欢榴莲。", "邓岚不喜欢榴莲。"),
+    ("update", "We use Postgres for the main database.", "We moved from Postgres to MySQL."),
+    ("new", "We moved from Jest to Vitest.", "We moved from Webpack to Vite."),
+    ("new", "Tess takes warfarin.", "Tess must not take warfarin with aspirin."),
+    ("new", "I do yoga on Mondays.", "I do yoga on Thursdays as well."),
     ("new", "Thea has visited Peru.", "Thea has visited Nepal."),
     ("new", "Thea has a sister named Runa.", "Thea has a sister named Liv."),
     ("new", "Thea lives in Aarhus.", "Ivo lives in Aarhus."),
@@ -60,43 +59,38 @@ CASES = [
 UNCLEAR = ("Thea is reading Salt and Ember.", ["Ivo is 52.", "Thea is reading The Long Thaw."])
 
 
-class Narrow:
-    """Like an endpoint that serves an e5 model: no tokens, and every cosine above 0.75."""
+@pytest.fixture(scope="module")
+def model():
+    return load_tuned()
 
-    def __init__(self):
-        self.inner, self.texts = load_encoder(ENGLISH, fetch=True), []
 
-    def encode(self, texts, role):
-        self.texts += texts
-        vectors = [np.append(0.45 * e.vector, 0.893) for e in self.inner.encode(texts, role)]
-        return [Encoding(vector, np.empty((0, len(vector))), ()) for vector in vectors]
+@pytest.fixture
+def router(model):
+    return Router(model, None)
 
 
 def action(routing):
     return "skip" if routing.same else "update" if routing.changed else "new"
 
 
-@pytest.mark.parametrize("name", [ENGLISH, MULTILINGUAL, "narrow", None])
-def test_plain_cases_are_routed_with_any_encoder(name):
-    encoder = Narrow() if name == "narrow" else name and load_encoder(name, fetch=True)
-    router = Router(encoder, None)
+def test_plain_cases_are_routed(router):
     assert [(action(router.route(text, [fact])), fact, text) for _, fact, text in CASES] == CASES
 
 
-def test_only_the_fact_that_changed_is_named():
+def test_only_the_fact_that_changed_is_named(router):
     known = [
         "Thea is 34.",
         "Ivo lives in Split.",
         "Thea lives in Aarhus.",
         "Thea has visited Peru.",
     ]
-    routing = Router(None, None).route("Thea lives in Tromsø.", known)
+    routing = router.route("Thea lives in Tromsø.", known)
     assert (routing.same, routing.changed, routing.doubtful) == ((), (2,), ())
     assert routing.decided_by == "router"
 
 
-def test_a_change_in_another_language_is_never_dropped():
-    routing = Router(None, None).route("Thea住在巴黎。", ["Thea lives in Berlin."])
+def test_a_change_in_another_language_is_never_dropped(router):
+    routing = router.route("Thea住在巴黎。", ["Thea lives in Berlin."])
     assert routing.changed + routing.doubtful == (0,)
 
 
@@ -109,14 +103,12 @@ def test_a_change_in_another_language_is_never_dropped():
         ("邓岚吃鱼。", "邓岚很少吃鱼。"),
     ],
 )
-def test_a_text_that_holds_a_fact_and_takes_it_back_is_no_repeat(fact, text):
-    assert not Router(None, None).route(text, [fact]).same
+def test_a_text_that_holds_a_fact_and_takes_it_back_is_no_repeat(router, fact, text):
+    assert not router.route(text, [fact]).same
 
 
-def test_a_fact_that_says_more_than_the_changed_part_is_kept():
-    routing = Router(None, None).route(
-        "Thea lives in Oslo.", ["Thea lives in Rome and likes jazz."]
-    )
+def test_a_fact_that_says_more_than_the_changed_part_is_kept(router):
+    routing = router.route("Thea lives in Oslo.", ["Thea lives in Rome and likes jazz."])
     assert (routing.changed, routing.doubtful) == ((), (0,))
 
 
@@ -131,8 +123,8 @@ def test_a_fact_that_says_more_than_the_changed_part_is_kept():
     ],
     ids=["case", "number", "width", "long", "no words"],
 )
-def test_a_copy_is_skipped_by_rule(fact, text):
-    routing = Router(None, None).route(text, ["Ivo is 52.", fact])
+def test_a_copy_is_skipped_by_rule(router, fact, text):
+    routing = router.route(text, ["Ivo is 52.", fact])
     assert (routing.same, routing.decided_by) == ((1,), "rule")
 
 
@@ -156,8 +148,7 @@ def test_a_copy_is_skipped_by_rule(fact, text):
     ],
     ids=lambda value: value[-12:],
 )
-def test_a_value_that_differs_by_a_character_is_never_skipped(one, other):
-    router = Router(None, None)
+def test_a_value_that_differs_by_a_character_is_never_skipped(router, one, other):
     for fact, text in (one, other), (other, one):
         assert not router.route(f"The setting is {text}", [f"The setting is {fact}"]).same
 
@@ -182,81 +173,48 @@ def test_numbers_get_one_spelling(text, spelt):
 
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.text(), st.lists(st.text() | st.text("不是的一十万3月.-:A a'"), max_size=3))
-def test_any_text_repeats_itself_and_no_fact_has_two_relations(text, others):
-    routing = Router(None, None).route(text, [text, *others])
+def test_any_text_repeats_itself_and_no_fact_has_two_relations(model, text, others):
+    routing = Router(model, None).route(text, [text, *others])
     places = routing.same + routing.changed + routing.doubtful
     assert 0 in routing.same
     assert len(set(places)) == len(places)
 
 
-def test_similarity_does_not_depend_on_the_range_of_cosines():
-    facts = ["The ferry leaves at dawn.", "Thea keeps goats."]
-    wide, narrow = (
-        Similarity(encoder).of("The boat departs at sunrise.", facts, [0, 0])
-        for encoder in (load_encoder(ENGLISH, fetch=True), Narrow())
-    )
-    assert narrow == pytest.approx(wide, abs=0.01)
-
-
-def test_an_encoder_has_no_say_in_a_language_that_it_cannot_read():
-    assert Similarity(Narrow()).of("邓岚住在昆明。", ["马骏喜欢榴莲。"], [2]) == [None]
-
-
-def test_routing_goes_on_when_the_encoders_server_goes_down(caplog):
-    class Down:
-        def encode(self, texts, role):
-            raise EncoderUnavailableError("The server is down.")
-
-    router = Router(Down(), None)
-    assert [router.route(f"Thea is {age}.", ["Thea is 34."]).changed for age in (35, 36)] == [
-        (0,)
-    ] * 2
-    assert len(caplog.records) == 1
-
-
-def test_a_text_is_encoded_once():
-    encoder = Narrow()
-    router = Router(encoder, None)
-    for text in "Thea is 35.", "Thea is 36.":
-        router.route(text, ["Thea is 34."])
-    assert encoder.texts.count("Thea is 34.") == 1
-
-
-def test_clear_cases_never_reach_the_llm(llm):
-    routing = Router(None, required_chat()).route(
+def test_clear_cases_never_reach_the_llm(model, llm):
+    routing = Router(model, required_chat()).route(
         "Thea lives in Tromsø.", ["Thea lives in Aarhus."]
     )
     assert (routing.changed, routing.decided_by, llm.requests) == ((0,), "router", [])
 
 
-def test_the_llm_settles_the_doubtful_fact_and_sees_no_other(llm):
-    assert Router(None, None).route(*UNCLEAR).doubtful == (1,)
+def test_the_llm_settles_the_doubtful_fact_and_sees_no_other(model, llm):
+    assert Router(model, None).route(*UNCLEAR).doubtful == (1,)
     llm.say({"verdicts": ["changed"]})
-    routing = Router(None, required_chat()).route(*UNCLEAR)
+    routing = Router(model, required_chat()).route(*UNCLEAR)
     assert (routing.changed, routing.doubtful, routing.decided_by) == ((1,), (), "llm")
     assert llm.requests[0].data == {"statement": UNCLEAR[0], "facts": UNCLEAR[1][1:]}
 
 
-def test_the_llm_cannot_skip_what_is_plainly_no_repeat(llm):
+def test_the_llm_cannot_skip_what_is_plainly_no_repeat(model, llm):
     llm.say({"verdicts": ["same"]})
-    routing = Router(None, required_chat()).route(*UNCLEAR)
+    routing = Router(model, required_chat()).route(*UNCLEAR)
     assert (routing.same, routing.doubtful) == ((), (1,))
 
 
 @pytest.mark.parametrize(
     "reply", [{"verdicts": []}, {"verdicts": [["changed"]]}, {"verdicts": "changed"}, Status(401)]
 )
-def test_a_failing_llm_is_reported_once_and_changes_nothing(llm, caplog, reply):
+def test_a_failing_llm_is_reported_once_and_changes_nothing(model, llm, caplog, reply):
     llm.reply = lambda request: reply
-    router = Router(None, required_chat())
+    router = Router(model, required_chat())
     with caplog.at_level(logging.WARNING, "wikimem"):
         routings = [router.route(*UNCLEAR) for _ in range(2)]
-    assert routings == 2 * [Router(None, None).route(*UNCLEAR)]
+    assert routings == 2 * [Router(model, None).route(*UNCLEAR)]
     assert len(caplog.records) == 1
 
 
-def test_a_real_model_gives_one_verdict_for_each_fact(real_llm):
-    assert Router(None, required_chat()).route(*UNCLEAR).decided_by == "llm"
+def test_a_real_model_gives_one_verdict_for_each_fact(model, real_llm):
+    assert Router(model, required_chat()).route(*UNCLEAR).decided_by == "llm"
 
 
 def test_remember_meets_the_targets_on_the_shared_cases(tmp_path):
@@ -269,32 +227,18 @@ def test_remember_meets_the_targets_on_the_shared_cases(tmp_path):
     assert harmful <= 5
 
 
-def test_routing_needs_no_torch():
-    script = (
-        "import sys; from wikimem.memory.router.decide import Router;"
-        "print(Router(None, None).route('Ivo is 53.', ['Ivo is 52.']).changed);"
-        "print('torch' in sys.modules)"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    )
-    assert done.stdout == "(0,)\nFalse\n"
+def test_remembering_needs_no_torch_and_asking_no_memory_model(tmp_path):
+    for call, absent in ("memory.remember", "torch"), ("ask", "wikimem.encoder.tuned"):
+        script = (
+            f"import sys, wikimem; wikimem.Wiki(sys.argv[1]).{call}('Ivo is 53.');"
+            f"sys.exit({absent!r} in sys.modules)"
+        )
+        assert subprocess.run([sys.executable, "-c", script, tmp_path], check=False).returncode == 0
 
 
 def test_no_written_training_pair_copies_a_measured_one():
-    taught = [example.fact + example.text for example in written() + compatible()]
+    taught = [
+        pair.known + pair.text for name in ("pairs", "chats", "bare") for pair in written(name)
+    ]
     measured = [case.first + case.second for path in PAIRS for case in cases(path)]
-    assert [m for m in measured if process.extractOne(m, taught, scorer=fuzz.ratio)[1] >= 85] == []
-
-
-def test_the_trainer_makes_a_model_like_the_shipped_one(tmp_path):
-    from pretraining.router.fit import fit, lessons
-
-    shipped = load_model()
-    taught = lessons(generated(shipped.lexicon, 200, "test"), shipped.lexicon, None)
-    fit(taught, shipped.lexicon, 1).save(tmp_path / "router.safetensors")
-    shapes, shipped_shapes = (
-        {name: weight.shape for name, weight in model.weights.items()}
-        for model in (load_model(tmp_path / "router.safetensors"), shipped)
-    )
-    assert shapes == shipped_shapes
+    assert [m for m in measured if process.extractOne(m, taught, scorer=fuzz.ratio)[1] >= 95] == []

@@ -10,10 +10,11 @@ from datetime import datetime, time
 from itertools import takewhile
 
 from wikimem.memory.consolidate.memory_snapshot import LocatedEntry, MemorySnapshot
-from wikimem.memory.ids import new_id, seal
+from wikimem.memory.ids import seal
 from wikimem.memory.ledger import Ledger
 from wikimem.memory.pages import PageLocation, PageTransaction
 from wikimem.reports import Action
+from wikimem.text.secrets import holds_secret
 from wikimem.text.sentences import one_line
 from wikimem.vault.entry_format import Entry, format_entry, markdown
 from wikimem.vault.memory_page import MemoryPage
@@ -30,13 +31,13 @@ class DerivedLine:
     heading: str = ""
     fields: tuple[tuple[str, str], ...] = ()
 
-    def entry(self, place: PageLocation) -> Entry:
+    def entry(self, pages: PageTransaction, place: PageLocation) -> Entry:
         """Convert it to an entry of a page, dated by its newest source."""
         dates = [located.entry.date for located in self.sources if located.entry.date]
         day = datetime.combine(max(dates), time.min) if dates else None
         links = " ".join(dict.fromkeys(located.link for located in self.sources))
         text = one_line(self.text)
-        name = new_id(f"{place.name}\n{self.purpose}") + seal(markdown(Entry("", text)))
+        name = pages.new_id(f"{place.name}\n{self.purpose}") + seal(markdown(Entry("", text)))
         verbatim = [("verbatim", "true")] * (Entry("", text).plain != text)
         return Entry(name, text, day, "", (*self.fields, *verbatim, ("from", links)), self.heading)
 
@@ -54,8 +55,8 @@ class DerivedPageEditor:
         page = page_at(self.transaction, place)
         present = {line_key(entry.id): entry for entry in page.entries} if page else {}
         wanted = {}
-        for line in lines:
-            key = line_key((entry := line.entry(place)).id)
+        for line in (each for each in lines if not holds_secret(each.text)):
+            key = line_key((entry := line.entry(self.transaction, place)).id)
             if key in present or not self._was_deleted(key, is_page_there=page is not None):
                 wanted[key] = entry
                 self.ledger.lines[key] = [located.stamp for located in line.sources]

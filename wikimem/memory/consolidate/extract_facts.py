@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
+from wikimem.encoder.tuned import TunedModel
 from wikimem.llm.client import Chat, configured_chat
 from wikimem.llm.replies import LlmError
 from wikimem.memory.consolidate.llm_extraction import (
     Extraction,
-    extract_by_rules,
     extract_with_llm,
     split_for_calls,
 )
 from wikimem.memory.consolidate.memory_snapshot import LocatedEntry, MemorySnapshot, is_user_role
-from wikimem.memory.consolidate.statements import LastingStatement
+from wikimem.memory.consolidate.statements import LastingStatement, statements, unretracted_turns
 from wikimem.memory.facts.records import seen_dates
 from wikimem.memory.facts.remember import FactWriter, NewFact
 from wikimem.memory.facts.subjects import USER
@@ -23,8 +23,9 @@ from wikimem.memory.pages import PageTransaction
 from wikimem.progress import Progress, log
 from wikimem.reports import Action, ActionKind
 from wikimem.text.words import topic_terms
+from wikimem.vault.entry_format import Entry
 
-_BATCH_TURNS = 500
+_BATCH_TURNS = 100
 """A batch is saved once it has this many turns, so that a run that is stopped loses little."""
 _BATCH_CALLS = 10
 """Or once it has taken this many calls to the LLM."""
@@ -38,19 +39,31 @@ def unread_turns(snapshot: MemorySnapshot, ledger: Ledger) -> list[LocatedEntry]
 
 
 def extract_in_batches(
-    turns: Sequence[LocatedEntry], progress: Progress
+    snapshot: MemorySnapshot,
+    turns: Sequence[LocatedEntry],
+    model: TunedModel | None,
+    progress: Progress,
 ) -> Iterator[list[Extraction]]:
-    """Yield the extractions of some days at a time. After the LLM fails once, rules take over."""
+    """Yield the extractions of some days at a time: by the LLM until it fails, else by the model.
+
+    With neither, the turns stay unread.
+    """
+
+    def locally(turn: Entry) -> Iterator[LastingStatement]:
+        return statements(model, turn, snapshot.said_before(turn.id)) if model else iter(())
+
     chat, done = _chat() if turns else None, 0
     batch: list[Extraction] = []
     for _, day in groupby(turns, lambda turn: turn.day):
         for portion in split_for_calls([turn.entry for turn in day]):
             progress("Drawing facts from turns", done, len(turns))
             try:
-                batch.append(extract_with_llm(chat, portion) if chat else extract_by_rules(portion))
+                batch += [extract_with_llm(chat, portion, locally)] if chat else []
             except LlmError as error:
                 chat = _without_llm(error)
-                batch.append(extract_by_rules(portion))
+            if model and not chat:
+                facts = [fact for turn in unretracted_turns(portion) for fact in locally(turn)]
+                batch.append(Extraction(portion, facts))
             done += len(portion)
         size, calls = (
             sum(len(each.turns) for each in batch),
@@ -70,7 +83,7 @@ def _chat() -> Chat | None:
 
 
 def _without_llm(error: LlmError) -> Chat | None:
-    log.warning("%s Going on without it: sentences are selected from the turns.", error)
+    log.warning("%s Going on without it: clauses are selected from the turns.", error)
     return None
 
 
@@ -88,7 +101,14 @@ def store_facts(
         links = " ".join(snapshot.by_id[turn.id].link for turn in fact.turns)
         about = USER if fact.about and is_user_role(fact.about) else fact.about
         name = new_id(f"{last.id}\n{fact.text}")
-        draft = NewFact(fact.text, about, last.date, {"term": "short", "from": links}, name)
+        draft = NewFact(
+            fact.text,
+            about,
+            last.date,
+            {"term": "short", "from": links},
+            name,
+            category=fact.category,
+        )
         done = writer.store(transaction, draft, now)
         reason = f"said in turn {last.id}"
         if done.replaces:

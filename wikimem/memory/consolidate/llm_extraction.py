@@ -1,20 +1,21 @@
 """Has an LLM write the facts and the summary of some turns, and keeps what those turns support."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from wikimem.llm.client import Chat
 from wikimem.llm.replies import Reply, Shape
-from wikimem.memory.consolidate.english_words import COMMON
-from wikimem.memory.consolidate.memory_snapshot import is_user_role
+from wikimem.memory.consolidate.memory_snapshot import is_assistant, is_user_role
 from wikimem.memory.consolidate.statements import (
     LONGEST,
+    TAKEN_BACK,
     LastingStatement,
-    sincere_sentences,
-    statements,
+    sentences,
     unretracted_turns,
 )
+from wikimem.memory.consolidate.topic_words import COMMON
 from wikimem.memory.facts.subjects import MAX_SUBJECT
 from wikimem.memory.router.normalize import normalize
 from wikimem.text.dates import format_time
@@ -54,6 +55,12 @@ _NAME_OR_NUMBER = re.compile(r"(?<![A-Za-z])(?:[A-Z][a-z]+|\d+)")
 _SUPPOSED = re.compile(
     r"\b(?:if|would|might|maybe|wish)\b|如果|假如|要是|可能|也许|[?？]$", re.IGNORECASE
 )
+_MAKE_BELIEVE = re.compile(
+    r"\b(?:imagine|suppose|pretend|hypothetical\w*|let's say|what if|role-?play|translate|proofread"
+    r"|rewrite|rephrase|for example|(?:write|draft|fix|correct|check) .*(?=:))\b"
+    r"|假设|假装|想象|扮演|翻译[一成这：:]|改写|润色|比如说|(?:写|修改|检查).*[：:]",
+    re.IGNORECASE,
+)
 _FIRST_PERSON = re.compile(r"\s*(?:(?:I|My|We)\b|我)", re.IGNORECASE)
 _SECOND_PERSON = re.compile(r"Your?\b|你")
 _ROLES = "the user assistant 用户 助手"
@@ -84,8 +91,10 @@ def split_for_calls(turns: Sequence[Entry]) -> Iterator[list[Entry]]:
     yield portion
 
 
-def extract_with_llm(chat: Chat, turns: Sequence[Entry]) -> Extraction:
-    """Extract with one call. Where the LLM's fact fails the checks, rules read that turn."""
+def extract_with_llm(
+    chat: Chat, turns: Sequence[Entry], locally: Callable[[Entry], Iterator[LastingStatement]]
+) -> Extraction:
+    """Extract with one call. A turn whose fact fails the checks is read `locally` instead."""
     quoted = [
         {"number": number, "speaker": turn.speaker, "text": turn.plain[:_TURN_CHARACTERS]}
         for number, turn in enumerate(turns, 1)
@@ -100,16 +109,9 @@ def extract_with_llm(chat: Chat, turns: Sequence[Entry]) -> Extraction:
     if 2 * len(facts) < len(proposed):
         doubted = set(turns)  # A model that is mostly wrong is not trusted in what it left out.
     doubted -= {turn for fact in facts for turn in fact.turns}
-    facts += (fact for fact in extract_by_rules(turns).facts if fact.turns[0] in doubted)
+    facts += (fact for turn in sincere if turn in doubted for fact in locally(turn))
     facts.sort(key=lambda fact: turns.index(fact.turns[-1]))
     return Extraction(turns, facts, list(filter(_is_supported, summary)), chat.model)
-
-
-def extract_by_rules(turns: Sequence[Entry]) -> Extraction:
-    """Extract facts with no LLM."""
-    return Extraction(
-        turns, [each for turn in unretracted_turns(turns) for each in statements(turn)]
-    )
 
 
 def _shape(turns: int) -> Shape:
@@ -138,8 +140,8 @@ def _parse_reply(
     proposed, summary = list(_parse_items(facts, turns)), reply.get("summary")
     if facts and not proposed:
         raise ValueError('no fact has a "text" and the numbers of its "turns"')
-    sentences = summary[:_MOST_SENTENCES] if isinstance(summary, list) else []
-    return proposed, list(_parse_items(sentences, turns))
+    lines = summary[:_MOST_SENTENCES] if isinstance(summary, list) else []
+    return proposed, list(_parse_items(lines, turns))
 
 
 def _parse_items(items: list[object], turns: Sequence[Entry]) -> Iterator[LastingStatement]:
@@ -174,13 +176,20 @@ def _date_terms(claim: LastingStatement) -> set[str]:
     return {*map(str, years), *terms(" ".join(MONTHS))}
 
 
+def _sincere_sentences(turn: Entry) -> list[str]:
+    """List the sentences that a person means: no jokes, and nothing after "imagine" or the like."""
+    if is_assistant(turn.speaker) or TAKEN_BACK.search(turn.text):
+        return []
+    return list(takewhile(lambda each: not _MAKE_BELIEVE.search(each), sentences(turn.plain)))
+
+
 def _is_asserted(fact: LastingStatement, sincere: Sequence[Entry]) -> bool:
     """Tell whether a person meant a fact: the nearest clause must not ask, suppose or deny it."""
     own = set(topic_terms(text := normalize(fact.text)))
     said = (
         (clause, turn.speaker)
         for turn in fact.turns
-        for sentence in (sincere_sentences(turn) if turn in sincere else ())
+        for sentence in (_sincere_sentences(turn) if turn in sincere else ())
         for clause in _CLAUSE.findall(normalize(sentence))
     )
     nearest, speaker = max(said, key=lambda c: len(own.intersection(terms(c[0]))), default=("", ""))

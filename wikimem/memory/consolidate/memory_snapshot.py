@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import pairwise
 
 from wikimem.memory.facts.records import subject_of, why_archived
 from wikimem.memory.facts.subjects import with_subject
@@ -14,6 +15,7 @@ from wikimem.memory.ids import linked_ids, seal
 from wikimem.memory.pages import PageTransaction, link
 from wikimem.memory.visibility import UNTRUE
 from wikimem.text.folding import fold_case
+from wikimem.text.secrets import holds_secret
 from wikimem.text.words import terms
 from wikimem.vault.entry_format import Entry
 from wikimem.vault.memory_page import MemoryPage
@@ -25,7 +27,7 @@ _ASSISTANT = re.compile(
     re.IGNORECASE,
 )
 
-_OWN_NAME = re.compile(r"(?:The user's name is |用户叫)(\w+)")
+_OWN_NAME = re.compile(r"(?<= )[A-Z][a-z]+|(?<=叫)\w+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,10 +109,26 @@ class MemorySnapshot:
                 facts.setdefault(source, []).append(fact)
         return facts
 
+    def said_before(self, turn_id: str) -> str:
+        """Give the text of the turn before this one on its day, if there is any."""
+        return self._before.get(turn_id, "")
+
+    @cached_property
+    def _before(self) -> dict[str, str]:
+        return {b.entry.id: a.entry.plain for a, b in pairwise(self.turns) if a.day == b.day}
+
+    def is_secret(self, located: LocatedEntry) -> bool:
+        """Tell whether a fact or a turn gives away a key or a password."""
+        own = located, *self.facts_by_turn.get(located.entry.id, ())
+        return any(each.entry.get("category") == "secret" for each in own) or holds_secret(
+            located.entry.text
+        )
+
     @cached_property
     def names(self) -> set[str]:
         """The speakers' names in lower case: those in the log, and those that the user gave."""
-        given = (found[1] for fact in self.facts if (found := _OWN_NAME.match(fact.entry.plain)))
+        identities = (f.entry.plain for f in self.facts if f.entry.get("category") == "identity")
+        given = (name for text in identities for name in _OWN_NAME.findall(text))
         return {fold_case(name) for name in (*given, *(t.entry.speaker for t in self.turns))}
 
     def is_valid(self, entry_id: str) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
+from os.path import commonprefix
 
 from wikimem.memory.consolidate.derived_pages import is_unedited, line_key
 from wikimem.memory.consolidate.memory_snapshot import LocatedEntry
@@ -21,7 +22,7 @@ from wikimem.memory.visibility import LINE_KINDS
 from wikimem.reports import Action
 from wikimem.text.dates import format_time
 from wikimem.vault.conflicts import original_path, without_markers
-from wikimem.vault.entry_format import Entry, are_versions, id_for_copy, is_typed_id
+from wikimem.vault.entry_format import Entry, are_versions, holds_words, id_for_copy, is_typed_id
 from wikimem.vault.memory_page import MemoryPage
 
 _Copy = tuple[MemoryPage, Entry]
@@ -42,8 +43,17 @@ def reconcile_pages(pages: PageTransaction, ledger: Ledger, now: datetime) -> It
     for path in [page.path for page in pages.pages(archived=None)]:
         if original_path(path) != path:
             yield from _fold_conflict_copy(pages, path)
+    for page in pages.pages(archived=None):
+        if any(k == "end" and v != e.id for e in page.entries for k, v in e.fields):
+            # Git has run entries together, and each now gets its fields in writing.
+            pages.revise_at(page, {e.lines: _with_own_end(e) for e in page.entries if e.fields})
     yield from _erase_purged(pages, ledger, now)
     yield from _join_copies(pages)
+
+
+def _with_own_end(entry: Entry) -> Entry:
+    fields = [pair for pair in entry.fields if pair[0] != "end"]
+    return replace(entry, fields=(*fields, ("end", entry.id)))
 
 
 def _erase_purged(pages: PageTransaction, ledger: Ledger, now: datetime) -> Iterator[Action]:
@@ -145,7 +155,7 @@ def _reconcile_copies(found: Sequence[_Copy], revisions: _Revisions) -> Iterator
 
 
 def _joined(versions: Sequence[Entry]) -> Entry:
-    """Give the first version the longest text, and what the others learned."""
+    """Give the first version the words that were added to the others, and their fields."""
     every = [field for entry in versions for field in entry.fields]
     # Where git has run two versions' fields together, the first end and the last state hold.
     state = {key: value for key, value in versions[0].fields if key in _STATE}
@@ -161,7 +171,10 @@ def _joined(versions: Sequence[Entry]) -> Entry:
         merged[name] = " ".join({str(linked_ids(each) or each): each for each in links}.values())
     kept = (field for field in every if field[0] not in _STATE or field[0] in state)
     fields = dict.fromkeys((key, merged.get(key) or value) for key, value in kept)
-    text = max((entry.text for entry in versions), key=len)
+    text, *others = sorted({entry.text for entry in versions}, key=lambda t: (-len(t), t))
+    for other in (each for each in others if not holds_words(each, text)):
+        start = re.sub(r"[!-~]*$", "", commonprefix([text, other]))  # noqa: RUF071
+        text += f" {other.removeprefix(start)}"
     return replace(versions[0], text=text, fields=tuple(fields))
 
 
@@ -170,7 +183,8 @@ def settle_clashes(
 ) -> Iterator[Action]:
     """Compare facts from elsewhere with the rest, as `remember` would have done.
 
-    The value that was stated last holds. If that is unknown, or the router unsure, they are rivals.
+    The value that was stated last holds. They are rivals if that is unknown, if the router is
+    unsure, or if the other was restored.
     """
     for fact in arrived:
         for older, newer, is_sure in list(writer.clashes(pages, fact.about, fact.entry)):
@@ -179,7 +193,7 @@ def settle_clashes(
                 continue
             loser, winner = sorted(pair, key=lambda each: _stated(each, now)[-1])
             since = [at for at in _stated(winner, now) if at > _stated(loser, now)[-1]]
-            if is_sure and since and loser.entry.date:
+            if is_sure and since and loser.entry.date and not loser.entry.get("restored"):
                 by = link(winner.path, winner.entry.id)
                 ended = loser.entry.with_fields(until=format_time(since[0]), by=by)
                 path, why = pages.archive(loser.path, ended, "replaced", now), "replaces it"

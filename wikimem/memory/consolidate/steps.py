@@ -48,7 +48,7 @@ def consolidate(
     run = _ConsolidationRun(store, writer, dry_run, start_or_now(now))
     with store.batch():
         run.reconcile()
-        for extractions in extract_facts.extract_in_batches(run.unread(), store.engine.progress):
+        for extractions in run.extract():
             run.store_extractions(extractions)
         run.tidy()
     for one, other in prune(store, run.now, dry_run):
@@ -72,19 +72,23 @@ class _ConsolidationRun:
     def reconcile(self) -> None:
         """Mend what a merge has left, and route the facts that came from other machines."""
         layout = self._store.layout
+        if self._scratch[0].pages("facts", "conversation"):
+            self._writer.load_model()
         with self._step() as (transaction, ledger):
             self.actions += reconcile_pages(transaction, ledger, self.now)
             facts, routed = MemorySnapshot.of(transaction).facts, routed_ids(layout)
-            self._arrived = {fact.entry.id for fact in facts} - routed
+            self._arrived = {fact.entry.id for fact in facts if self._writer.model} - routed
             arrived = [fact for fact in facts if fact.entry.id in self._arrived]
+            _categorise(transaction, self._writer, arrived)
             self.actions += settle_clashes(transaction, self._writer, arrived, self.now)
         if not self._dry_run:
             self._scratch = self._store.read(), ledger
 
-    def unread(self) -> Sequence[LocatedEntry]:
-        """List the turns that no run has processed."""
-        transaction, ledger = self._scratch
-        return extract_facts.unread_turns(MemorySnapshot.of(transaction), ledger)
+    def extract(self) -> Iterator[list[Extraction]]:
+        """Read the turns that no run has processed."""
+        snapshot, ledger = MemorySnapshot.of(self._scratch[0]), self._scratch[1]
+        unread, progress = extract_facts.unread_turns(snapshot, ledger), self._store.engine.progress
+        return extract_facts.extract_in_batches(snapshot, unread, self._writer.model, progress)
 
     def store_extractions(self, extractions: Sequence[Extraction]) -> None:
         """Save the facts and the LLM's summaries of one batch of turns."""
@@ -122,8 +126,9 @@ class _ConsolidationRun:
             self.actions += editor.update(PROFILE_LOCATION, list(profile_lines(snapshot, user)))
             self.actions += _flag_stale(engine, transaction)
             ledger.read = (ledger.read | snapshot.facts_by_turn.keys()) & snapshot.by_id.keys()
+            ledger.drawn = (ledger.drawn | snapshot.facts_by_turn.keys()) & ledger.read
             ledger.compared &= {fact.stamp for fact in snapshot.facts}
-        if not self._dry_run:
+        if self._writer.model and not self._dry_run:
             stored = (each.id for each in self.actions if each.action in ("draw", "update"))
             note_routed(self._store.layout, [*self._arrived, *filter(None, stored)])
 
@@ -138,6 +143,15 @@ class _ConsolidationRun:
             with self._store.transaction() as transaction:
                 yield transaction, ledger
             ledger.save(self._store.layout)
+
+
+def _categorise(
+    transaction: PageTransaction, writer: FactWriter, facts: Sequence[LocatedEntry]
+) -> None:
+    """Classify the facts that were typed, or stored without the memory model."""
+    for fact in facts:
+        if not fact.entry.get("category") and (category := writer.category(fact.entry.plain)):
+            transaction.put(fact.path, fact.entry.with_fields(category=category))
 
 
 def _merge_duplicates(

@@ -12,7 +12,7 @@ from wikimem.memory.consolidate.memory_snapshot import (
     is_assistant,
     name_of,
 )
-from wikimem.memory.consolidate.statements import capitalised, sentences, statements
+from wikimem.memory.consolidate.statements import capitalised, sentences
 from wikimem.memory.consolidate.topics import Topic, main_topics, top_facts, topic_key, topics
 from wikimem.memory.pages import PageLocation
 from wikimem.reports import Action
@@ -62,6 +62,7 @@ def add_llm_summaries(
             if (
                 turns[0].day
                 and not is_withdrawn
+                and not any(map(snapshot.is_secret, turns))
                 and all(snapshot.is_valid(f.entry.id) for f in facts)
             ):
                 line = DerivedLine(
@@ -90,11 +91,11 @@ def _update_day(
     )
     covered = {source for line in earlier for source in line.sources}
     covered |= {located.entry.id for line in new for located in line.sources}
-    return editor.update(place, _day_lines(editor.snapshot, turns, new, covered))
+    return editor.update(place, _day_lines(editor, turns, new, covered))
 
 
 def _day_lines(
-    snapshot: MemorySnapshot,
+    editor: DerivedPageEditor,
     turns: list[LocatedEntry],
     new: Sequence[DerivedLine],
     covered: set[str],
@@ -102,6 +103,7 @@ def _day_lines(
     """Give the lines of a day. Turns that an LLM's lines have `covered` need no others."""
     if not turns:
         return []
+    snapshot, ledger = editor.snapshot, editor.ledger
     left = [turn for turn in turns if turn.entry.id not in covered]
     said = {
         fact.entry.id: (fact, turn)
@@ -111,7 +113,11 @@ def _day_lines(
     }
     kept = {fact.entry.id for fact in top_facts((f for f, _ in said.values()), _DAY_FACTS)}
     lines = [
-        DerivedLine(name, both[0].entry.plain, both) for name, both in said.items() if name in kept
+        DerivedLine(name, both[0].sentence, both) for name, both in said.items() if name in kept
+    ]
+    # A turn that gave a fact and has none lost it to a person's edit.
+    left = [
+        turn for turn in left if turn.entry.id not in ledger.drawn and not snapshot.is_secret(turn)
     ]
     quotes = [] if covered else _quotes(snapshot, left, _LEAST_LINES - len(lines))
     return [_overview(snapshot, turns, _DAY_TOPICS), *new, *lines, *quotes]
@@ -121,9 +127,7 @@ def _overall_lines(snapshot: MemorySnapshot) -> list[DerivedLine]:
     if not snapshot.turns:
         return []
     facts = top_facts((fact for fact in snapshot.facts if fact.sources), _OVERALL_FACTS)
-    lines = (
-        DerivedLine(f.entry.id, f.entry.plain, [f]) for f in sorted(facts, key=lambda f: f.time)
-    )
+    lines = (DerivedLine(f.entry.id, f.sentence, [f]) for f in sorted(facts, key=lambda f: f.time))
     return [_overview(snapshot, snapshot.turns, _OVERALL_TOPICS), *lines]
 
 
@@ -180,9 +184,7 @@ def _quotes(
     )
     lines: dict[str, DerivedLine] = {}
     for said, turn in sorted(best, key=lambda b: (is_assistant(b[1].entry.speaker), -weight(b[0]))):
-        # A turn that states something and has no fact lost it to a person's edit.
-        is_unwanted = any(statements(turn.entry)) or any(map(snapshot.is_withdrawn, topics(said)))
-        if weight(said) and not is_unwanted:
+        if weight(said) and not any(map(snapshot.is_withdrawn, topics(said))):
             lines.setdefault(
                 said, DerivedLine(turn.entry.id, _quoted(turn.entry.speaker, said), [turn])
             )

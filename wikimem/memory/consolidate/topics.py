@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby, islice, takewhile
 
-from wikimem.memory.consolidate.english_words import COMMON, HABITS
 from wikimem.memory.consolidate.memory_snapshot import LocatedEntry, MemorySnapshot, is_assistant
 from wikimem.memory.consolidate.statements import sentences
+from wikimem.memory.consolidate.topic_words import COMMON, HABITS
+from wikimem.memory.retention import LASTING
 from wikimem.text.folding import fold_case
 from wikimem.text.scripts import is_chinese
+from wikimem.text.secrets import holds_secret
 from wikimem.text.words import stem
 
 # With no tagger, a noun is known by the word before it.
@@ -41,13 +43,6 @@ _LIKES = re.compile(
 _LONGEST_LIKING = 4
 """In words. What is longer is a sentence and no topic."""
 
-_ESSENTIAL = (
-    re.compile(r"\b(?:name is|be called)\b|^\w{1,4}叫"),
-    re.compile(r"\b(?:allergic|vegan|vegetarian|can't|diagnosed|asks:)|过敏|不吃|素食|要求："),
-    re.compile(r"\b(?:lives|moved to|works|is an?|is from|born|speaks)\b|住|搬|工作|是一|来自"),
-    re.compile(r"\b(?:prefers|wife|husband|partner|daughter|son)\b|妻子|丈夫|女儿|儿子|[男女]朋友"),
-)
-"""What an assistant most needs to know of someone, in that order."""
 _EPISODE = re.compile(r"\b(?:last|ago|went|had|took|\d{4})\b|\d年|上周")
 """Marks a past event, which ranks below a lasting state."""
 
@@ -65,7 +60,7 @@ def main_topics(
 ) -> list[Topic]:
     """List the topics that the most turns hold, of those that a person brought up."""
     found: dict[str, list[tuple[str, LocatedEntry]]] = {}
-    for turn in turns:
+    for turn in (each for each in turns if not snapshot.is_secret(each)):
         for name in topics(turn.entry.plain):
             if topic_key(name) in found or not is_assistant(turn.entry.speaker):
                 found.setdefault(topic_key(name), []).append((name, turn))
@@ -148,17 +143,21 @@ def _chinese_nouns(sentence: str) -> Iterator[str]:
 
 
 def top_facts(facts: Iterable[LocatedEntry], most: int) -> list[LocatedEntry]:
-    """Pick pinned facts, then those that say who someone is, the long-term, and the newest."""
+    """Pick pinned facts, then lasting ones, the long-term, and the newest. None is a secret."""
 
     def weight(fact: LocatedEntry) -> tuple[object, ...]:
-        entry, text = fact.entry, fact.entry.plain
-        rank = next(
-            (at for at, kind in enumerate(_ESSENTIAL) if kind.search(text)), len(_ESSENTIAL)
+        entry = fact.entry
+        lasts = (
+            *(entry.get("category") == each for each in reversed(LASTING)),
+            entry.get("term") != "short",
         )
-        lasts = entry.get("term") != "short", not _EPISODE.search(text)
-        return entry.get("pinned") == "true", -rank, *lasts, fact.time, entry.id
+        is_state = not _EPISODE.search(entry.plain)
+        return entry.get("pinned") == "true", *lasts, is_state, fact.time, entry.id
 
-    return sorted(facts, key=weight, reverse=True)[:most]
+    told = (
+        f for f in facts if f.entry.get("category") != "secret" and not holds_secret(f.entry.text)
+    )
+    return sorted(told, key=weight, reverse=True)[:most]
 
 
 def liked_things(predicate: str) -> Iterator[str]:

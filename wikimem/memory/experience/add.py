@@ -1,6 +1,7 @@
 """`experience add`: stores an attempt as an episode, linked to similar tasks and its insights."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from wikimem.errors import WikimemError
@@ -14,7 +15,7 @@ from wikimem.memory.experience.episodes import (
     indexed_tasks,
     nearest_tasks,
 )
-from wikimem.memory.ids import linked_ids, new_id
+from wikimem.memory.ids import linked_ids
 from wikimem.memory.pages import PageLocation, PageTransaction, link
 from wikimem.memory.store import MemoryStore
 from wikimem.progress import log
@@ -45,7 +46,8 @@ def add(
     store: MemoryStore, task: str, success: bool, steps: Sequence[object], insights: Sequence[str]
 ) -> AddedExperience:
     """Keep an attempt. If it brings no insights and an LLM is set, that proposes some."""
-    attempt, engine = Attempt.checked(task, success, steps), store.engine
+    engine = store.engine
+    attempt = replace(Attempt.checked(task, success, steps), scope=store.layout.scope)
     if isinstance(insights, str) or len(insights) > _MAX_INSIGHTS:
         raise WikimemError(f"Give the insights as a list of at most {_MAX_INSIGHTS} texts.")
     lessons = [checked_text(text, "An insight") for text in insights if text != ""]
@@ -85,7 +87,7 @@ def _add_insight(
     index: Snapshot, pages: PageTransaction, location: PageLocation, text: str, source: str
 ) -> str:
     """Add an insight, or one more episode to those that support it."""
-    insight_id = new_id(f"insight {stable_key(text) or text}")
+    insight_id = pages.new_id(f"insight {stable_key(text) or text}")
     stored = current_by_id(index, "insights", insight_id)
     path = stored.path if stored else pages.path_with(location, insight_id)
     page = pages.page(path) if path else None

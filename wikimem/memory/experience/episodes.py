@@ -71,6 +71,7 @@ class Attempt:
     task: str
     success: bool
     steps: tuple[AttemptStep, ...]
+    scope: str = ""
 
     @classmethod
     def checked(cls, task: str, success: bool, steps: Sequence[object]) -> "Attempt":
@@ -86,7 +87,7 @@ class Attempt:
     def id(self) -> str:
         """The same for the same attempt, so that adding a file twice stores one copy."""
         steps = [(step.role, step.text, step.after) for step in self.steps]
-        return new_id(repr((self.task, self.success, steps)))
+        return new_id(self.scope + repr((self.task, self.success, steps)))
 
     @property
     def key(self) -> str:

@@ -19,8 +19,7 @@ from wikimem.engine import Engine
 from wikimem.graph.names import name_key, stable_key
 from wikimem.graph.passage_parts import Parts
 from wikimem.memory.facts.records import FACTS_SUFFIX, FactRecord
-from wikimem.memory.facts.subject_match import SubjectMatch, match_subjects
-from wikimem.memory.facts.subjects import names_subject, subject_key, with_subject
+from wikimem.memory.facts.subjects import USER, names_subject, subject_key, with_subject
 from wikimem.memory.ids import linked_ids
 from wikimem.memory.pages import PageTransaction
 from wikimem.memory.store import moved_pages
@@ -36,14 +35,14 @@ from wikimem.vault.discovery import scan_paths
 _COLUMNS = "alive", "subject", "start", "end", "length"
 _ROW = np.dtype([(name, "=i8") for name in _COLUMNS])
 
-_OF_THE_SUBJECT = 4
-"""The router sees this many of the nearest facts of the same subject."""
-_BY_BOTH = 6
-"""And this many of any subject, by words and meaning together. The lists mostly overlap."""
-_BY_WORDS = 3
-"""And this many by words alone."""
-_BY_MEANING = 3
-"""And this many by meaning alone."""
+_LOOKED_AT = 24
+"""The nearest facts, by words and meaning together, from which the router's are picked."""
+_RELATED = 4
+"""The router reads this many of the same subject, or whose subject either text names."""
+_UNRELATED = 1
+"""And this many others, since a post can go from one subject to another."""
+_LEAST_SIMILARITY = 0.2
+"""On a scale of 0 to 2. Each pair costs a pass of the model, and those below never clash."""
 _SAME_SUBJECT = 0.25
 """Added to a similarity of 0 to 2, so that a value shared with another subject counts for less."""
 
@@ -64,25 +63,27 @@ class FactQuery:
 
     @property
     def sentence(self) -> str:
-        """The text, with its subject put in if it has none."""
-        return with_subject(self.text, self.subject)
+        """The text for the router, to which a text with no subject is about the user."""
+        return self.text if self.subject == USER else with_subject(self.text, self.subject)
 
-    def subject_match(self, record: FactRecord) -> SubjectMatch:
-        """Say whether it shares its subject with a stored fact.
+    def may_concern(self, record: FactRecord) -> bool:
+        """Tell whether the router may compare it with a stored fact.
 
-        A fact that names no subject matches only those on its own page.
+        A fact that does not name its subject is compared only with those of that subject.
         """
-        is_own = subject_key(record.subject) == subject_key(self.subject)
-        if not is_own and stable_key(record.subject) == stable_key(self.subject):
-            return SubjectMatch.NONE  # Two ids that differ only in case or punctuation.
-        if not (
-            names_subject(self.text, self.subject) and names_subject(record.plain, record.subject)
-        ):
-            return SubjectMatch.CLOSE if is_own else SubjectMatch.NONE
-        found = match_subjects(self.text, record.plain)
-        if is_own:  # Sharing a page counts for one step.
-            return SubjectMatch.UNSURE if found == SubjectMatch.NONE else SubjectMatch.CLOSE
-        return found
+        if subject_key(record.subject) == subject_key(self.subject):
+            return True
+        if stable_key(record.subject) == stable_key(self.subject):
+            return False  # Two ids that differ only in case or punctuation.
+        pairs = (self.text, self.subject), (record.plain, record.subject)
+        return all(subject == USER or names_subject(text, subject) for text, subject in pairs)
+
+    def is_related(self, record: FactRecord) -> bool:
+        """Tell whether it has a stored fact's subject, or either text names the other's."""
+        pairs = (self.text, record.subject), (record.plain, self.subject)
+        return subject_key(record.subject) == subject_key(self.subject) or any(
+            subject == USER or names_subject(text, subject) for text, subject in pairs
+        )
 
 
 class FactIndex:
@@ -135,11 +136,9 @@ class FactIndex:
     def _scan(self, transaction: PageTransaction) -> None:
         """Load the pages whose files changed since the last scan, and drop those that are gone."""
         began, self._folders = time.monotonic(), _folder_times(transaction)
-        moved = moved_pages(self._engine, transaction.folder, refresh=False)
-        stamps = scan_paths(transaction.root, [transaction.folder, *moved]).stamps
+        stamps = self._read_stamps(transaction, refresh=False)
         if self._stamps.keys() - stamps.keys():  # A page may have been moved just now.
-            moved = moved_pages(self._engine, transaction.folder, refresh=True)
-            stamps = scan_paths(transaction.root, [transaction.folder, *moved]).stamps
+            stamps = self._read_stamps(transaction, refresh=True)
         changed = {path: stamp for path, stamp in stamps.items() if self._stamps.get(path) != stamp}
         gone = self._pages.keys() - stamps.keys()
         self._next_scan = time.monotonic() + _REST * (time.monotonic() - began)
@@ -149,6 +148,12 @@ class FactIndex:
         for path in changed.keys() - indexed:
             self._load_page(transaction, path)
         self._stamps = stamps
+
+    def _read_stamps(self, pages: PageTransaction, *, refresh: bool) -> dict[str, str]:
+        """Give the stamps of the scope's own pages, and of the facts that have no scope."""
+        moved = moved_pages(self._engine, pages, refresh=refresh)
+        folders = pages.folder, f"{pages.shared_folder}/facts"
+        return scan_paths(pages.root, [*folders, *moved]).stamps
 
     def _load_indexed(self, index: Snapshot, stamps: dict[str, str]) -> Collection[str]:
         """Load from the search index the pages that it has up to date, and give their paths."""
@@ -171,7 +176,8 @@ class FactIndex:
         return pages.keys()
 
     def _load_page(self, transaction: PageTransaction, path: str) -> None:
-        if (page := transaction.page(path)) is None or page.kind != "facts":
+        page = transaction.page(path)
+        if page is None or page.kind != "facts" or page.scope not in ("", transaction.scope):
             self._set_page(path, {})
         else:
             # Where a person has copied a line with its id, an edit would reach only the first.
@@ -256,14 +262,17 @@ class _NearestFacts:
         both = words + meaning + _SAME_SUBJECT * own
         usable = (rows["alive"] > 0) & (rows["end"] > rows["start"])
 
-        def best(scores: Scores, among: Mask, count: int) -> list[int]:
-            places = np.flatnonzero(among & (scores > 0))
-            ranked = places[top(scores[places], count)].tolist()
-            return [r for r in ranked if query.subject_match(self._records[r]) != SubjectMatch.NONE]
+        def best(among: Mask, count: int) -> list[int]:
+            places = np.flatnonzero(among & (both > _LEAST_SIMILARITY))
+            ranked = places[top(both[places], count)].tolist()
+            return [row for row in ranked if query.may_concern(self._records[row])]
 
         def nearest(among: Mask) -> list[int]:
-            found = best(both, among & own, _OF_THE_SUBJECT) + best(both, among, _BY_BOTH)
-            return found + best(words, among, _BY_WORDS) + best(meaning, among, _BY_MEANING)
+            found = best(among, _LOOKED_AT)
+            related = [row for row in found if query.is_related(self._records[row])]
+            related = list(dict.fromkeys(related + best(among & own, _RELATED)))
+            others = [row for row in found[:_RELATED] if row not in related]
+            return related[:_RELATED] + others[:_UNRELATED]
 
         holding = nearest(usable & (rows["start"] <= at) & (at < rows["end"]))
         after = usable & (rows["start"] > at)
@@ -271,7 +280,7 @@ class _NearestFacts:
         # Among many like values, the one that matters is the next in time, and not the nearest.
         later += [self._earliest(row, after) for row in later]
         for end in rows["end"][holding] if later else ():
-            later += best(both, after & (rows["start"] == end), 1)
+            later += best(after & (rows["start"] == end), 1)
         in_order = sorted(self._records_at(later), key=lambda record: record.start)
         return self._records_at(holding), in_order
 

@@ -85,7 +85,7 @@ def fact_stage(now: datetime) -> Stage:
         odds = _odds(matches, candidates, rows, similarity, penalties)
         scored = {row: odd for row, odd in zip(facts, odds.tolist(), strict=True) if odd > -np.inf}
         for leader in sorted(scored, key=scored.__getitem__, reverse=True)[:_LEADERS]:
-            for place, rival in enumerate(_newer_rivals(matches, leader, facts[leader], at), 1):
+            for place, rival in enumerate(newer_rivals(matches, leader, facts[leader], at), 1):
                 scored[rival] = max(scored.get(rival, -np.inf), scored[leader] + _STEP * place)
         return candidates.with_odds(np.array(list(scored), np.int64), np.array([*scored.values()]))
 
@@ -129,7 +129,7 @@ def _user_pages(index: Snapshot) -> Ints:
     return index.pages.of[pages_named(index, "facts", "User")].astype(np.int64)
 
 
-def _newer_rivals(matches: Matches, row: int, fact: StoredEntry, at: str) -> list[int]:
+def newer_rivals(matches: Matches, row: int, fact: StoredEntry, at: str) -> list[int]:
     """List, the oldest first, the newest of the rivals that should stand above a fact."""
     index = matches.index
     rivalries = index.cached(_Rivalries.read)

@@ -25,7 +25,10 @@ from wikimem.vault.memory_page import MemoryPage
 
 def list_facts(store: MemoryStore, about: str | None, archived: bool) -> tuple[Fact, ...]:
     """List facts by subject and date. With `about`, those of that subject or that name it."""
-    every = [(p, e) for p in store.read().pages("facts", archived=None) for e in p.entries]
+    stores = [MemoryStore(store.engine.within(None))] * bool(store.layout.scope) + [store]
+    every = [
+        (p, e) for s in stores for p in s.read().pages("facts", archived=None) for e in p.entries
+    ]
     held: dict[str, tuple[MemoryPage, Entry]] = {}
     for page, entry in every:
         # Of the versions that a merge has left, one counts.
@@ -34,7 +37,7 @@ def list_facts(store: MemoryStore, about: str | None, archived: bool) -> tuple[F
         held[key] = max(held.get(key, (page, entry)), (page, entry), key=version_rank)
     kept = [(page, entry) for page, entry in held.values() if archived or not page.archived]
     stale = stale_ids(store.engine, (entry for _, entry in kept))
-    found = (_fact(page, entry, is_stale=entry.id in stale) for page, entry in kept)
+    found = (_fact(store, page, entry, is_stale=entry.id in stale) for page, entry in kept)
     shown = (fact for fact in found if archived or fact.state != "replaced")
     wanted = (fact for fact in shown if not about or _is_about(fact, about))
     return tuple(sorted(wanted, key=lambda fact: (subject_key(fact.about), fact.date or "")))
@@ -81,7 +84,7 @@ def restore(store: MemoryStore, memory_id: str) -> Fact:
         page, entry = max(pages.copies(memory_id), key=version_rank)
         if not page.archived and not entry.get("until"):
             log.info("%s is not in the archive, so nothing has changed.", entry.id)
-            return _fact(page, entry)
+            return _fact(store, page, entry)
         rivals = " ".join(filter(None, (entry.get("rivals"), entry.get("by"))))
         days = ", ".join(filter(None, (entry.get("restored"), datetime.now().date().isoformat())))
         restored = entry.with_fields(archived="", reason="", until="", by="", rivals=rivals)
@@ -92,7 +95,7 @@ def restore(store: MemoryStore, memory_id: str) -> Fact:
         path = pages.add(PageLocation.of(page), [restored])
         if page.kind == "conversation":
             _move_into_order(pages, path, restored)
-        fact = _fact(*pages.find(entry.id))
+        fact = _fact(store, *pages.find(entry.id))
     for newer in linked_ids(entry.get("by")):
         log.info("What replaced it is kept too. If that is wrong, run `wikimem forget %s`.", newer)
     return fact
@@ -108,7 +111,7 @@ def _move_into_order(pages: PageTransaction, path: str, turn: Entry) -> None:
         pages.rewrite(path, [*page.lines[:before], *format_entry(turn), *rest])
 
 
-def _fact(page: MemoryPage, entry: Entry, *, is_stale: bool = False) -> Fact:
+def _fact(store: MemoryStore, page: MemoryPage, entry: Entry, *, is_stale: bool = False) -> Fact:
     """Describe an entry as it stands now."""
     record, now = FactRecord.of(page, entry), datetime.now()
     state = "upcoming" if record.start > now else "stale" if is_stale else "current"
@@ -124,4 +127,6 @@ def _fact(page: MemoryPage, entry: Entry, *, is_stale: bool = False) -> Fact:
         entry.get("pinned").lower() == "true",
         entry.get("term") or "long",
         tuple(linked_ids(entry.get("rivals"))),
+        entry.get("category") or None,
+        store.engine.scope if page.scope else None,
     )

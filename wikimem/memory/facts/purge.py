@@ -324,7 +324,7 @@ def _clean_around_entries(
     transaction.rewrite(page.path, None)
     transaction.rewrite(
         transaction.create(place, []),
-        [*place.front_matter()[:-1], *typed_properties(page), "---", *body],
+        [*place.front_matter(transaction.scope)[:-1], *typed_properties(page), "---", *body],
     )
 
 
@@ -348,15 +348,19 @@ def _erase_questions(engine: Engine, purged: _PurgedText, pages: set[str]) -> No
             else event
         )
 
-    engine.journal.rewrite("asks", revise)
-    engine.journal.rewrite("feedback", revise)
+    for journal in engine.journal.with_scopes():
+        for stream in ("asks", "feedback", "verdicts"):
+            journal.rewrite(stream, revise)
 
 
 def _erase_leftovers(engine: Engine, folder: str, ids: Collection[str]) -> Iterator[str]:
     """Erase what outlives a page, and say what could not be."""
     layout = engine.layout
     erase_recalls(engine, ids)
-    layout.learned.unlink(missing_ok=True)
+    for journal in engine.journal.with_scopes():
+        journal.rewrite("verdicts", lambda event: None if event.get("id") in ids else event)
+    for digest in layout.cache.glob("learned*.sqlite"):
+        digest.unlink()
     layout.generated.unlink(missing_ok=True)
     for top in (layout.home, layout.root / folder):
         for parent, _, files in os.walk(top):

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
-from wikimem.memory.facts.subjects import with_subject
+from wikimem.memory.facts.subjects import USER, with_subject
 from wikimem.memory.visibility import precedence, stale_conclusions
 from wikimem.text.dates import format_time, start_or_now
 from wikimem.vault.entry_format import Entry, markdown, read_entries
@@ -49,6 +49,11 @@ class FactRecord:
     def sentence(self) -> str:
         """The text, with its subject put in if it has none."""
         return with_subject(self.plain, self.subject)
+
+    @property
+    def statement(self) -> str:
+        """The text for the router, to which a text with no subject is about the user."""
+        return self.plain if self.subject == USER else self.sentence
 
     @property
     def start(self) -> datetime:

@@ -7,11 +7,13 @@ from datetime import datetime, time
 from typing import Literal
 
 from wikimem.encoder.encoding import Encoder
+from wikimem.encoder.tuned import TunedModel
 from wikimem.errors import EncoderUnavailableError, WikimemError
 from wikimem.graph.names import name_key
-from wikimem.llm.client import configured_chat
+from wikimem.llm.client import Chat, configured_chat
 from wikimem.llm.replies import LlmError
 from wikimem.memory.adapters import AdaptedModel
+from wikimem.memory.extractor import category_of
 from wikimem.memory.facts.fact_index import FactIndex, FactQuery
 from wikimem.memory.facts.records import FACTS_SUFFIX, FactRecord, seen_dates
 from wikimem.memory.facts.replace import FactComparer, FactRelations, Placement, Timeline
@@ -30,11 +32,12 @@ from wikimem.memory.pages import PageLocation, PageTransaction, file_name
 from wikimem.memory.router.decide import Router
 from wikimem.memory.store import MemoryStore
 from wikimem.progress import log
-from wikimem.reports import Remembered
+from wikimem.reports import Remembered, Rival
 from wikimem.store.entries import notes_named
-from wikimem.text.dates import When, format_time, start_or_now
+from wikimem.text.dates import format_time, start_or_now
 from wikimem.text.folding import compose
 from wikimem.text.language import foreign_share
+from wikimem.text.secrets import holds_secret
 from wikimem.text.sentences import one_line
 from wikimem.text.words import terms
 from wikimem.vault.entry_format import Entry, normalise_text
@@ -58,6 +61,10 @@ class NewFact:
     id: str = ""
     """The id that it gets if it is new. Default: a random one."""
     force: bool = False
+    category: str | None = None
+    """Default: the one that the memory model gives it."""
+    replaces: tuple[str, ...] = ()
+    """The ids of facts that it ends, whatever the router thinks."""
 
 
 class FactWriter:
@@ -69,25 +76,41 @@ class FactWriter:
     def __init__(self, store: MemoryStore) -> None:
         self._memory, self._engine = store, store.engine
         self._identity: str | None = None
+        self._chat: Chat | None = None
+        self._adapted: AdaptedModel | None = None
+        self.model: TunedModel | None = None
+        """The memory model, once `load_model` has got it."""
+        self._load_comparers()
         self._has_met_foreign = False
 
-    def remember(
-        self, text: str, *, about: str | None, date: When | None, force: bool, pin: bool
-    ) -> Remembered:
+    def remember(self, new: NewFact) -> Remembered:
         """Store a fact in a transaction of its own."""
-        at = None if date is None else start_or_now(date)
-        new = _checked(NewFact(text, about, at, {"pinned": "true" * pin}, force=force))
+        new = _checked(new)
         self._engine.ensure_index()
+        self.load_model()
         with self._memory.batch(), self._memory.locked():
             with self._memory.transaction() as pages:
-                result = self.store(pages, new, start_or_now(None), ask_llm=not force)
+                result = self.store(pages, new, start_or_now(None), ask_llm=not new.force)
             self._fact_index.saved(pages)
-            note_routed(self._engine.layout, [result.id])
+            note_routed(self._engine.layout, [result.id] if self.model else [])
         if not self._has_met_foreign and foreign_share([new.text]):
             # Indexing is what gives a young vault the multilingual encoder, which the rest needs.
             self._has_met_foreign = True
             self._memory.index()
         return result
+
+    def load_model(self) -> TunedModel | None:
+        """Get the memory model, if it can be had. Call this before taking the lock."""
+        if self.model is None and (model := self._engine.memory_model.get()):
+            self.model = model
+            self._load_comparers()
+        return self.model
+
+    def category(self, text: str) -> str:
+        """Give the value of a fact's field `category`, which is empty for an ordinary one."""
+        if holds_secret(text):
+            return "secret"
+        return category_of(self.model, text).replace("fact", "") if self.model else ""
 
     def store(
         self, pages: PageTransaction, new: NewFact, now: datetime, *, ask_llm: bool = False
@@ -119,7 +142,8 @@ class FactWriter:
         self._sync_encoder()
         self._fact_index.sync(pages)
         query = self._query(fact.plain, subject, datetime.now())
-        holding = [r for r in self._fact_index.nearest.around(query)[0] if not r.archived]
+        nearest, _ = self._fact_index.nearest.around(query)
+        holding = [record for record in nearest if not record.archived and pages.owns(record.path)]
         own = next((record for record in holding if record.id == fact.id), None)
         for other in (record for record in holding if own and record.id != fact.id):
             older, newer = sorted((own or other, other), key=lambda r: (r.start, r.id))
@@ -146,16 +170,30 @@ class FactWriter:
         relations = self._relations(pages, query, comparer, timeline)
         relations = relations.keeping(_from_same_turn(new, relations, timeline))
         relations = relations.forced() if new.force else relations
+        ended = [_record_to_end(pages, name) for name in new.replaces]
+        relations = relations.without(ended)
+        # A scope changes nothing that is shared: it adds no repeat to it, and only rivals it.
+        shared = [record for record in relations.records if not pages.owns(record.path)]
+        known = [r for r in relations.same if r in shared and not r.archived]
+        if known and not (ended or (new.fields or {}).get("pinned")):
+            return Remembered(
+                "skip", known[0].id, known[0].path, (), relations.reason, relations.decided_by
+            )
+        relations = relations.keeping([r for r in relations.changed if r in shared])
+        relations = relations.without([r for r in relations.same if r in shared])
         at = new.date or _default_date(now, relations, timeline)
         stored = "" if at.date() == now.date() else now.date().isoformat()
         text = new.text if is_verbatim else with_links(new.text, self._mentions(new.text))
+        is_known = new.category is not None and not holds_secret(plain)
+        category = (new.category or "").replace("fact", "") if is_known else self.category(plain)
         entry = Entry(new.id or new_id(), text).with_fields(
-            **new.fields or {}, verbatim="true" * is_verbatim, stored=stored
+            **new.fields or {}, category=category, verbatim="true" * is_verbatim, stored=stored
         )
         placement = timeline.insert(facts_location(subject), entry, at, relations)
-        timeline.retire(fact_index.nearest.ended(now))
+        placement = timeline.end(ended, at, placement)
+        timeline.retire([r for r in fact_index.nearest.ended(now) if pages.owns(r.path)])
         fact_index.reread(pages, timeline.touched)
-        return _report(placement, relations, now)
+        return _report(placement, relations, bool(ended), now)
 
     def _has_literal_brackets(self, text: str) -> bool:
         """Tell whether a text has [[brackets]] that name no page, and so may be code."""
@@ -212,15 +250,17 @@ class FactWriter:
     def _load(self, encoder: Encoder | None) -> None:
         """Set up the fact index and the comparers, one with the user's LLM and one without."""
         self._fact_index = FactIndex(self._engine, encoder)
-        self._local = self._with_llm = FactComparer(Router(encoder, None))
         try:
             # A model that was taught to recite facts is a poor judge of other questions.
-            if adapted := AdaptedModel.of(self._engine.layout):
-                self._with_llm = replace(self._local, adapted=adapted)
-            elif chat := configured_chat():
-                self._with_llm = FactComparer(Router(encoder, chat))
+            self._adapted = AdaptedModel.of(self._engine.layout)
+            self._chat = None if self._adapted else configured_chat()
         except LlmError as error:
             log.warning("%s Going on without it.", error)
+        self._load_comparers()
+
+    def _load_comparers(self) -> None:
+        self._local = FactComparer(Router(self.model, None))
+        self._with_llm = FactComparer(Router(self.model, self._chat), self._adapted)
 
 
 def facts_location(subject: str) -> PageLocation:
@@ -258,8 +298,20 @@ def _default_date(now: datetime, relations: FactRelations, timeline: Timeline) -
     return max([midnight, *(date for date in dates if date <= now)])
 
 
-def _report(placement: Placement, relations: FactRelations, now: datetime) -> Remembered:
-    entry, reason = placement.filed.entry, relations.reason
+def _record_to_end(pages: PageTransaction, fact_id: str) -> FactRecord:
+    page, entry = pages.find(fact_id)
+    if page.kind != "facts":
+        raise WikimemError(
+            f"{entry.id} is no fact, so it cannot be replaced. `forget` archives it."
+        )
+    return FactRecord.of(page, entry)
+
+
+def _report(
+    placement: Placement, relations: FactRelations, was_told: bool, now: datetime
+) -> Remembered:
+    entry, reason = placement.filed.entry, "as you said" if was_told else relations.reason
+    rivals = tuple(Rival(r.id, r.plain) for r in relations.doubtful if not r.archived)
     if not placement.is_repeat and (until := entry.get("until")):
         reason = f"a later value holds from {until}"
     elif placement.replaces and entry.date and entry.date > now:
@@ -268,4 +320,4 @@ def _report(placement: Placement, relations: FactRelations, now: datetime) -> Re
     named = entry.id, placement.filed.path, placement.replaces
     if placement.replaces:
         action = "update"
-    return Remembered(action, *named, reason, relations.decided_by)
+    return Remembered(action, *named, reason, "rule" if was_told else relations.decided_by, rivals)

@@ -10,7 +10,6 @@ from datetime import datetime
 from wikimem.memory.adapters import AdaptedModel
 from wikimem.memory.facts.fact_index import FactQuery
 from wikimem.memory.facts.records import FactRecord, read_moment, seen_dates
-from wikimem.memory.facts.subject_match import SubjectMatch
 from wikimem.memory.ids import linked_ids, new_id
 from wikimem.memory.pages import PageLocation, PageTransaction, link, with_archive_fields
 from wikimem.memory.router.decide import Router, Routing
@@ -49,6 +48,15 @@ class FactRelations:
         kept = "it clashes with a fact that may hold as well, so both are kept"
         reason = self.reason if self.same or changed else kept
         return replace(self, changed=changed, doubtful=(*records, *self.doubtful), reason=reason)
+
+    def without(self, records: Sequence[FactRecord]) -> "FactRelations":
+        """Leave out facts whose relation the caller has settled."""
+        ids = {record.id for record in records}
+        same, changed, doubtful = (
+            tuple(record for record in part if record.id not in ids)
+            for part in (self.same, self.changed, self.doubtful)
+        )
+        return replace(self, same=same, changed=changed, doubtful=doubtful)
 
     def forced(self) -> "FactRelations":
         """Keep the fact whatever is stored, and hide nothing."""
@@ -89,8 +97,7 @@ class FactComparer:
         self, query: FactQuery, holding: Sequence[FactRecord], later: Sequence[FactRecord]
     ) -> FactRelations:
         """Compare a new fact with stored ones. The `later` ones are in order of time."""
-        copies = [record for record in holding if record.sentence == query.sentence]
-        parts = [self._route(query, copies or holding)]
+        parts = [self._route(query, holding)]
         if later and not parts[0].same:
             parts.append(self._route(query, later))
             # Once it has found a repeat, the router need not say what else the text changes.
@@ -107,7 +114,8 @@ class FactComparer:
 
     def _route(self, query: FactQuery, records: Sequence[FactRecord]) -> FactRelations:
         text = query.sentence
-        routing = self.router.route(text, [record.sentence for record in records])
+        others = [at for at, record in enumerate(records) if not query.is_related(record)]
+        routing = self.router.route(text, [record.statement for record in records], others)
         if self.adapted and routing.doubtful and not (routing.same or routing.changed):
             recognition = self.adapted.recognise(text, [records[at] for at in routing.doubtful])
             routing = (
@@ -119,11 +127,7 @@ class FactComparer:
             tuple(records[at] for at in positions)
             for positions in (routing.same, routing.changed, routing.doubtful)
         )
-        relations = FactRelations(same, changed, doubtful, routing.reason, routing.decided_by)
-        unsure = [
-            record for record in changed if query.subject_match(record) == SubjectMatch.UNSURE
-        ]
-        return relations if routing.decided_by == "llm" else relations.keeping(unsure)
+        return FactRelations(same, changed, doubtful, routing.reason, routing.decided_by)
 
 
 def _recognised(routing: Routing, position: int, agrees: bool) -> Routing:
@@ -185,6 +189,15 @@ class Timeline:
         replaces = tuple(record.id for record in current if record.end > self._now)
         return Placement(filed, again is not None, replaces)
 
+    def end(self, records: Sequence[FactRecord], at: datetime, by: Placement) -> Placement:
+        """End facts that the caller names. Those that have ended already stay as they are."""
+        ended = [r for r in records if r.archived in ("", "faded") and r.id != by.filed.entry.id]
+        for record in ended:
+            self._put(
+                record.path, _ended(self._filed(record).entry, max(at, record.start), by.filed)
+            )
+        return replace(by, replaces=(*by.replaces, *(record.id for record in ended)))
+
     def retire(self, records: Sequence[FactRecord]) -> None:
         """Archive facts whose replacement was dated in what was then the future."""
         for record in records:
@@ -215,6 +228,7 @@ class Timeline:
             seen=_seen_field(seen if old.date else [first, *seen]),
             pinned=old.get("pinned") or new.get("pinned"),
             term=old.get("term") and new.get("term"),
+            category=old.get("category") or new.get("category"),
             stored=new.get("stored") or old.get("stored"),
         )
         if not set(linked_ids(new.get("from"))) <= set(linked_ids(old.get("from"))):

@@ -22,4 +22,4 @@ def note_routed(layout: Layout, ids: Iterable[str]) -> None:
 
 
 def _file(layout: Layout) -> Path:
-    return layout.cache / "routed.txt"
+    return layout.scoped(layout.cache / "routed.txt")

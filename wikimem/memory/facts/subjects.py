@@ -53,7 +53,11 @@ _NO_NOUN = re.compile(
     r"|please|keep|make)\b|[他她它你请别]|不要|记得",
     re.IGNORECASE,
 )
-_PRONOUN = re.compile(r"(?:(?:he|she|it|they|I|(his|her|its|their|my|the))\b|[他她它我]们?)", re.I)
+_PRONOUN = re.compile(r"(?:he|she|it|(his|her|its))\b|[他她它](?!们)", re.IGNORECASE)
+_SPEAKER = re.compile(r"(?:I|my)\b|我(?!们)", re.IGNORECASE)
+_ENDS_IN_S = re.compile(r"[A-Za-z][a-z]+[^\Wisuy]s ")
+"""A verb that lacks its subject, or a plural that a name can stand before."""
+_FIRST_PERSON = re.compile(r"\b(?:I|im|my|me|we|our)\b|我", re.IGNORECASE)
 _LABEL = re.compile(": | = |：")
 """Stands for the verb in "Deadline: Friday"."""
 _RELATIVE = frozenset({"that", "which", "who", "where"})
@@ -204,14 +208,17 @@ def names_subject(text: str, subject: str) -> bool:
 
 @lru_cache(maxsize=1 << 12)
 def with_subject(text: str, subject: str) -> str:
-    """Make "Lives in Lisbon" into "Mira lives in Lisbon", so that the router reads a sentence."""
-    if names_subject(text, subject) or set(topic_terms(subject)) & set(terms(text)):
+    """Make "Lives in Lisbon" into "Mira lives in Lisbon", and "I live" into "Mira: I live"."""
+    is_named = names_subject(text, subject) or set(topic_terms(subject)) & set(terms(text))
+    if is_named and (subject in (USER, _GENERAL) or not _SPEAKER.match(text)):
         return text
     name = {USER: "用户" if has_unspaced(text) else "The user"}.get(subject, subject)
-    if pronoun := _PRONOUN.match(text):
-        return name + "'s" * bool(pronoun[1]) + text[pronoun.end() :]
-    opening = text[0].lower() if text[1:2].islower() else text[0]
-    return f"{name}{' ' * (not has_unspaced(opening))}{opening}{text[1:]}"
+    if not _FIRST_PERSON.search(text):
+        if pronoun := _PRONOUN.match(text):
+            return name + "'s" * bool(pronoun[1]) + text[pronoun.end() :]
+        if _OF_THE_USER.match(text) or _ENDS_IN_S.match(text):
+            return f"{name}{' ' * (not has_unspaced(text[0]))}{text[0].lower()}{text[1:]}"
+    return f"{name}: {text}"
 
 
 def find_mentions(

@@ -4,15 +4,15 @@ Each decision has the lowest expected cost. Costs are counted in duplicates: sto
 was known, or keeping an old value beside the new one, costs 1.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from wikimem.encoder.encoding import Encoder
+from wikimem.encoder.tuned import TunedModel
 from wikimem.llm.client import Chat
 from wikimem.llm.replies import LlmError, UnusableReplyError
-from wikimem.memory.router.classifier import Classifier, Floats, Relation, load_model
+from wikimem.memory.router.classifier import Floats, Relation, is_copy, relation_chances
 from wikimem.memory.router.llm_fallback import classify_with_llm
 from wikimem.progress import log
 from wikimem.reports import Decider
@@ -27,6 +27,9 @@ _LEAST_RIVALRY = 0.25
 
 # Rows are decisions and columns truths, both in the order of Relation.
 _COSTS = np.array([[0, _HARM, _HARM, _HARM], [_HARM, 0, _HARM, _HARM], [1, 1, 0, 0], [1, 1, 0, 0]])
+
+_OTHER_SUBJECT = np.array([0.1, 0.1, 0.1, 1], np.float32)
+"""A prior. Among many facts of other subjects, far fewer clash than among the training pairs."""
 
 _REASONS = {
     Relation.SAME: "a stored fact already says this",
@@ -53,16 +56,25 @@ class Routing:
 class Router:
     """Compares a statement with known facts. It knows nothing of dates or files."""
 
-    def __init__(self, encoder: Encoder | None, chat: Chat | None) -> None:
-        self._classifier, self._chat = Classifier(load_model(), encoder), chat
+    def __init__(self, model: TunedModel | None, chat: Chat | None) -> None:
+        self._model, self._chat = model, chat
         self._has_warned = False
 
-    def route(self, text: str, known: Sequence[str]) -> Routing:
-        """Say which of the known facts the text repeats, changes or may rival."""
-        chances = self._classifier.chances(text, known)
+    def route(self, text: str, known: Sequence[str], of_others: Collection[int] = ()) -> Routing:
+        """Say which known facts the text repeats, changes or may rival.
+
+        Those at the positions `of_others` have another subject.
+        """
+        copies = [Relation.SAME if is_copy(text, fact) else Relation.APART for fact in known]
+        if not known or Relation.SAME in copies:
+            return _routing(copies, "rule")
+        if self._model is None:
+            return Routing(
+                (), (), (), "it is no exact repeat, and the memory model is missing", "rule"
+            )
+        chances = [relation_chances(self._model, text, fact) for fact in known]
+        chances = [_discounted(row) if at in of_others else row for at, row in enumerate(chances)]
         relations = [decide(row) for row in chances]
-        if not known or any(self._classifier.is_copy(text, fact) for fact in known):
-            return _routing(relations, "rule")
         doubted = [at for at, row in enumerate(chances) if expected_cost(row) > LLM_CALL_COST]
         proposals = self._ask(text, [known[at] for at in doubted])
         if not proposals:
@@ -84,6 +96,12 @@ class Router:
             if not isinstance(error, UnusableReplyError):
                 self._chat = None  # Or each line of a batch would wait for a server that is down.
             return []
+
+
+def _discounted(chances: Floats) -> Floats:
+    weighted: Floats = chances * _OTHER_SUBJECT
+    weighted /= weighted.sum()
+    return weighted
 
 
 def _routing(relations: Sequence[Relation], decider: Decider) -> Routing:

@@ -1,0 +1,1 @@
+"""Tunes the extractor of facts."""
