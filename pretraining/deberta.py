@@ -57,6 +57,8 @@ class Round:
     rate: float
     replay: float = 0
     """The share of the earlier rounds' data that each epoch takes too."""
+    kept: float = 1
+    """The share of the round's change that is kept: narrow data overshoots."""
 
     def with_replay(self, own: list[_Item], earlier: list[_Item], random: Random) -> list[_Item]:
         """Give one epoch's data."""
@@ -164,10 +166,11 @@ def tune(
     model: Deberta,
     steps: Sequence[list[_Example]],
     loss_of: Callable[[list[_Example]], Tensor],
-    rate: float,
+    settings: Round,
     state: Path,
 ) -> None:
     """Take one step of AdamW for each batch. A run that was stopped goes on from `state`."""
+    rate, before = settings.rate, [each.detach().clone() for each in model.parameters()]
     optimiser, done = torch.optim.AdamW(model.parameters(), rate), 0
     if state.exists():
         done, weights, moments = torch.load(state)
@@ -190,4 +193,6 @@ def tune(
             mean, seconds = sum(losses) / len(losses), time.monotonic() - began
             print(f"step {step} of {len(steps)}: loss {mean:.3f}, {seconds:.0f} s", flush=True)
             losses = []
+    for weights, start in zip(model.parameters(), before, strict=True):
+        weights.data.lerp_(start, 1 - settings.kept)
     model.eval()

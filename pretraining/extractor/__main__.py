@@ -19,7 +19,7 @@ from wikimem.memory import extractor
 from wikimem.memory.extractor import CATEGORIES, CATEGORY, CONTEXT, IS_REPLY, PLACE
 
 TUNED = range(3, 9)
-COMPOSED = Round("composed", 1, 7e-4, replay=0.45)
+COMPOSED = Round("composed", 1, 7e-4, replay=0.45, kept=0.5)
 ROUNDS = (Round("turns", 3, 1.5e-3), Round("chats", 2, 1.2e-3, replay=0.25), COMPOSED)
 
 _IGNORED = -100
@@ -109,9 +109,7 @@ def main() -> None:
         )
         encoded = ([encode(tokenizer, turn) for turn in epoch] for epoch in epochs)
         steps = [batch for epoch in encoded for batch in batches(epoch, random)]
-        tune(
-            model, steps, partial(loss, model), each.rate, Path(f"build/extractor-{each.folder}.pt")
-        )
+        tune(model, steps, partial(loss, model), each, Path(f"build/extractor-{each.folder}.pt"))
         earlier += taught
     model.save(DELTAS["extractor"])
     for each in ROUNDS[:-1]:

@@ -21,7 +21,7 @@ TUNED = range(4, 12)
 ROUNDS = (
     Round("pairs", 2, 7e-4),
     Round("chats", 1, 5e-4, replay=0.4),
-    Round("bare", 1, 5e-4, replay=0.3),
+    Round("bare", 1, 5e-4, replay=0.3, kept=0.5),
 )
 
 _FROM_NLI = torch.tensor([[1, 0, 0], [0, 0, 1], [0, 0.5, 0.5], [0, 1, 0]])
@@ -83,7 +83,7 @@ def main() -> None:
             varied(each.with_replay(taught, earlier, random), random) for _ in range(each.epochs)
         )
         steps = [batch for epoch in epochs for batch in batches(encoded(list(epoch)), random)]
-        tune(model, steps, partial(loss, model), each.rate, Path(f"build/router-{each.folder}.pt"))
+        tune(model, steps, partial(loss, model), each, Path(f"build/router-{each.folder}.pt"))
         earlier += taught
     model.save(DELTAS["router"])
     for each in ROUNDS:

@@ -28,8 +28,6 @@ IS_REPLY = CATEGORY.stop
 CONTEXT = 28
 """The model sees this many of the last tokens of the turn before."""
 
-_RECALL_BIAS = 1.0
-"""The log-probability that each token outside a clause costs. Half a fact is worth nothing."""
 _SWITCH = 0.5
 """What starting or ending a clause costs, at punctuation."""
 _MID_CLAUSE = 4.0
@@ -37,7 +35,7 @@ _MID_CLAUSE = 4.0
 _BREAK = re.compile(
     r"[,.;:!?\n—，。；：！？、]|\b(?:and|but|so|because)\b|(?<=[^\0-\x7f]) (?=[^\0-\x7f])"
 )
-_LEAST_CHANCE = 0.4
+_LEAST_CHANCE = 0.5
 """The mean chance that a clause's tokens must have of being in one."""
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？\n]")
 
@@ -85,7 +83,7 @@ def _windows(text: str, spans: _Spans, first_room: int) -> Iterator[tuple[int, i
 def decode(text: str, spans: _Spans, outputs: _Floats) -> Iterator[LastingClause]:
     """Turn the model's [tokens, outputs] into clauses."""
     scores = outputs[:, PLACE] - np.logaddexp.reduce(outputs[:, PLACE], axis=1, keepdims=True)
-    places = [*_viterbi(scores - [_RECALL_BIAS, 0, 0], _switch_costs(text, spans)), OUTSIDE]
+    places = [*_viterbi(scores, _switch_costs(text, spans)), OUTSIDE]
     for first in (at for at, place in enumerate(places) if place == BEGINS):
         last = next(at for at in range(first + 1, len(places)) if places[at] != INSIDE)
         said = text[spans[first][0] : spans[last - 1][1]].strip(" \n,;:，；：、.。!！")
@@ -109,7 +107,7 @@ def _is_within_word(text: str, at: int) -> bool:
     return bool(re.fullmatch(r"[\w'’-]{2}", pair)) and not any(map(is_unspaced, pair))
 
 
-def _viterbi(scores: _Floats, costs: Iterable[float]) -> list[int]:
+def _viterbi(scores: NDArray[np.float64], costs: Iterable[float]) -> list[int]:
     """Give the likeliest places of the tokens."""
     never = -np.inf
     best, steps = np.array([0, never, never]), []
