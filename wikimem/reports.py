@@ -3,7 +3,7 @@
 They are kept apart from `results.py` because defining them all would add 25 ms to a cold `ask`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from wikimem.vault.page import SkippedFile
@@ -24,6 +24,8 @@ class IndexReport:
     """In the index now."""
     skipped: tuple[SkippedFile, ...] = ()
     """All the files that look like notes and are not in the index."""
+    left_out: dict[str, int] = field(default_factory=dict, compare=False)
+    """How many files there are of each kind that is not read, by its ending."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,8 @@ class Status:
     encoder: str | None
     """None while the index has no vectors."""
     checkpoint: str
+    left_out: dict[str, int] = field(default_factory=dict, compare=False)
+    """How many files there are of each kind that is not read, by its ending."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +72,16 @@ class PageText:
 
 
 @dataclass(frozen=True, slots=True)
+class Opened:
+    """How a page is opened: by a `url`, or else by a `command`."""
+
+    path: str
+    line: int
+    url: str | None
+    command: tuple[str, ...] | None
+
+
+@dataclass(frozen=True, slots=True)
 class LinkedPage:
     """The page at the other end of a link."""
 
@@ -77,6 +91,8 @@ class LinkedPage:
     """``link``, ``embed``, or the key that holds the link."""
     line: int
     """In the page that holds the link."""
+    sentence: str = field(default="", compare=False)
+    """The one round the link."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,10 +109,13 @@ class PageLinks:
     """A page's links and backlinks. One that is repeated is given once, at its first line."""
 
     path: str
+    """Empty for a page that is linked to, and not written yet."""
     title: str
     links: tuple[LinkedPage, ...]
     backlinks: tuple[LinkedPage, ...]
     unresolved: tuple[BrokenLink, ...]
+    mentions: tuple[LinkedPage, ...] = ()
+    """The pages that name it and do not link to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +162,7 @@ FindingKind = Literal[
     "doubled_id",
     "skipped_file",
     "misread_note",
+    "missing_attachment",
     "broken_link",
     "duplicate_name",
     "orphan",
@@ -160,6 +180,8 @@ class Finding:
     message: str
     advice: str
     line: int | None = None
+    unwritten: bool = False
+    """Whether a broken link looks like one to a page that is yet to be written, and no mistake."""
 
 
 @dataclass(frozen=True, slots=True)

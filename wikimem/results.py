@@ -43,6 +43,8 @@ class Excerpt:
     """Whether it is a kept conclusion whose evidence has changed or gone."""
     outdated: bool = False
     """Whether it is a turn that states something which was replaced since."""
+    page: int | None = None
+    """The page of a PDF, counted from 1."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,10 @@ class Result:
     score: float
     passages: tuple[Excerpt, ...]
     route: tuple[Step, ...]
+    linked: bool | None = None
+    """From `related`: whether either page links to the other."""
+    vault: str | None = None
+    """The folder of its vault, where several were asked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +73,14 @@ class Answer:
     """What was searched for instead, after a repair of the spelling or for a follow-up."""
     found: bool = True
     """False if no result is likely to answer."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Listing(Answer):
+    """The pages that meet a query."""
+
+    total: int
+    """How many do, those past `k` included."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,8 +112,19 @@ class WrittenAnswer(Answer):
     """Why there is no answer, if the LLM is not set or failed."""
 
 
-_WRITTEN = ("answer", "citations", "rounds", "own_knowledge", "remembered", "error")
-_PASSAGE = ("heading", "lines", "text", "score", "id", "date", "archived", "stale", "outdated")
+_WRITTEN = ("answer", "citations", "rounds", "own_knowledge", "remembered", "error", "total")
+_PASSAGE = (
+    "heading",
+    "lines",
+    "text",
+    "score",
+    "id",
+    "date",
+    "archived",
+    "stale",
+    "outdated",
+    "page",
+)
 _STEP = ("path", "title", "via", "entity", "relation")
 
 
@@ -114,7 +139,12 @@ def answer_fields(answer: Answer) -> dict[str, object]:
 def _result_fields(result: Result) -> dict[str, object]:
     passages = [_present(passage, *_PASSAGE) for passage in result.passages]
     route = [_present(step, *_STEP) for step in result.route]
-    return _present(result, "path", "title", "score") | {"passages": passages, "route": route}
+    linked = {} if result.linked is None else {"linked": result.linked}
+    return (
+        _present(result, "path", "title", "score", "vault")
+        | linked
+        | {"passages": passages, "route": route}
+    )
 
 
 def _present(record: object, *names: str) -> dict[str, object]:

@@ -80,15 +80,39 @@ def ask(engine: Engine, query: Query, *, refresh: bool) -> Answer:
 
 def search(engine: Engine, query: Query, *, refresh: bool) -> Answer:
     """Rank pages for a question, and leave no trace of it."""
+    return _answer_and_chance(engine, query, refresh)[0]
 
-    def answer(index: Snapshot) -> Answer:
+
+def ask_together(engines: Sequence[Engine], query: Query, *, refresh: bool) -> Answer:
+    """Make one ranking of several vaults. Each page is weighed by its vault's chance to answer."""
+    answers = [_answer_and_chance(engine, query, refresh) for engine in engines]
+    best, highest = max(answers, key=lambda pair: pair[1])
+    merged = []
+    for engine, (answer, chance) in zip(engines, answers, strict=True):
+        _record(engine, answer, query.episode)
+        weight = _odds(chance) / _odds(highest) if query.method == "wfm" else 1
+        merged += [
+            replace(r, score=float(f"{r.score * weight:.4g}"), vault=str(engine.root))
+            for r in answer.results
+        ]
+    merged.sort(key=lambda result: -result.score)
+    kept = tuple(result for result in merged if result.score >= (query.min_score or -math.inf))
+    return replace(best, results=kept[: query.k])
+
+
+def _odds(chance: float) -> float:
+    return (chance + 1e-6) / (1 - chance + 1e-6)
+
+
+def _answer_and_chance(engine: Engine, query: Query, refresh: bool) -> tuple[Answer, float]:
+    def answer(index: Snapshot) -> tuple[Answer, float]:
         guide = _feedback_guide(engine, index) if query.method == "wfm" else None
         text, question = _rewrite(engine, index, query, guide)
         retrieved = _retrieve(engine, index, query, question, guide)
         best = _results(engine, index, retrieved, query)
         found = bool(best) and retrieved.chance >= FOUND
         instead = None if text == query.text else text
-        return Answer(question_id(query.text), query.text, best, instead, found)
+        return Answer(question_id(query.text), query.text, best, instead, found), retrieved.chance
 
     return engine.read(answer, refresh)
 
@@ -100,7 +124,7 @@ def _rewrite(
     encode = partial(engine.question, index, method=query.method)
     if query.method != "wfm" or query.rewrite == "nothing":
         return query.text, encode(query.text)
-    view, _ = index.cached(_view, engine.root, query.filters, query.as_of, query.archived)
+    view, _ = index.cached(filtered_view, engine.root, query.filters, query.as_of, query.archived)
     # Context would hide the feedback that these words have had by themselves.
     stands_alone = query.rewrite != "all" or (guide is not None and guide.knows(query.text))
     earlier = [] if stands_alone else conversation(engine.journal, query.text, query.episode)
@@ -111,7 +135,9 @@ def _retrieve(
     engine: Engine, index: Snapshot, query: Query, question: Question, guide: Guide | None
 ) -> _Retrieved:
     """Score pages with the graph model, rescored by memory and feedback, or with a baseline."""
-    view, passing = index.cached(_view, engine.root, query.filters, query.as_of, query.archived)
+    view, passing = index.cached(
+        filtered_view, engine.root, query.filters, query.as_of, query.archived
+    )
     if passing is not None and not passing.any():
         log.info("No page passes the filters.")
     scorer = engine.models.scorer(index.header.identity)
@@ -148,7 +174,7 @@ def _now(query: Query) -> datetime:
     return query.as_of.end - timedelta(seconds=1) if query.as_of else datetime.now()
 
 
-def _view(
+def filtered_view(
     index: Snapshot, root: Path, filters: Filters, as_of: Period | None, archived: bool
 ) -> tuple[Snapshot, Mask | None]:
     """Give the part of the index that a question sees, and the passages that pass its filters."""

@@ -13,7 +13,8 @@ from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.index.changes import find_changes
 from wikimem.progress import Progress, silent
-from wikimem.results import Answer, Method, WrittenAnswer
+from wikimem.results import Answer, Listing, Method, WrittenAnswer
+from wikimem.retrieve.arrays import Mask
 from wikimem.retrieve.filters import Filters, Several, each
 from wikimem.search import Query, Rewrite
 from wikimem.store.snapshot import Snapshot
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
         IndexReport,
         InternalizeReport,
         Logged,
+        Opened,
         PageLinks,
         PageText,
         Profile,
@@ -55,7 +57,7 @@ class Wiki:
 
     Failures are `WikimemError`s, and notices go to the logger "wikimem". Long work calls
     `progress(stage, done, total)`. A `scope` sees its own memories, those with no scope, and the
-    notes, and changes only its own.
+    notes, and changes only its own. `ask` and `search` also cover the vaults `beside` this one.
     """
 
     def __init__(
@@ -65,12 +67,15 @@ class Wiki:
         checkpoint: _Path | None = None,
         progress: Progress = silent,
         scope: str | None = None,
+        beside: Iterable[_Path] = (),
     ) -> None:
         self.root = Path(os.path.realpath(Path(folder).expanduser()))
         scan_paths(self.root, ())  # Refuses a missing folder, or a file.
         self._engine = Engine(
             self.root, None if checkpoint is None else Path(checkpoint), progress
         ).within(scope)
+        self._beside = [Wiki(other, checkpoint=checkpoint, progress=progress) for other in beside]
+        self._beside = list({w.root: w for w in self._beside if w.root != self.root}.values())
         self._scopes: dict[str | None, Wiki] = {scope: self}
 
     def within(self, scope: str | None) -> "Wiki":
@@ -82,6 +87,7 @@ class Wiki:
                 self._engine.within(scope),
                 self._scopes,
             )
+            other._beside = self._beside
             self._scopes.setdefault(scope, other)
         return self._scopes[scope]
 
@@ -131,6 +137,8 @@ class Wiki:
         day = None if as_of is None else period(as_of)
         rewrite: Rewrite = "nothing" if verbatim else "all"
         query = Query(question, k, method, filters, day, archived, rewrite, episode, min_score)
+        if self._beside:
+            return search.ask_together(self._engines(), query, refresh=refresh)
         return search.ask(self._engine, query, refresh=refresh)
 
     def answer(
@@ -146,6 +154,8 @@ class Wiki:
         """Have the LLM write a cited answer, in at most `rounds` searches with `ask`'s options."""
         from wikimem.llm.answer import answer
 
+        if self._beside:
+            raise WikimemError("A written answer cites the pages of one vault. Name only one.")
         if rounds < 1:
             raise WikimemError("Give 1 or more rounds.")
         first = self.ask(question, **options)
@@ -165,10 +175,64 @@ class Wiki:
         return read(self._engine, page, lines)
 
     def links(self, page: str) -> "PageLinks":
-        """List a page's links and backlinks."""
-        from wikimem.explore.read import links
+        """List a page's links, its backlinks, and the pages that name it without a link."""
+        from wikimem.explore.links import links
 
-        return links(self._engine, page)
+        return self._engine.read(lambda index: links(self._current(index), page), refresh=True)
+
+    def search(
+        self,
+        query: str = "",
+        *,
+        k: int | None = None,
+        sort: Literal["relevance", "date", "path"] = "relevance",
+        tasks: Literal["open", "done"] | None = None,
+        path: Several = (),
+        tag: Several = (),
+        where: Several = (),
+        since: When | None = None,
+        until: When | None = None,
+        as_of: When | None = None,
+        archived: bool = False,
+    ) -> Listing:
+        """List every page that meets a query in Obsidian's syntax, or the first k."""
+        from wikimem.explore.search import listing
+
+        filters, day = (
+            Filters.of(path, tag, where, since, until),
+            None if as_of is None else period(as_of),
+        )
+
+        def view(root: Path, index: Snapshot) -> tuple[Snapshot, Mask | None]:
+            return index.cached(search.filtered_view, root, filters, day, archived)
+
+        return listing(self._engines(), view, query, k, sort, tasks)
+
+    def related(self, page: str, *, k: int = 10) -> Answer:
+        """Rank the pages that are nearest to one, in meaning or in the graph."""
+        from wikimem.explore.related import related
+
+        return self._engine.read(
+            lambda index: related(self._engine, self._current(index), page, k), refresh=True
+        )
+
+    def open(
+        self,
+        page: str,
+        *,
+        line: int = 1,
+        app: Literal["obsidian", "editor"] | None = None,
+        start: bool = True,
+    ) -> "Opened":
+        """Open a page in Obsidian or the editor or, without `start`, only say how."""
+        from wikimem.explore.opening import how_to_open, launch
+        from wikimem.explore.page_lookup import find_page
+
+        path = self._engine.read(lambda index: find_page(index, page), refresh=True)
+        opened = how_to_open(self.root, path, max(line, 1), app)
+        if start:
+            launch(opened)
+        return opened
 
     def doctor(self) -> "Checkup":
         """Find what is wrong with the notes or the index, and say what to do about it."""
@@ -184,9 +248,9 @@ class Wiki:
             header = index.header
             sizes = index.page_count, index.passage_count, index.entity_count(), index.link_count()
             encoder, model = header.encoder, self._engine.models.path(header.identity)
-            stale = len(find_changes(index, self.root, None, embed=False)[1])
+            found, changes = find_changes(index, self.root, None, embed=False)
             named = encoder if header.width else None
-            return Status(str(self.root), *sizes, stale, named, str(model))
+            return Status(str(self.root), *sizes, len(changes), named, str(model), found.left_out)
 
         return self._engine.read(describe, refresh=False)
 
@@ -254,13 +318,21 @@ class Wiki:
 
     def close(self) -> None:
         """Let go of the index's files."""
-        self._engine.close()
+        for wiki in (self, *self._beside):
+            wiki._engine.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _engines(self) -> list[Engine]:
+        return [wiki.within(self._engine.scope)._engine for wiki in (self, *self._beside)]
+
+    def _current(self, index: Snapshot) -> Snapshot:
+        """Hide the archive."""
+        return index.cached(search.filtered_view, self.root, Filters(), None, False)[0]
 
     def _labelled(self, questions: _Path) -> Sequence["Labelled"]:
         from wikimem.retrieve.evaluation import read_labelled

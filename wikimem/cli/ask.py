@@ -8,20 +8,22 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeGuard
 import typer
 
 from wikimem.cli.console import as_json, one_line, say, show
+from wikimem.cli.last_answer import save_answer, show_paths
 from wikimem.cli.options import (
     AsOf,
     CheckpointFile,
     Json,
     MethodName,
+    OnlyPaths,
     Paths,
     Properties,
     Scope,
     Since,
     Tags,
     Until,
-    Vault,
+    Vaults,
     joined,
-    opened,
+    opened_together,
     written_vault,
 )
 from wikimem.errors import WikimemError
@@ -90,7 +92,8 @@ def ask(
     ] = False,
     checkpoint: CheckpointFile = None,
     scope: Scope = None,
-    vault: Vault = None,
+    paths: OnlyPaths = False,
+    vault: Vaults = None,
     json: Json = False,
 ) -> None:
     """Rank pages for a question, with the route to each.
@@ -102,6 +105,8 @@ def ask(
     text = joined(question)
     if bool(text.strip()) == (batch is not None):
         raise typer.BadParameter("Give either a question or --batch FILE.")
+    if paths and (answer or batch is not None):
+        raise typer.BadParameter("--paths goes with neither --answer nor --batch.")
     if not answer and (rounds or own_knowledge or remember):
         raise typer.BadParameter("--rounds, --open and --remember go with --answer.")
     options: dict[str, Any] = {"k": k, "method": method.value, "min_score": min_score or 0}
@@ -113,11 +118,17 @@ def ask(
 
         options |= {"own_knowledge": own_knowledge, "remember": remember, "on_round": show_round}
         options |= {"rounds": rounds} if rounds else {}
-    with opened(written_vault(vault) if remember else vault, checkpoint, scope=scope) as wiki:
+    with opened_together(
+        vault or ([written_vault(None)] if remember else None), checkpoint, scope=scope
+    ) as wiki:
         ask_or_answer: Callable[..., Answer] = wiki.answer if answer else wiki.ask
         reply = partial(ask_or_answer, **options)
         if batch is None:
-            _print(reply(text, refresh=not no_refresh), wiki, json, remember, min_score)
+            save_answer(found := reply(text, refresh=not no_refresh), wiki.root, scope)
+            if paths and not json:
+                show_paths(found)
+            else:
+                _print(found, wiki, json, remember, min_score)
             return
         from wikimem.index.freshness import scan_schedule
         from wikimem.vault.line_reader import read_lines

@@ -20,12 +20,15 @@ SECTIONS = {
     "Search": {
         "index": "index.index",
         "ask": "ask.ask",
+        "search": "search.search",
         "watch": "index.watch",
         "status": "index.status",
     },
     "Explore": {
         "read": "explore.read",
+        "open": "search.open_page",
         "links": "explore.links",
+        "related": "search.related",
         "graph": "explore.graph",
         "doctor": "explore.doctor",
     },
@@ -52,7 +55,18 @@ SECTIONS = {
     },
 }
 COMMANDS = {name: location for section in SECTIONS.values() for name, location in section.items()}
-_TAKING_TEXT = {"ask", "read", "links", "remember", "log", "context", "experience recall"}
+_TAKING_TEXT = {
+    "ask",
+    "search",
+    "related",
+    "open",
+    "read",
+    "links",
+    "remember",
+    "log",
+    "context",
+    "experience recall",
+}
 _GROUPS = {"experience": "Share what agents learned from their tasks."}
 
 

@@ -22,8 +22,8 @@ Page = Annotated[
     ),
 ]
 
-_PATH_WITH_LINES = re.compile(
-    r"(.*\.(?:md|markdown)):([0-9]+(?:-[0-9]+)?)", re.IGNORECASE | re.DOTALL
+PATH_WITH_LINES = re.compile(
+    r"(.*\.(?:mdx?|qmd|markdown|txt|pdf|canvas)):([0-9]+(?:-[0-9]+)?)", re.IGNORECASE | re.DOTALL
 )
 """A path with its lines, as `ask` prints it."""
 
@@ -53,9 +53,10 @@ def read(
 
     \b
     wikimem read "Mira Holt" --lines 11:13
+    wikimem read "Mira Holt#Early life"
     """
     name = joined(page)
-    if place := _PATH_WITH_LINES.fullmatch(name):
+    if place := PATH_WITH_LINES.fullmatch(name):
         name, lines = place[1], place[2] if lines is None else lines
     span = None if lines is None else _parse_lines(lines)
     with opened(vault, scope=scope) as wiki:
@@ -68,7 +69,7 @@ def read(
 
 
 def links(page: Page, scope: Scope = None, vault: Vault = None, json: Json = False) -> None:
-    """List a page's links, backlinks and broken links.
+    """List a page's links, backlinks and unlinked mentions.
 
     \b
     wikimem links "Heron pump"

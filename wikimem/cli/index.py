@@ -31,6 +31,8 @@ Folder = Annotated[
     ),
 ]
 
+_KINDS_NAMED = 8
+
 
 def index(
     folder: Folder = None,
@@ -70,6 +72,8 @@ def index(
     if not json:
         took = f"{time.monotonic() - began:.1f} s"
         show(f"{count(report.pages, 'page')} in the index: {_format_changes(report)} ({took}).")
+    if report.left_out and not json:
+        say(f"Left out, by their endings: {_format_left_out(report.left_out)}.")
     more = {"extraction": asdict(_extract(str(wiki.root), json))} if extract else {}
     if json:
         show(as_json(asdict(report) | more))
@@ -139,6 +143,7 @@ def status(vault: Vault = None, json: Json = False) -> None:
     changed = f"{count(fields['stale'], 'file')} changed; `wikimem index` takes changes in"
     fields["stale"] = changed if fields["stale"] else "nothing"
     fields["encoder"] = fields["encoder"] or "none yet: keywords and links only"
+    fields["left out"] = _format_left_out(fields.pop("left_out")) or "nothing"
     for name, value in fields.items():
         show(f"{name:<12}" + (f"{value:,}" if isinstance(value, int) else one_line(value)))
 
@@ -168,6 +173,12 @@ def _folder(named: str | None) -> str:
     if (folder := named or current_vault()) is None:
         raise typer.BadParameter("Name the folder of notes, as in `wikimem index ./notes`.")
     return folder
+
+
+def _format_left_out(kinds: dict[str, int]) -> str:
+    named = [f"{number:,} {one_line(kind)}" for kind, number in list(kinds.items())[:_KINDS_NAMED]]
+    rest = sum(list(kinds.values())[_KINDS_NAMED:])
+    return ", ".join(named) + f" and {rest:,} more" * bool(rest)
 
 
 def _format_changes(report: "IndexReport") -> str:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from wikimem.wiki import Wiki
 
 _OPTION = re.compile(r"--|--?[A-Za-z][A-Za-z0-9_-]*(=.*)?", re.DOTALL)
+
+_OPTION_OF_SEARCH = re.compile(r"--.*|-h|-k\d*", re.DOTALL)
+"""In `search`, -word leaves a word out."""
 
 _DASH_GUARD = "\0"
 """A prefix that hides a leading dash from the parser. No real argument can hold it."""
@@ -42,6 +45,15 @@ Vault = Annotated[
         "indexed last.",
     ),
 ]
+Vaults = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="DIR",
+        help="The vault; repeat it for several. Default: $WIKIMEM_VAULT, else the one you are in, "
+        "else the one indexed last.",
+    ),
+]
+OnlyPaths = Annotated[bool, typer.Option("--paths", help="Print one path a line, for a pipe.")]
 WrittenVault = Annotated[
     str | None,
     typer.Option(
@@ -90,7 +102,11 @@ class MethodName(StrEnum):
 
 @contextmanager
 def opened(
-    vault: str | None, checkpoint: str | None = None, *, scope: str | None = None
+    vault: str | None,
+    checkpoint: str | None = None,
+    *,
+    scope: str | None = None,
+    beside: Sequence[str] = (),
 ) -> Iterator["Wiki"]:
     """Open the named vault, or else the default one, with a progress bar."""
     folder = chosen_vault(vault)
@@ -98,9 +114,16 @@ def opened(
 
     with (
         progress_bar() as progress,
-        Wiki(folder, checkpoint=checkpoint, progress=progress, scope=scope) as wiki,
+        Wiki(folder, checkpoint=checkpoint, progress=progress, scope=scope, beside=beside) as wiki,
     ):
         yield wiki
+
+
+def opened_together(
+    vaults: list[str] | None, checkpoint: str | None = None, *, scope: str | None
+) -> AbstractContextManager["Wiki"]:
+    """Open the first of some vaults, with the rest beside it."""
+    return opened(vaults[0] if vaults else None, checkpoint, scope=scope, beside=(vaults or [])[1:])
 
 
 def chosen_vault(vault: str | None) -> str:
@@ -132,13 +155,13 @@ def current_vault() -> str | None:
 def save_last_vault(root: Path) -> None:
     """Record the vault indexed last. It is only a convenience, so a read-only home is fine."""
     with suppress(OSError):
-        _last_vault_file().parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(_last_vault_file(), os.fsencode(root))
+        state_file("last-vault").parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(state_file("last-vault"), os.fsencode(root))
 
 
 def _last_vault() -> str:
     try:
-        folder = os.fsdecode(_last_vault_file().read_bytes())
+        folder = os.fsdecode(state_file("last-vault").read_bytes())
     except OSError:
         raise WikimemError(
             "No vault is indexed yet.\nRun `wikimem index ./notes`, or name one with --vault."
@@ -152,14 +175,23 @@ def _last_vault() -> str:
     return folder
 
 
-def _last_vault_file() -> Path:
+def state_file(name: str) -> Path:
+    """Give the path of one of the files that last from one command to the next."""
     from platformdirs import user_state_path
 
-    return user_state_path("wikimem", appauthor=False) / "last-vault"
+    return user_state_path("wikimem", appauthor=False) / name
 
 
 class Command(TyperCommand):
     """A command whose help shows no Python types."""
+
+    def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
+        """Refuse a second vault where it would be dropped."""
+        options = args[: args.index("--")] if "--" in args else args
+        takes_one = any("--vault" in param.opts and not param.multiple for param in self.params)
+        if takes_one and sum(arg.partition("=")[0] == "--vault" for arg in options) > 1:
+            raise typer.BadParameter("Name one vault. Only `ask` and `search` take several.", ctx)
+        return super().parse_args(ctx, args)
 
     def collect_usage_pieces(self, ctx: "Context") -> list[str]:
         """List the arguments for the usage line."""
@@ -185,8 +217,9 @@ class TextCommand(Command):
 
     def parse_args(self, ctx: "Context", args: list[str]) -> list[str]:
         """Take whatever cannot be an option, such as "-h flag" or "-20°C", as text."""
+        option = _OPTION_OF_SEARCH if self.name == "search" else _OPTION
         guarded = [
-            _DASH_GUARD + a if a.startswith("-") and not _OPTION.fullmatch(a) else a for a in args
+            _DASH_GUARD + a if a.startswith("-") and not option.fullmatch(a) else a for a in args
         ]
         takes_value = {
             flag

@@ -13,12 +13,14 @@ from rich.style import Style
 from rich.text import Text
 
 from wikimem.cli.console import is_fancy, one_line
+from wikimem.explore.opening import hyperlink
 from wikimem.results import Answer, Excerpt, Result, Step
 from wikimem.retrieve.routes import HopLabel
 from wikimem.text.folding import fold
 from wikimem.text.scripts import cell_width, is_unspaced
 from wikimem.text.sentences import sentence_starts
-from wikimem.text.words import terms, topic_terms, word_spans
+from wikimem.text.words import terms, topic_terms, word_spans, words
+from wikimem.vault.tasks import find_tasks
 
 # These colours read on a light background as well as on a dark one.
 _MATCHED = "bold magenta"
@@ -28,6 +30,7 @@ FAULT = "red"
 
 _Span = tuple[int, int]
 
+_OPERATOR = re.compile(r"(?<!\S)-\S+|\b[\w-]+:|\bOR\b")
 _PROPERTY = re.compile(r"[\w -]{1,30}: .*")
 
 # A line of Chinese may break between any two characters, but punctuation keeps to its word.
@@ -66,13 +69,31 @@ def print_answer(answer: Answer, root: Path, *, padding: bool = False) -> None:
         body = _entries if result.passages[0].id else _note
         lines = [
             _headline(result, width),
-            *body(result, root, query_terms, width),
-            *_route(result.route, not answer.found or _is_weak(result, shown[0]), width),
+            *body(result, Path(result.vault or root), query_terms, width),
+            *_route(result, not answer.found or _is_weak(result, shown[0]), width),
         ]
         page.append(Text("\n" + " " * indent).join(lines)).append("\n")
     if hidden := len(answer.results) - len(shown):
         page.append(f"\n{hidden} more scored next to nothing: --min-score 0 shows all.\n", "dim")
     write(console, page)
+
+
+def print_listing(listing: Answer, root: Path, *, whole: bool) -> None:
+    """Print each page with its place and a passage or, if `whole`, a line for each passage."""
+    console, indent = terminal(), len(f"{len(listing.results)}. ")
+    width = max(min(console.width, _MAX_WIDTH) - indent, 20)
+    query_terms, page = set(topic_terms(_OPERATOR.sub(" ", listing.question).lower())), Text()
+    for rank, result in enumerate(listing.results, 1):
+        page.append("\n" * (rank > 1) + f"{rank}.".ljust(indent), "dim")
+        body = _lines if whole else _entries if result.passages[0].id else _note
+        lines = _title(result, width), *body(result, Path(result.vault or root), query_terms, width)
+        page.append(Text("\n" + " " * indent).join(lines)).append("\n")
+    write(console, page)
+
+
+def _lines(result: Result, root: Path, query_terms: Collection[str], width: int) -> list[Text]:
+    shown = (line for each in result.passages for line in _passage(each, query_terms, width))
+    return [file_link(root, result.path, result.passages[0].lines), *shown]
 
 
 def _without_padding(results: Sequence[Result]) -> Sequence[Result]:
@@ -91,9 +112,15 @@ def _is_weak(result: Result, best: Result) -> bool:
     return result.score < _WEAK_SHARE * best.score
 
 
+def _title(result: Result, cells: int) -> Text:
+    vault = safe_text(f"{Path(result.vault).name}: " if result.vault else "", "dim", cells // 2)
+    title = safe_text(result.title, "bold", cells - vault.cell_len)
+    return Text.assemble(vault, title) if result.vault else title
+
+
 def _headline(result: Result, width: int) -> Text:
-    score = f"{result.score:.2f}"
-    title = safe_text(result.title, "bold", width - len(score) - 2)
+    score = "not linked  " * (result.linked is False) + f"{result.score:.2f}"
+    title = _title(result, width - len(score) - 2)
     return Text.assemble(title, " " * (width - title.cell_len - len(score)), (score, "dim"))
 
 
@@ -153,7 +180,7 @@ def _matched_terms(passage: Excerpt, query_terms: Collection[str]) -> set[str]:
 
 
 def _passage(passage: Excerpt, query_terms: Collection[str], width: int) -> list[Text]:
-    if not (plain := passage.plain.strip()):
+    if not (plain := _with_boxes(passage).strip()):
         return []
     # Wrapping leaves about a tenth of each line empty.
     text = safe_text(_snippet(plain, query_terms, (_PASSAGE_LINES * width * 9) // 10), "")
@@ -168,6 +195,17 @@ def _passage(passage: Excerpt, query_terms: Collection[str], width: int) -> list
     for line in lines:
         line.rstrip()
     return lines
+
+
+def _with_boxes(passage: Excerpt) -> str:
+    """Put back the boxes of tasks, which are no part of the text that is searched."""
+    lines, at = passage.plain.split("\n"), 0
+    for task in find_tasks(enumerate(passage.text.split("\n"))):
+        box, own = re.search(r"\[.\] ", task.line.removesuffix(task.text)), set(words(task.text))
+        fitting = (n for n in range(at, len(lines)) if own.issuperset(words(lines[n])[:3] or [""]))
+        if box and (found := next(fitting, None)) is not None:
+            lines[found], at = box[0] + lines[found].removeprefix(box[0]), found + 1
+    return "\n".join(lines)
 
 
 def _snippet(plain: str, query_terms: Collection[str], room: int) -> str:
@@ -216,10 +254,11 @@ def line_breaks(text: str, width: int) -> list[int]:
     return breaks[1:]
 
 
-def _route(route: Sequence[Step], is_weak: bool, width: int) -> Iterator[Text]:
+def _route(result: Result, is_weak: bool, width: int) -> Iterator[Text]:
     """Keep the route on one line if it fits, and else give each hop a line."""
-    if len(route) == 1:
-        yield Text("↳ a weak match" if is_weak else "↳ matches the question", "dim")
+    if len(route := result.route) == 1:
+        match = "matches the question" if result.linked is None else "on a like subject"
+        yield Text("↳ a weak match" if is_weak else f"↳ {match}", "dim")
         return
     start = Text.assemble(("↳ ", ROUTE), safe_text(route[0].title, "", width - 2))
     arrows = [_arrow(before, step, width * 2 // 3) for before, step in pairwise(route)]
@@ -267,5 +306,6 @@ def file_link(root: Path, path: str, lines: tuple[int, int] | None = None) -> Te
     span = "" if lines is None else f":{lines[0]}" + f"-{lines[1]}" * (lines[1] > lines[0])
     # The URI percent-encodes every odd byte, so no name can end the escape that holds it.
     # Linux's own console would print that escape, where other terminals obey or drop it.
-    uri = None if os.environ.get("TERM") == "linux" else (root / path).as_uri()
+    is_linked = os.environ.get("TERM") != "linux"
+    uri = hyperlink(root, path, lines[0] if lines else 1) if is_linked else None
     return safe_text(path + span, Style(color=_LOCATION, link=uri))

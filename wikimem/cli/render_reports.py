@@ -10,7 +10,7 @@ from rich.text import Text
 
 from wikimem.cli.console import count, one_line, say, show
 from wikimem.cli.render import FAULT, ROUTE, file_link, print_answer, safe_text, terminal, write
-from wikimem.reports import Checkup, Finding, FindingKind, PageLinks
+from wikimem.reports import Checkup, Finding, FindingKind, LinkedPage, PageLinks
 from wikimem.vault.links import file_title
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ _NOUNS: dict[FindingKind, str] = {
     "doubled_id": "page with a doubled id",
     "skipped_file": "skipped file",
     "misread_note": "note with a warning",
+    "missing_attachment": "missing attachment",
     "broken_link": "broken link",
     "duplicate_name": "page with a duplicate name",
     "orphan": "orphan",
@@ -73,17 +74,32 @@ def print_links(page: PageLinks, root: Path) -> None:
     def title(path: str, title: str) -> str:
         return "" if title == file_title(path) else title
 
-    lines = [Text.assemble(safe_text(page.title, "bold"), "  ", file_link(root, page.path))]
-    lines += _heading(count(len(page.links), "link"))
+    def incoming(links: Sequence[LinkedPage], arrow: str) -> Iterator[Text]:
+        for link in links:
+            source = file_link(root, link.path, (link.line, link.line))
+            yield row(
+                arrow,
+                source,
+                title(link.path, link.title),
+                link.relation.replace("mention", "link"),
+            )
+            yield Text.assemble("      ", safe_text(link.sentence, "dim", terminal().width - 6))
+
+    place = file_link(root, page.path) if page.path else Text("not written yet", "dim")
+    lines = [Text.assemble(safe_text(page.title, "bold"), "  ", place)]
+    lines += _heading(count(len(page.links), "link")) if page.path else []
     for link in page.links:
         at = f"line {link.line}"
         lines.append(
             row("→", file_link(root, link.path), title(link.path, link.title), link.relation, at)
         )
     lines += _heading(count(len(page.backlinks), "backlink"))
-    for link in page.backlinks:
-        source = file_link(root, link.path, (link.line, link.line))
-        lines.append(row("←", source, title(link.path, link.title), link.relation))
+    lines += incoming(page.backlinks, "←")
+    if page.mentions:
+        lines += [
+            *_heading(count(len(page.mentions), "unlinked mention")),
+            *incoming(page.mentions, "·"),
+        ]
     if page.unresolved:
         lines += _heading(count(len(page.unresolved), "broken link"))
     for broken in page.unresolved:
@@ -96,13 +112,16 @@ def print_links(page: PageLinks, root: Path) -> None:
 def print_checkup(checkup: Checkup, root: Path, *, whole: bool) -> None:
     """Print the findings by kind, and of each kind only the commonest unless `whole`."""
     lines: list[Text] = []
-    for kind, group in groupby(checkup.findings, lambda finding: finding.kind):
+    for (kind, is_unwritten), group in groupby(checkup.findings, lambda f: (f.kind, f.unwritten)):
         findings = list(group)
         if kind not in _NOUNS:
             lines += [*_heading(findings[0].message), _advice(findings[0].advice, 2)]
             continue
         noun, _, rest = _NOUNS[kind].partition(" with ")
-        lines += _heading(count(len(findings), noun) + f" with {rest}" * bool(rest))
+        named = count(len(findings), noun) + f" with {rest}" * bool(rest)
+        lines += _heading(
+            f"{count(len(findings), 'link')} to pages not written yet" if is_unwritten else named
+        )
         lines += _faults(findings, root, whole)
     if not lines:
         lines = [

@@ -1,12 +1,14 @@
 """Checks a vault: its index, its files, conflicts, broken links, shared names and orphans."""
 
+import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
+from wikimem.explore.attachments import Attachments
 from wikimem.explore.page_lookup import Spellings
 from wikimem.index.changes import find_changes
 from wikimem.reports import Checkup, Finding, FindingKind
@@ -16,9 +18,10 @@ from wikimem.store.schema import DAMAGED, NoIndexError
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.folding import fold_link
 from wikimem.vault.conflicts import CONFLICT_MARKER, original_path
-from wikimem.vault.discovery import scan
+from wikimem.vault.discovery import Scan, scan
 from wikimem.vault.frontmatter import read_front_matter
-from wikimem.vault.links import PageNames, file_title
+from wikimem.vault.limits import overlong
+from wikimem.vault.links import PageNames, file_title, is_document
 from wikimem.vault.markdown import read_note
 from wikimem.vault.page import SkippedFile
 
@@ -36,6 +39,7 @@ _COPY_ADVICE = "Merge it into the page by hand. For a memory page, run `wikimem 
 _MARKER_ADVICE = "Run `wikimem consolidate`, which keeps both sides' entries."
 _ID_ADVICE = "Run `wikimem consolidate`, which joins the copies or gives each an id of its own."
 
+_ATTACHMENT_ADVICE = "Put the file back, or change the link."
 _SKIPPED_ADVICE = "Mend the file, or name it in .wikimemignore if it is no note."
 _YAML_ADVICE = (
     "Mend the YAML. Most often a value holds `: ` or starts with a sign, and needs quotes."
@@ -45,7 +49,7 @@ _YAML_ADVICE = (
 def doctor(engine: Engine) -> Checkup:
     """Find what is wrong. Changed notes are indexed first, but a broken index is left as it is."""
     on_disk = scan(engine.root)
-    found = [*map(_skipped, on_disk.skipped), *_file_faults(engine, on_disk.stamps)]
+    found = [*map(_skipped, on_disk.skipped), *_file_faults(engine, on_disk)]
     try:
         stale = engine.read(
             lambda index: _verify_and_count_stale(engine, index), refresh=False, whole=True
@@ -54,12 +58,16 @@ def doctor(engine: Engine) -> Checkup:
     except WikimemError as error:
         found.append(_unusable_index(engine, error))
     order = get_args(FindingKind)
-    return Checkup(tuple(sorted(dict.fromkeys(found), key=lambda each: order.index(each.kind))))
+    return Checkup(
+        tuple(sorted(dict.fromkeys(found), key=lambda f: (order.index(f.kind), f.unwritten)))
+    )
 
 
-def _file_faults(engine: Engine, paths: Collection[str]) -> Iterator[Finding]:
+def _file_faults(engine: Engine, on_disk: Scan) -> Iterator[Finding]:
     """Read every note again, since the index keeps no warnings and may itself be unusable."""
-    for done, path in enumerate(sorted(paths), 1):
+    paths = sorted(path for path in on_disk.stamps if not is_document(path))
+    attachments = Attachments(engine.root, on_disk.dialect)
+    for done, path in enumerate(paths, 1):
         engine.progress("Checking", done, len(paths))
         note = read_note(engine.root, path)
         if isinstance(note, SkippedFile):
@@ -73,6 +81,11 @@ def _file_faults(engine: Engine, paths: Collection[str]) -> Iterator[Finding]:
             p.key == "wikimem-scope" and p.value != engine.layout.scope for p in matter.properties
         ):
             continue
+        for name, line in (
+            () if overlong(note.text) else attachments.missing(path, note.text, matter.body_line)
+        ):
+            message = f"The attachment “{name}” is not in the vault."
+            yield Finding("missing_attachment", path, message, _ATTACHMENT_ADVICE, line)
         if matter.problem:
             yield Finding("misread_note", path, _sentence(matter.problem), _YAML_ADVICE)
         if original_path(path) != path:
@@ -137,8 +150,11 @@ def _link_faults(index: Snapshot) -> Iterator[Finding]:
     """Find broken links, and duplicate names and orphans among the user's own pages."""
     pages = page_queries.every_page(index)
     yield from _broken_links(page_queries.broken_links(index), Spellings(pages))
-    yield from _duplicate_names([page for page in pages if not page.kind])
-    for path in page_queries.unlinked_pages(index) if len(pages) > 1 else ():
+    yield from _duplicate_names(
+        [page for page in pages if not (page.kind or is_document(page.path))]
+    )
+    unlinked = page_queries.unlinked_pages(index) if len(pages) > 1 else ()
+    for path in (path for path in unlinked if not is_document(path)):
         yield Finding("orphan", path, "No page links to it, and it links to none.", _ORPHAN_ADVICE)
 
 
@@ -152,14 +168,16 @@ def _broken_links(
         page = likely.get(link.name)
         advice = f"Change it to “{page}”, if that is meant." if page else _MISSING_PAGE_ADVICE
         message = f"The link to “{link.name}” leads to no page."
-        yield Finding("broken_link", link.source, message, advice, link.line)
+        # A path or a block's id named something that was there.
+        is_unwritten = not page and not re.search(r"^(?:[./]|\(\()|/$|\.(?:md|html)$", link.name)
+        yield Finding("broken_link", link.source, message, advice, link.line, is_unwritten)
 
 
 def _duplicate_names(pages: Sequence[PageNames]) -> Iterator[Finding]:
     """Report each set of pages once, even if they share a file name and a title too."""
     pages_by_name: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for page in pages:
-        for name in (file_title(page.path), page.title, *page.aliases):
+        for name in (file_title(page.path), page.title, *page.names):
             if (key := fold_link(name)) not in _FOLDER_INDEX_NAMES:
                 pages_by_name[key].setdefault(page.path, name)
     shared: dict[tuple[str, ...], str] = {}

@@ -59,6 +59,8 @@ def find_page(index: Snapshot, name: str) -> str:
             link, "", page_queries.pages_with_keys(index, link_keys(link, ""))
         ):
             return _single_match(name, sorted(found))
+    if documents := page_queries.titled(index, name):  # No link finds a PDF by its title.
+        return _single_match(name, documents)
     if path is None:
         raise WikimemError(f"“{name}” is outside the vault. Give a page's path or its title.")
     raise WikimemError(_not_found_message(index, name, path))
@@ -108,7 +110,7 @@ class Spellings:
     def __init__(self, pages: Iterable[PageNames]) -> None:
         self._paths: dict[str, str] = {}
         for page in sorted(pages, key=lambda page: bool(page.kind)):
-            for name in (file_title(page.path), page.title, *page.aliases):
+            for name in (file_title(page.path), page.title, *page.names):
                 self._paths.setdefault(_normalise(name), page.path)
         self._paths.pop("", None)
         self._names = list(self._paths)

@@ -116,7 +116,7 @@ def page_names(page: PageNames) -> dict[str, str]:
     names: dict[str, str] = {}
     # The daily note "Tuesday, 3 March" does not go by "Tuesday".
     short = [name for name in _short_titles(page.title) if not is_date(name_key(name))]
-    for name in (page.title, *page.aliases, *short, stem):
+    for name in (page.title, *page.names, *short, stem):
         if is_name(key := name_key(name)):
             names.setdefault(key, name.strip())
     return names

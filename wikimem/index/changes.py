@@ -49,7 +49,7 @@ def find_changes(
     if embed:
         retry += index.unembedded()
     found = scan(root) if paths is None else scan_paths(root, [*paths, *retry])
-    if found.dialect != index.header.dialect:
+    if found.conventions != index.header.dialect:
         found = found if paths is None else scan(root)
         return found, Changes.between(dict.fromkeys(index.stamps, ""), found.stamps)
     indexed = index.stamps if paths is None else index.stamps_under(paths)

@@ -50,7 +50,7 @@ def find_work(reader: Reader) -> tuple[Changes, bool]:
     with reader.snapshot() as index:
         found, changes = find_changes(index, reader.layout.root, None, embed=False)
         needs_upkeep = (
-            found.dialect != index.header.dialect
+            found.conventions != index.header.dialect
             or not is_sealed(index.folder)
             or bool(index.header.identity and index.unembedded())
         )

@@ -74,7 +74,10 @@ class Indexer:
                 report = self._rebuild(fetch=True)
             with reader.snapshot() as new:
                 skipped = sorted({*report.skipped, *new.skipped()}, key=lambda file: file.path)
-                return replace(report, pages=new.page_count, skipped=tuple(skipped))
+                left_out = scan(self.layout.root).left_out if paths is None else {}
+                return replace(
+                    report, pages=new.page_count, skipped=tuple(skipped), left_out=left_out
+                )
 
     def catch_up(self) -> Changes:
         """Apply the changes that fit a question's `Budget`, and return the rest.
@@ -88,7 +91,7 @@ class Indexer:
                 found, changes = find_changes(
                     old, self.layout.root, None, embed=encoder is not None
                 )
-                header = replace(old.header, dialect=found.dialect)
+                header = replace(old.header, dialect=found.conventions)
                 _, left = self._apply(old, header, encoder, changes, Budget())
             with reader.snapshot() as new:
                 if changes and new.page_count <= _SAMPLE_PAGES and self._has_outgrown_english(new):
@@ -130,7 +133,7 @@ class Indexer:
             found, changes = find_changes(old, root, paths, embed=encoder is not None)
             # The same weights may have got a new name, as when their folder is moved.
             name = old.header.encoder if encoder is None else name
-            header = replace(old.header, dialect=found.dialect, encoder=name)
+            header = replace(old.header, dialect=found.conventions, encoder=name)
             if paths is None:
                 header = replace(header, triples=TripleFile(self.layout).stamp())
             report, _ = self._apply(old, header, encoder, changes, None)
@@ -170,20 +173,20 @@ class Indexer:
         name = self._configured_encoder() or _encoder_by_language(self.layout.root, found)
         encoder = self.encoders.get(name, "", fetch=fetch)
         identity, width = ("", 0) if encoder is None else (encoder.identity, encoder.width)
-        return self._build(found, Header(found.dialect, name, identity, width), encoder, None)
+        return self._build(found, Header(found.conventions, name, identity, width), encoder, None)
 
     def _reembed(self, old: Snapshot, name: str, encoder: Encoder) -> IndexReport:
         if old.passage_count:
             log.info("Embedding all %s passages anew, with %s.", f"{old.passage_count:,}", name)
         found = scan(self.layout.root)
-        header = Header(found.dialect, name, encoder.identity, encoder.width)
+        header = Header(found.conventions, name, encoder.identity, encoder.width)
         return self._build(found, header, encoder, None)
 
     def _build(
         self, found: Scan, like: Header, encoder: Encoder | None, old: Snapshot | None
     ) -> IndexReport:
         """Make a new index, taking vectors from the `old` one, which has the same encoder."""
-        header = Header(found.dialect, like.encoder, like.identity, like.width)
+        header = Header(found.conventions, like.encoder, like.identity, like.width)
         header = replace(header, triples=TripleFile(self.layout).stamp())
         pending = PendingVectors(self.layout.pending, header.identity)
         with rebuilding(self.layout, header) as writer:

@@ -26,7 +26,7 @@ from wikimem.store.triples import TripleFile
 from wikimem.store.writer import PageDraft, StoredPage, Writer, mention_keys
 from wikimem.text.words import terms
 from wikimem.vault.discovery import Dialect
-from wikimem.vault.links import PageNames, link_keys, page_keys, resolve
+from wikimem.vault.links import PageNames, is_document, link_keys, page_keys, resolve
 from wikimem.vault.markdown import read_page
 from wikimem.vault.page import Link, SkippedFile
 
@@ -106,7 +106,7 @@ class Update:
 
         Each stamp is older than the reading, so a note that changes meanwhile is read again.
         """
-        stamps, dialect = changes.stamps, cast(Dialect, self._writer.header.dialect)
+        stamps, dialect = changes.stamps, cast(Dialect, self._writer.header.dialect.split()[0])
         paths = _files_within_budget(self._root, stamps) if self._budget else sorted(stamps)
         for path in paths:
             progress("Indexing", len(self._done) - self._awaiting_vectors, len(stamps))
@@ -235,7 +235,9 @@ class _Linker:
             candidates = {
                 each for key in link_keys(link, page.path) for each in self._candidates(key)
             }
-            if (target := resolve(link, page.path, candidates)) != page.path:
+            target = resolve(link, page.path, candidates)
+            # A document that is no page is an attachment, and not a page that is yet to be written.
+            if target != page.path and (target or not is_document(name)):
                 links.append(ResolvedLink(name, relation, part, target, label))
                 refs.add_link(links[-1])
         for tag in source.tags:

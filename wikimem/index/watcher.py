@@ -17,7 +17,7 @@ from wikimem.progress import log
 from wikimem.reports import IndexReport
 from wikimem.store.reader import Reader
 from wikimem.store.schema import NoIndexError
-from wikimem.vault.discovery import IGNORE_FILES, NOTE_SUFFIXES
+from wikimem.vault.discovery import IGNORE_FILES, PAGE_SUFFIXES
 
 _QUIET_SECONDS = 0.1
 """A burst of events is over once they pause for this long."""
@@ -91,7 +91,7 @@ class _TouchedPaths(events.FileSystemEventHandler):
                 continue
             if name == "." or name in IGNORE_FILES:
                 self._add(_WHOLE_VAULT)
-            elif name[0] != "." and (event.is_directory or name.lower().endswith(NOTE_SUFFIXES)):
+            elif name[0] != "." and (event.is_directory or name.lower().endswith(PAGE_SUFFIXES)):
                 # SQLite takes no name that is not Unicode.
                 self._add(path if path.isprintable() else _WHOLE_VAULT)
 

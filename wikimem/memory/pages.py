@@ -21,7 +21,8 @@ from wikimem.text.sentences import one_line
 from wikimem.vault.conflicts import CONFLICT_MARKER, original_path
 from wikimem.vault.discovery import NOTE_SUFFIXES
 from wikimem.vault.entry_format import FORMAT, Entry, format_edited_entry, format_entry
-from wikimem.vault.markdown import Note, read_note
+from wikimem.vault.formats import Note
+from wikimem.vault.markdown import read_note
 from wikimem.vault.memory_page import SCOPED_FORMAT, Kind, MemoryPage
 
 _FOLDERS: dict[Kind, str] = {

@@ -18,7 +18,8 @@ from wikimem.progress import log
 from wikimem.reports import Profile
 from wikimem.store.entries import memory_paths
 from wikimem.store.layout import Layout, refuse_symlinks, sync_folder, write_atomically
-from wikimem.vault.markdown import Note, read_note
+from wikimem.vault.formats import Note
+from wikimem.vault.markdown import read_note
 from wikimem.vault.memory_page import MemoryPage
 from wikimem.vault.settings import read_settings
 

@@ -108,6 +108,11 @@ def _is_within(filters: Filters, at: Period, is_deferred: bool) -> bool:
     return is_deferred or not (too_early or too_late)
 
 
+def page_date(path: str, properties: str, stamp: str) -> Period:
+    """Date a page as the filters do, given its properties as they are stored."""
+    return _page_date(path, _folded(properties), stamp)
+
+
 def _page_date(path: str, properties: _Properties, stamp: str) -> Period:
     """Give the date that is written on a page, or else the time when it was last saved."""
     saved = int(stamp.split(".")[1] if stamp else 0) // 10**9

@@ -113,7 +113,7 @@ def results(
     stored, in_memory = index.passages(ids), entries(index, ids)
 
     def excerpt(row: int, score: float) -> Excerpt:
-        shown = _excerpt(stored[row], in_memory.get(row), score)
+        shown = excerpt_of(stored[row], in_memory.get(row), score)
         if (
             exact is None
             or exact.literal.kind == "title"
@@ -134,10 +134,13 @@ def results(
     return tuple(map(result, found))
 
 
-def _excerpt(passage: StoredPassage, entry: StoredEntry | None, score: float) -> Excerpt:
+def excerpt_of(passage: StoredPassage, entry: StoredEntry | None, score: float) -> Excerpt:
+    """Give a passage as results show it."""
     lines = passage.first_line, passage.last_line
     about = () if entry is None else (entry.id or None, entry.date or None, entry.archived or None)
-    return Excerpt(passage.heading, lines, passage.text, passage.plain, score, *about)
+    shown = Excerpt(passage.heading, lines, passage.text, passage.plain, score, *about)
+    is_pdf = passage.heading and passage.path.lower().endswith(".pdf")
+    return replace(shown, page=int(passage.heading.split()[-1])) if is_pdf else shown
 
 
 def _flat(matches: Matches, scores: Scores, k: int) -> list[ScoredPage]:

@@ -34,7 +34,15 @@ def serve(folder: str, *, read_only: bool, scope: str | None = None) -> None:
     scope_key(scope)  # Refuses a bad name.
     server = _Server(host := Host(folder), scope)
     search, memory = SearchTools(ScopedHost(host, scope)), MemoryTools(ScopedHost(host, scope))
-    reading = search.ask, search.read, search.links, search.status
+    reading = (
+        search.ask,
+        search.search,
+        search.related,
+        search.read,
+        search.links,
+        search.open,
+        search.status,
+    )
     recalling = memory.memories, memory.profile, memory.context, memory.experience_recall
     server.offer(*reading, *recalling, read_only_hint=True)
     if not read_only:

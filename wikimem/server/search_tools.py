@@ -1,7 +1,7 @@
 """The tools that search and read. A docstring here is what a model picks the tool by."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
@@ -10,7 +10,7 @@ from pydantic import Field
 from wikimem.errors import WikimemError
 from wikimem.explore.read import span
 from wikimem.progress import log
-from wikimem.reports import PageLinks, PageText, Status
+from wikimem.reports import Opened, PageLinks, PageText, Status
 from wikimem.results import Method, Via, answer_fields
 from wikimem.server.host import MAX_TEXT, ScopedHost, reply_schema
 from wikimem.wiki import Wiki
@@ -18,6 +18,8 @@ from wikimem.wiki import Wiki
 Call = Context[Any, Any]
 Date = Annotated[str | None, Field(description="Such as 2026-03-01, 2026-03 or last week.")]
 Page = Annotated[str, Field(description="A path from another tool's result, or a page's title.")]
+
+_SYNTAX = 'a b, "a phrase", a OR b, -a, ( ), pre*, tag:, path:, file:, [key:value]'
 
 
 @dataclass
@@ -36,6 +38,7 @@ class RankedPassage:
     archived: str | None = None
     stale: bool = False
     outdated: bool = False
+    page: int | None = None
 
 
 @dataclass
@@ -58,6 +61,7 @@ class RankedPage:
     score: float
     passages: list[RankedPassage]
     route: list[RouteStep]
+    linked: bool | None = None
 
 
 @dataclass
@@ -78,6 +82,7 @@ class Ranked:
     own_knowledge: str | None = None
     remembered: str | None = None
     error: str | None = None
+    total: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,13 +137,70 @@ class SearchTools:
 
         return await self.host.call(ctx, run)
 
+    async def search(
+        self,
+        ctx: Call,
+        query: Annotated[
+            str,
+            Field(description=_SYNTAX),
+        ] = "",
+        k: Annotated[int, Field(ge=1, description="How many pages. `total` counts all.")] = 20,
+        sort: Literal["relevance", "date", "path"] = "relevance",
+        tasks: Literal["open", "done"] | None = None,
+        path: Annotated[str | list[str], Field(description="Only under a folder or glob.")] = "",
+        tag: Annotated[str | list[str], Field(description="Only with these tags.")] = "",
+        where: Annotated[str | list[str], Field(description="Only with KEY=VALUE.")] = "",
+        since: Date = None,
+        until: Date = None,
+        as_of: Date = None,
+        archived: Annotated[bool, Field(description="Also replaced and faded facts.")] = False,
+    ) -> Annotated[CallToolResult, reply_schema(Ranked)]:
+        """List every page with these exact words, or with no query all that pass the filters."""
+
+        def run(wiki: Wiki) -> dict[str, object]:
+            return answer_fields(
+                wiki.search(
+                    query,
+                    k=k,
+                    sort=sort,
+                    tasks=tasks,
+                    path=path,
+                    tag=tag,
+                    where=where,
+                    since=since,
+                    until=until,
+                    as_of=as_of,
+                    archived=archived,
+                )
+            )
+
+        return await self.host.call(ctx, run)
+
+    async def related(
+        self,
+        ctx: Call,
+        path: Page,
+        k: Annotated[int, Field(ge=1, description="How many pages.")] = 10,
+    ) -> Annotated[CallToolResult, reply_schema(Ranked)]:
+        """List the pages near one in meaning or in the graph, and whether each is `linked` yet."""
+        return await self.host.call(ctx, lambda wiki: answer_fields(wiki.related(path, k=k)))
+
+    async def open(
+        self, ctx: Call, path: Page, line: int = 1
+    ) -> Annotated[CallToolResult, reply_schema(Opened)]:
+        """Give the URL or the command with which the user can open a page. It starts nothing."""
+        return await self.host.call(ctx, lambda wiki: wiki.open(path, line=line, start=False))
+
     async def read(
         self,
         ctx: Call,
         path: Page,
         lines: Annotated[str | None, Field(description="A range such as 10:40 or 200:")] = None,
     ) -> Annotated[CallToolResult, reply_schema(PageText)]:
-        """Read a page whose path or title you know, when the passages from `ask` are too little."""
+        """Read a page whose path or title you know, when the passages from `ask` are too little.
+
+        "Page#Heading" gives one section.
+        """
 
         def run(wiki: Wiki) -> dict[str, object]:
             return asdict(_truncated(wiki.read(path, lines=span(lines) if lines else None)))
@@ -148,7 +210,7 @@ class SearchTools:
     async def links(
         self, ctx: Call, path: Page
     ) -> Annotated[CallToolResult, reply_schema(PageLinks)]:
-        """List the pages that a page links to, and those that link to it."""
+        """List the pages that a page links to, and those that link to it or only name it."""
         return await self.host.call(ctx, lambda wiki: wiki.links(path))
 
     async def status(self, ctx: Call) -> Annotated[CallToolResult, reply_schema(Status)]:

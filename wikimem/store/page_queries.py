@@ -1,17 +1,22 @@
 """Queries on pages by name and links by place, for the commands that explore a vault."""
 
 import json
-from collections.abc import Iterable
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
 from wikimem.store.schema import AMONG
 from wikimem.store.snapshot import Snapshot
+from wikimem.text.sentences import sentence_starts
 from wikimem.vault.links import PageNames
 
+_PAGES_AT_ONCE = 500
 _PAGES = "SELECT path, title, aliases, kind FROM pages"
 _LINKS = """SELECT origin.path, origin.title, name, relation, goal.path, goal.title,
-            first_line, last_line, text FROM links
+            first_line, last_line, text, plain, passages.links FROM links
             JOIN pages origin ON origin.id = links.page JOIN passages ON passages.id = passage
             LEFT JOIN pages goal ON goal.path = target"""
 
@@ -27,6 +32,58 @@ class PlacedLink:
     target: str | None
     target_title: str
     line: int
+    sentence: str
+    """The one that holds it, without markup."""
+
+
+@dataclass(frozen=True, slots=True)
+class PageSource:
+    """A page's text as it was written, in pieces. Its tags, properties and loose lines are JSON."""
+
+    path: str
+    title: str
+    tags: str
+    properties: str
+    loose_lines: str
+    stamp: str
+    passages: Sequence[tuple[int, int, str]]
+    """The id, first line and Markdown of each."""
+
+
+def sources(index: Snapshot, pages: Sequence[int]) -> Iterator[PageSource]:
+    """Read pages, some at a time."""
+    heads = f"""SELECT id, path, title, tags, properties, loose_lines, stamp FROM pages
+                JOIN files USING (path) WHERE id {AMONG}"""
+    texts = f"""SELECT page, passages.id, first_line, text FROM pages JOIN passages
+                ON passages.id BETWEEN pages.id AND pages.id + size - 1 WHERE pages.id {AMONG}"""
+    for start in range(0, len(pages), _PAGES_AT_ONCE):
+        some, passages = list(pages[start : start + _PAGES_AT_ONCE]), defaultdict(list)
+        for page, row, line, text in index.select(texts, some):
+            passages[page].append((row, line, text))
+        for page, path, name, tags, properties, loose, stamp in index.select(heads, some):
+            yield PageSource(path, name, tags, properties, loose, stamp, sorted(passages[page]))
+
+
+def pages_holding(index: Snapshot, text: str) -> set[int]:
+    """Find the pages whose text or path holds some letters, whatever the case of the ASCII ones."""
+    query = """SELECT page FROM passages WHERE text LIKE ?1
+               UNION SELECT id FROM pages WHERE loose_lines LIKE ?1 OR path LIKE ?1"""
+    return {page for (page,) in index.select(query, f"%{text}%")}
+
+
+def passages_holding(index: Snapshot, text: str) -> list[int]:
+    """Find the passages in which a reader sees a text, whatever the case of its ASCII letters."""
+    rows = index.select("SELECT id FROM passages WHERE instr(lower(plain), lower(?))", text)
+    return [row for (row,) in rows]
+
+
+def sentence_with(plain: str, start: int) -> str:
+    """Give the sentence of a passage that holds an offset."""
+    edges = sorted(
+        {0, *sentence_starts(plain), *(at.end() for at in re.finditer("\n", plain)), len(plain)}
+    )
+    at = min(bisect_right(edges, start), len(edges) - 1)
+    return plain[edges[at - 1] : edges[at]].strip()
 
 
 def every_page(index: Snapshot) -> list[PageNames]:
@@ -47,9 +104,21 @@ def unlinked_pages(index: Snapshot) -> list[str]:
     return [path for (path,) in index.select(query)]
 
 
+def titled(index: Snapshot, name: str) -> list[str]:
+    """List the pages that have this very title."""
+    return [
+        page.path for page in _pages(index, "WHERE title = ? COLLATE NOCASE ORDER BY path", name)
+    ]
+
+
+def names_of(index: Snapshot, path: str) -> PageNames:
+    """Give a page's title and aliases."""
+    return _pages(index, "WHERE path = ?", path)[0]
+
+
 def title(index: Snapshot, path: str) -> str:
     """Give the title of a page."""
-    return _pages(index, "WHERE path = ?", path)[0].title
+    return names_of(index, path).title
 
 
 def links_from(index: Snapshot, path: str) -> list[PlacedLink]:
@@ -93,12 +162,18 @@ def _links(index: Snapshot, condition: str, *values: object) -> list[PlacedLink]
     """Give each link once, at the first line on which its page holds it."""
     first: dict[tuple[str, str, str], PlacedLink] = {}
     rows = index.select(f"{_LINKS} WHERE {condition} ORDER BY passage", *values)
-    for source, source_title, name, relation, target, target_title, top, bottom, text in rows:
+    for source, source_title, name, relation, target, target_title, *passage in rows:
+        top, bottom, text, plain, written = passage
         if (key := (source, target or name, relation)) not in first:
             line = min(top + _lines_before(name, text), bottom)
             ends = source, source_title, name, relation, target, target_title or ""
-            first[key] = PlacedLink(*ends, line)
+            first[key] = PlacedLink(*ends, line, _sentence_of_link(name, plain, written))
     return sorted(first.values(), key=lambda link: (link.source, link.line, link.name))
+
+
+def _sentence_of_link(name: str, plain: str, written: str) -> str:
+    label = next((link[-1] for link in json.loads(written) if link[0] == name), "")
+    return sentence_with(plain, max(plain.find(label), 0))
 
 
 def _lines_before(name: str, text: str) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from wikimem.errors import WikimemError
 
-VERSION = 5
+VERSION = 6
 """Raise it with any change to these tables, or to how notes are read, split or sketched."""
 
 DATABASE = "index.sqlite"

@@ -8,8 +8,8 @@ A scan runs before every question, so it costs only one `stat` a note.
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -17,14 +17,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from wikimem.errors import WikimemError
+from wikimem.vault.app_settings import hidden_paths, journal_format
 from wikimem.vault.limits import MAX_FILE_BYTES, oversize
 from wikimem.vault.page import SkippedFile
-from wikimem.vault.settings import read_settings
+from wikimem.vault.settings import FILE_TYPES, read_settings
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 NOTE_SUFFIXES = (".md", ".markdown")
+PAGE_SUFFIXES = (*NOTE_SUFFIXES, *(f".{kind}" for kind in FILE_TYPES))
+"""Those of every file that may be a page, if the settings allow it."""
 
 IGNORE_FILES = (".gitignore", ".wikimemignore")
 """Read in this order, so that ``!pattern`` in the second brings back what git leaves out."""
@@ -53,6 +56,14 @@ class Scan:
     """For each note's path, a string that changes whenever the file does."""
     skipped: tuple[SkippedFile, ...]
     dialect: Dialect
+    journal_format: str
+    left_out: dict[str, int]
+    """The number of files of each kind that is not read, by its ending."""
+
+    @property
+    def conventions(self) -> str:
+        """The dialect, then any format of journal titles. If they change, all is read again."""
+        return f"{self.dialect} {self.journal_format}".strip()
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +77,8 @@ class _IgnoreRules:
     for_folders: _Specs = ()
     for_notes: _Specs = ()
     excludes_all: bool = False
+    hidden: Sequence[re.Pattern[str]] = ()
+    """What the app's own settings leave out, unless an ignore file says otherwise."""
 
     def within(self, root: Path, folder: str) -> "_IgnoreRules":
         """Add the ignore files of ``folder``, which is empty or ends in a slash."""
@@ -81,16 +94,26 @@ class _IgnoreRules:
         return _IgnoreRules(
             _push(folder, tuple(line.removesuffix("/") for line in lines), self.for_folders),
             _push(folder, tuple(filter(_could_match_a_note, lines)), self.for_notes),
+            hidden=self.hidden,
         )
 
     def exclude_folder(self, path: str) -> bool:
         """Tell whether a folder is left out, given that its parent is not."""
         is_tool_folder = f"/{path}".endswith(_TOOL_FOLDERS)
-        return self.excludes_all or is_tool_folder or _excluded(path, self.for_folders)
+        return self.excludes_all or is_tool_folder or self._excluded(path, "/", self.for_folders)
 
     def exclude_note(self, path: str) -> bool:
         """Tell whether a note is left out, given that its folder is not."""
-        return _excluded(path, self.for_notes) if self.for_notes else self.excludes_all
+        if self.for_notes or self.hidden:
+            return self._excluded(path, "", self.for_notes)
+        return self.excludes_all
+
+    def _excluded(self, path: str, ending: str, specs: _Specs) -> bool:
+        for folder, spec in specs:
+            ignored = spec.check_file(path[len(folder) :]).include
+            if ignored is not None:
+                return ignored
+        return any(pattern.search(path + ending) for pattern in self.hidden)
 
 
 _EXCLUDE_ALL = _IgnoreRules(excludes_all=True)
@@ -100,7 +123,7 @@ _EXCLUDE_ALL = _IgnoreRules(excludes_all=True)
 def scan(root: Path) -> Scan:
     """List every note of the vault."""
     walk = _Walk(root)
-    walk.descend("", _IgnoreRules())
+    walk.descend("", _IgnoreRules(hidden=hidden_paths(root)))
     return walk.result()
 
 
@@ -129,6 +152,7 @@ class _Walk:
         self.root = root
         self.stamps: dict[str, str] = {}
         self.skipped: set[SkippedFile] = set()
+        self.left_out: Counter[str] = Counter()
         self.links: dict[str, str] = {}
         """Symbolic links to files within the vault, and the paths of those files."""
 
@@ -145,7 +169,10 @@ class _Walk:
                 else:
                     self._skip(path, "a symbolic link to a file that is not indexed")
         skipped = sorted(self.skipped, key=lambda skip: skip.path)
-        return Scan(self.stamps, tuple(skipped), _dialect(self.root))
+        left_out = dict(sorted(self.left_out.items(), key=lambda kind: (-kind[1], kind[0])))
+        return Scan(
+            self.stamps, tuple(skipped), _dialect(self.root), journal_format(self.root), left_out
+        )
 
     def descend(self, folder: str, rules: _IgnoreRules) -> None:
         """Collect everything under a folder, whose path is empty or ends in a slash."""
@@ -161,7 +188,7 @@ class _Walk:
             for name in path.split("/"):
                 names[folder].add(name)
                 folder += f"{name}/"
-        pending = [("", _IgnoreRules())]
+        pending = [("", _IgnoreRules(hidden=hidden_paths(self.root)))]
         while pending:
             parent, inherited = pending.pop()
             for folder, rules in self._list(parent, inherited, names[parent]):
@@ -183,24 +210,39 @@ class _Walk:
             return []
         if any(name in entries for name in IGNORE_FILES):
             rules = rules.within(self.root, folder)
-        folders = []
+        folders: list[tuple[str, _IgnoreRules]] = []
         for name, entry in entries.items():
             if name[0] == "." or (only is not None and name not in only):
                 continue
             path = folder + name
             try:
                 if not entry.is_file(follow_symlinks=False):
-                    if self._should_enter(entry, path, rules):
-                        folders.append((f"{path}/", rules))
-                    elif entry.is_dir(follow_symlinks=False) and self._leads_to_memory(path):
-                        folders.append((f"{path}/", _EXCLUDE_ALL))
-                elif name.lower().endswith(NOTE_SUFFIXES) and not (
-                    rules.exclude_note(path) and not self._is_memory(path)
-                ):
+                    folders += self._subfolder(entry, path, rules)
+                elif not self._is_page(name):
+                    self.left_out[_kind(name)] += 1
+                elif not rules.exclude_note(path) or self._is_memory(path):
                     self._add_file(path, entry.stat())
             except OSError as error:
                 self._fail(path, error)
         return folders
+
+    def _subfolder(
+        self, entry: os.DirEntry[str], path: str, rules: _IgnoreRules
+    ) -> list[tuple[str, _IgnoreRules]]:
+        if self._should_enter(entry, path, rules):
+            return [(f"{path}/", rules)]
+        holds_memory = entry.is_dir(follow_symlinks=False) and self._leads_to_memory(path)
+        return [(f"{path}/", _EXCLUDE_ALL)] * holds_memory
+
+    def _is_page(self, name: str) -> bool:
+        name = name.lower()
+        return name.endswith(NOTE_SUFFIXES) or (
+            name.endswith(PAGE_SUFFIXES) and _kind(name) in self._file_types
+        )
+
+    @cached_property
+    def _file_types(self) -> list[str]:
+        return read_settings(self.root).file_types
 
     @cached_property
     def _memory_folder(self) -> str:
@@ -221,7 +263,7 @@ class _Walk:
 
     def _should_enter(self, entry: os.DirEntry[str], path: str, rules: _IgnoreRules) -> bool:
         """Deal with anything but a regular file, and tell whether it is a folder to enter."""
-        has_note_suffix = path.lower().endswith(NOTE_SUFFIXES)
+        has_note_suffix = self._is_page(path)
         if entry.is_dir(follow_symlinks=False):
             enter = not rules.exclude_folder(path)
             if enter and has_note_suffix:
@@ -283,15 +325,11 @@ def _valid_unicode(path: str) -> str:
 
 def _could_match_a_note(pattern: str) -> bool:
     ending = re.split(r"[*?\]]", pattern)[-1].replace("\\", "").lower()
-    return ending.endswith(NOTE_SUFFIXES) or any(s.endswith(ending) for s in NOTE_SUFFIXES)
+    return ending.endswith(PAGE_SUFFIXES) or any(s.endswith(ending) for s in PAGE_SUFFIXES)
 
 
-def _excluded(path: str, specs: _Specs) -> bool:
-    for folder, spec in specs:
-        ignored = spec.check_file(path[len(folder) :]).include
-        if ignored is not None:
-            return ignored
-    return False
+def _kind(name: str) -> str:
+    return _valid_unicode(name.rpartition(".")[2].lower()) if "." in name else "other"
 
 
 def _push(folder: str, lines: tuple[str, ...], outer: _Specs) -> _Specs:

@@ -25,6 +25,16 @@ _BARE_LINKS = re.compile(
     r"^([ \t]*+(?:- +|[\w -]{1,80}: +))\[?((?:\[\[[^\[\]\n\"]++\]\][, ]*+)++)\]?$", re.MULTILINE
 )
 
+_TOML = re.compile(r"\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$", re.DOTALL | re.MULTILINE)
+_KEY = r"(\**[^\W\d][\w ./-]{0,59}\**)::(?: +|$)"
+_INLINE_FIELD = re.compile(
+    rf"\[{_KEY}((?:\[\[[^\[\]]*\]\]|[^\[\]\n])*)\]|\({_KEY}([^()\n]*)\)"
+    rf"|^[ \t>]*(?:[-*+] +)?{_KEY}(.*)",
+    re.MULTILINE,
+)
+_CODE_SPAN = re.compile(r"`[^`\n]*`")
+_OF_THE_PAGE = re.compile(r"(?i)id|collapsed|wikimem|date|updated|modified|created|published|日期")
+
 _ALIAS_KEYS = ("alias", "aliases")
 _TAG_KEYS = ("tag", "tags")
 
@@ -82,7 +92,7 @@ class _Collection:
 
 def read_front_matter(text: str, lines: list[str]) -> FrontMatter:
     """Read the YAML between dashes, then any ``key:: value`` lines that follow it."""
-    matter = _read_yaml(text)
+    matter = _read_toml(text) if text.startswith("+++") else _read_yaml(text)
     start = matter.body_line
     while start < len(lines) and not lines[start].strip():
         start += 1
@@ -95,6 +105,48 @@ def read_front_matter(text: str, lines: list[str]) -> FrontMatter:
     if not fields:
         return matter
     return replace(matter, properties=(*matter.properties, *fields), body_line=start + len(fields))
+
+
+def _read_toml(text: str) -> FrontMatter:
+    """Read Hugo's front matter. TOML's parser gives no lines, so each value gets its key's."""
+    if not (found := _TOML.match(text[:MAX_FRONT_MATTER])):
+        return FrontMatter()
+    import tomllib
+
+    lines = found[0].split("\n")
+    starts = {
+        line.partition("=")[0].strip(" \"'"): at for at, line in reversed([*enumerate(lines)])
+    }
+    try:
+        values = list(_flattened("", tomllib.loads(found[1]), False))
+    except (ValueError, RecursionError) as error:
+        return FrontMatter((), len(lines), f"its front matter is not valid TOML ({error})")
+    places = (starts.get(key.rpartition(".")[2], 0) for key, *_ in values)
+    properties = (
+        Property(k, v, (at, at), is_item)
+        for (k, v, is_item), at in zip(values, places, strict=True)
+    )
+    return FrontMatter(tuple(sorted(properties, key=lambda item: item.lines)), len(lines))
+
+
+def _flattened(key: str, value: object, is_item: bool) -> Iterator[tuple[str, str, bool]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _flattened(f"{key}.{name}".lstrip("."), inner, False)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _flattened(key, inner, True)
+    else:
+        yield key, str(value).lower() if isinstance(value, bool) else str(value), is_item
+
+
+def inline_fields(blocks: Sequence[Block], text: str) -> Iterator[tuple[str, str]]:
+    """Yield the `key:: value` fields in a page's body, but for those that would name or date it."""
+    for block in (each for each in blocks if each.kind != "code") if "::" in text else ():
+        for found in _INLINE_FIELD.finditer(_CODE_SPAN.sub("", text[block.start : block.end])):
+            key, value = (part.strip(" *") for part in found.groups() if part is not None)
+            if value and not _OF_THE_PAGE.fullmatch(key):
+                yield key, value
 
 
 def _read_yaml(text: str) -> FrontMatter:

@@ -29,6 +29,9 @@ _HTML_NAMES = (
     "|tfoot|th|thead|tr|tt|u|ul|var|video|wbr"
 )
 _UUID = r"\(\([0-9a-f-]{36}\)\)"
+_HUGO_REF = (
+    r"\{\{[<%] *(?:rel)?ref +(?:path=)?[\"'`]?/?(?P<to>[^\"'`<>%{}\n]{1,300}?)[\"'`]? *[>%]\}\}"
+)
 _WIKI = r"\[\[(?P<inside>(?:[^\[\]\n]|\[[^\[\]\n]{1,99}\]){1,600}+)\]\]"
 _TAG = rf"[^\s!-,.:-@\[-^`{{-~\u2000-\u200b\u2010-\u206f{CJK_PUNCTUATION}]"
 _BARE_URL = r"(?:https?|ftp|file)://(?:[!#-'*-;=?-Z^_a-z~]|\([!-'*-~]{0,99}\))*(?<![.,;:!?*_'])"
@@ -41,6 +44,8 @@ _PATTERNS = {
         ("wikilink", r"\[(?P<label>[^\[\]\n]{0,600})\]\(" + _WIKI + r"\)"),
         ("hidden", r"\[\^[^\[\]\s]{1,99}\](?:(?<![^\n]\[\^.\]):(?= ))?"),
         ("hidden", r"(?<![^\n])\[![\w-]{1,40}(?:\|[^\]\n]{0,40})?\][+-]?|\[(?:TOC|#[ABC])\]"),
+        ("block_link", rf"\[(?P<label>[^\[\]\n]{{0,600}})\]\((?P<block>{_UUID})\)"),
+        ("hugo_link", rf"\[(?P<label>[^\[\]\n]{{0,600}})\]\({_HUGO_REF}\)"),
         # The commonest link, which markdown-it's own rule would read a character at a time.
         ("simple_link", r"\[(?P<label>[^\[\]\\`*_<&$~\n]*+)\]\((?P<to>[^\s()<\\&]++)\)"),
         ("literal", r"\[+(?=\[\[\[)"),
@@ -53,20 +58,21 @@ _PATTERNS = {
     ),
     "{": (
         ("wikilink", r"\{\{embed +" + _WIKI + r" *\}\}"),
+        ("block_link", rf"\{{\{{embed +(?P<block>{_UUID}) *\}}\}}"),
         ("shown", r"\{\{cloze (?P<shown>[^{}]{1,600})\}\}"),
         (
             "hidden",
             r"\{\{[^{}\n]{0,600}\}\}|\{%[^{}\n]{0,600}%\}|\{(?:[:#]|:?height)[^{}\n]{1,99}\}",
         ),
     ),
-    "(": (("hidden", _UUID),),
+    "(": (("block_link", f"(?P<block>{_UUID})"),),
     "^": (("hidden", r"\^\^|(?<!\S)\^[A-Za-z0-9-]++(?= *(?:\n|\Z))"), ("space", r"\^(?=\[)")),
     "=": (("hidden", r"(?:(?<![!-~])|(?<=[*_(\[]))==(?=[^\s=])|(?<=[^\s=])==(?![=A-Za-z0-9\"'])"),),
     "%": (("hidden", r"%%(?s:.*?)%%"), ("open_comment", r"%%(?s:.*)")),
     "$": (
         ("shown", r"\$\$(?P<shown>[^$]++)\$\$"),
         ("shown", r"\$(?![\s\d])(?P<shown>[^$\n`，。]++)(?<![\s\\])\$(?![A-Za-z0-9])"),
-        ("literal", r"\$\d[^$\n`，。]*+(?<![\s\\])\$(?![A-Za-z0-9])"),
+        ("literal", r"\$\d(?:[^$\n`，。\[]|\[(?!\[))*+(?<![\s\\])\$(?![A-Za-z0-9])"),
     ),
     "<": (
         ("hidden", r"<!--(?:[^<-]++|<(?!!--)|-(?!->))*+-->|<%(?:[^<%]++|<(?!%)|%(?!>))*+%>"),
@@ -120,6 +126,8 @@ class InlineParser:
         self.env = env
         self.comment_open = False
         """Whether the last block ended inside a ``%%`` comment."""
+        self.destinations: list[str] = []
+        """Of every link so far as it is written, those to attachments too."""
         self._parts: list[str] = []
         self._targets: list[_Target] = []
         self._tags: list[str] = []
@@ -167,7 +175,9 @@ class InlineParser:
     def _write_note_syntax(self, kind: str, found: re.Match[str]) -> None:
         if kind == "wikilink":
             self._wikilink(found)
-        elif kind == "simple_link":
+        elif kind == "block_link":
+            self._block_link(found)
+        elif kind in ("simple_link", "hugo_link"):
             self._markdown_link(found["to"], _URL.sub("", found["label"]))
         elif kind == "hashtag":
             self._hashtag(found["name"])
@@ -181,6 +191,7 @@ class InlineParser:
     def _wikilink(self, found: re.Match[str]) -> None:
         name, label = wiki_target(found["inside"], self.dialect)
         label = found.groupdict().get("label") or label
+        self.destinations.append(re.split(r"\\?\|", found["inside"])[0].strip())
         relation = "embed" if found[0][0] in "!{" else "link"
         if found[0][0] == "#" and name:
             self._tags.append(name)
@@ -193,7 +204,16 @@ class InlineParser:
         elif relation == "link":
             self._parts.append(label)
 
+    def _block_link(self, found: re.Match[str]) -> None:
+        """Link to the page that holds a Logseq block. An arrow stands for that block's words."""
+        label, relation = found.groupdict().get("label"), "embed" if found[0][0] == "{" else "link"
+        if self.dialect == "logseq":
+            self._link(_Target(found["block"], "wiki", relation), label or "↪")
+        else:
+            self._parts.append(label or "")
+
     def _markdown_link(self, destination: str, label: str, relation: str = "link") -> None:
+        self.destinations.append(destination)
         if name := markdown_target(destination):
             self._link(_Target(name, "markdown", relation), label)
         else:

@@ -27,7 +27,9 @@ _ATTACHMENT = re.compile(
     r"|mov|mkv|avi|pdf|epub|canvas|base|docx?|xlsx?|pptx?|od[tsp]|csv|zip|gz|drawio|txt)\Z",
     re.IGNORECASE,
 )
-_OTHER_FILE = re.compile(r"\.(?!(?:md|markdown|html?)\Z)[a-z][a-z0-9]{0,9}\Z|\.3gp\Z", re.I)
+_OTHER_FILE = re.compile(
+    r"\.(?!(?:mdx?|qmd|markdown|html?|pdf|canvas|txt)\Z)[a-z][a-z0-9]{0,9}\Z|\.3gp\Z", re.I
+)
 _EXTERNAL = re.compile(r"[a-z][a-z0-9+.-]*:|//|www\.", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{\{|<%|\$\{|\{%|\$FOAM_")
 _DENDRON_VAULT = re.compile(r"^dendron://[^/]*/")
@@ -49,7 +51,11 @@ _MAX_KEY = 60
 
 _Handle = tuple[Literal["path", "folder", "name", "title", "alias", "slug"], str]
 
-_NOTE_SUFFIX = re.compile(r"\.(?:md|markdown)\Z", re.IGNORECASE)
+_NOTE_SUFFIX = re.compile(r"\.(?:mdx?|qmd|markdown)\Z", re.IGNORECASE)
+_DOCUMENT = re.compile(r"\.(?:pdf|canvas|txt)\Z", re.IGNORECASE)
+"""Links name these with their ending."""
+_BLOCK = re.compile(r"\^[\w-]{3,}\Z|\A\^.*")
+"""In "oak^b1c2d3", and not in "Area in m^2"."""
 _SITE_SUFFIX = re.compile(r"(?:(?:^|(?<=/))index)?\.html?\Z")
 _SEPARATORS = re.compile(r"[\s_-]+")
 _JOURNAL = re.compile(r"([0-9]{4})[_-](0[1-9]|1[0-2])[_-]([0-3][0-9])")
@@ -66,6 +72,11 @@ class PageNames:
     kind: str = ""
     """The kind of memory page, or ``archive``. Empty for the user's own notes."""
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Its aliases without the ids of its Logseq blocks, by which only links find it."""
+        return tuple(alias for alias in self.aliases if not alias.startswith("(("))
+
 
 def wiki_target(inside: str, dialect: Dialect) -> tuple[str | None, str]:
     """Return the note that ``[[inside]]`` names, if it names one, and the words shown for it."""
@@ -79,10 +90,12 @@ def wiki_target(inside: str, dialect: Dialect) -> tuple[str | None, str]:
     name, *anchors = [address] if dialect == "logseq" else address.split("#")
     if len(anchors) == 1 and not anchors[0]:
         name = address
-    name = name.partition("^")[0].strip()
+    name = _BLOCK.sub("", name).strip()
     headings = [anchor.strip(" :") for anchor in anchors if anchor[:1] not in ("", "^", "*")]
     label = label or " > ".join(filter(None, [name, *headings]))
-    is_note = "://" not in name and (dialect == "dendron" or not is_attachment(name))
+    is_note = "://" not in name and (
+        dialect == "dendron" or is_document(name) or not is_attachment(name)
+    )
     return (name if is_note and name and len(name) <= MAX_NAME else None), label
 
 
@@ -99,6 +112,11 @@ def markdown_target(destination: str) -> str | None:
 def is_attachment(name: str) -> bool:
     """Tell whether a name is that of a picture, a recording or a document."""
     return _ATTACHMENT.search(name) is not None
+
+
+def is_document(name: str) -> bool:
+    """Tell whether a name is that of an attachment which may be a page too."""
+    return _DOCUMENT.search(name) is not None
 
 
 def with_relation(span: Span, key: str) -> Span:
@@ -194,7 +212,9 @@ def best_matches(link: Link, source_path: str, candidates: Iterable[PageNames]) 
 
 def file_title(path: str) -> str:
     """Return a file's name as a title, undoing Logseq's spelling of slashes and punctuation."""
-    return unquote(_NOTE_SUFFIX.sub("", posixpath.basename(path)).replace("___", "/"))
+    name = posixpath.basename(path)
+    name = (_DOCUMENT if is_document(name) else _NOTE_SUFFIX).sub("", name)
+    return unquote(name.removesuffix(".excalidraw").replace("___", "/"))
 
 
 @lru_cache(maxsize=1 << 17)
@@ -202,8 +222,11 @@ def _page_handles(path: str, title: str, aliases: tuple[str, ...]) -> frozenset[
     """Return every handle by which a link can address this page."""
     stem = fold_link(_NOTE_SUFFIX.sub("", path))
     folder, name = posixpath.split(stem)
-    handles: set[_Handle] = {("path", f"/{stem}"), ("name", fold_link(file_title(path)))}
+    handles: set[_Handle] = {("path", f"/{stem}")}
     handles.update(("name", ending) for ending in _path_suffixes(stem))
+    if is_document(path):
+        return frozenset(handles)
+    handles.add(("name", fold_link(file_title(path))))
     if name in _INDEX_NAMES:
         handles.add(("folder", f"/{folder}"))
         handles.update(("folder", ending) for ending in _path_suffixes(folder) if ending)

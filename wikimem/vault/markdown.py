@@ -11,7 +11,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -19,15 +19,17 @@ from bs4 import UnicodeDammit
 
 from wikimem.errors import WikimemError
 from wikimem.text.dates import absolute_period, date_in_file_name
-from wikimem.text.folding import compose
+from wikimem.text.folding import compose, fold
 from wikimem.vault import frontmatter
+from wikimem.vault.app_settings import journal_format, journal_title
 from wikimem.vault.blocks import Block, BodyParser
-from wikimem.vault.discovery import Dialect
+from wikimem.vault.discovery import NOTE_SUFFIXES, Dialect
 from wikimem.vault.entry_format import Entry
-from wikimem.vault.frontmatter import FrontMatter, Property, read_front_matter
+from wikimem.vault.formats import READERS, Note, plain_passages, without_boilerplate
+from wikimem.vault.frontmatter import Property, read_front_matter
 from wikimem.vault.inline import printable
 from wikimem.vault.limits import overlong, oversize
-from wikimem.vault.links import file_title
+from wikimem.vault.links import file_title, is_document
 from wikimem.vault.memory_page import MemoryPage, NewerPageError
 from wikimem.vault.page import Page, Passage, SkippedFile
 from wikimem.vault.passages import Source, entry_passages, passages
@@ -47,6 +49,15 @@ _DRAWING = re.compile(
 _SVG = re.compile(r"<svg\s(?:[^<`]++|<(?!/?svg))*+</svg>")
 
 _MEMORY_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?---\r?\n(?:(?!---).*\n)*?wikimem:")
+
+_BLOCK_ID = re.compile(r"^[ \t]*(?:- )?id:: ([0-9a-f-]{36})[ \t]*$", re.MULTILINE)
+_SECTION = re.compile(
+    r"\W*(?:(?:table of )?contents?|notes?|summary|overview|intro(?:duction)?|description|details"
+    r"|background|abstract|agenda|attendees|tasks|to ?do|links|references|highlights|metadata|log"
+    r"|内容|目录|笔记|摘要|概述|简介|背景|待办|正文)\W*",
+    re.IGNORECASE,
+)
+"""Headings that templates open with."""
 
 _SPEAKER = re.compile(r"(?:[-*+>] +)?\*\*([^*:：\n\[\]]{2,40})(?:[:：]\*\*|\*\*[:：])\s*\S")
 _PERSONAL = re.compile(r"\b(?:I|[Mm][ey]|[Ww]e|[Yy]our?)\b|[我你您]")
@@ -69,24 +80,19 @@ _SNIFFED_CHARACTERS = 8000  # As many as git looks at to tell a binary file.
 _EMPTY = Passage((), (1, 1), "", "")
 
 
-@dataclass(frozen=True, slots=True)
-class Note:
-    """A file's text, with Unix line ends, and the encoding that it was read in."""
-
-    text: str
-    encoding: str
-
-
 def read_page(root: Path, path: str, dialect: Dialect) -> Page | SkippedFile:
     """Read a note, or say why it cannot be read."""
     note = read_note(root, path)
     if isinstance(note, SkippedFile):
         return note
-    text = _without_blobs(note.text)
+    is_plain = path.lower().endswith((".pdf", ".txt"))
+    text = note.text if is_plain else without_boilerplate(path, _without_blobs(note.text))
     if reason := overlong(text):
         return SkippedFile(path, reason)
     try:
-        page = _page(path, text, dialect)
+        page = _plain_page(path, note) if is_plain else _page(path, text, dialect)
+        if dialect == "logseq" and (title := journal_title(path, journal_format(root))):
+            page = replace(page, aliases=(*page.aliases, title))
     except NewerPageError:
         return SkippedFile(path, "a memory page in a newer format; upgrade wikimem")
     except Exception as error:  # Whatever one note does to the parser, the others get indexed.
@@ -111,6 +117,8 @@ def read_note(root: Path, path: str) -> Note | SkippedFile:
             data = file.read()
     except OSError as error:
         return SkippedFile(path, f"cannot be read: {error.strerror}")
+    if reader := READERS.get(Path(path).suffix.lower()):
+        return SkippedFile(path, read) if isinstance(read := reader(data), str) else read
     note = _decoded(data)
     if not note.encoding.startswith("utf") and _MEMORY_PAGE.match(data):
         note = _decoded_by_line(data)
@@ -172,25 +180,39 @@ def _line_breaks(found: re.Match[str]) -> str:
     return "\n" * found[0].count("\n")
 
 
+def _plain_page(path: str, note: Note) -> Page:
+    title = _title_from_path(path)
+    pieces = plain_passages(
+        note if note.page_starts else replace(note, text=compose(note.text)), title
+    )
+    return Page(path, title, (), (), {}, tuple(each for each in pieces if each.plain) or (_EMPTY,))
+
+
 def _page(path: str, text: str, dialect: Dialect) -> Page:
     text = compose(text)
     matter = read_front_matter(text, text.split("\n"))
     found = matter.properties
-    if memory := MemoryPage.of(path, text, matter):
+    values = defaultdict(list)
+    memory = MemoryPage.of(path, text, matter) if path.lower().endswith(NOTE_SUFFIXES) else None
+    fields: Iterable[tuple[str, str]] = ()
+    if memory:
         title = frontmatter.title_of(found) or _title_from_path(path)
         pieces = tuple(entry_passages(memory, title))
     else:
-        title, pieces = _title_and_passages(path, text, matter, dialect)
-    values = defaultdict(list)
-    for item in found:
-        if item.key and item.value:
-            values[item.key].append(item.value)
+        body = BodyParser(text, "dendron" if frontmatter.is_dendron(found) else dialect)
+        blocks = body.blocks(matter.body_line)
+        title, pieces = _title_and_passages(path, text, found, body, blocks)
+        fields = frontmatter.inline_fields(blocks, text)
+    for key, value in (*((item.key, item.value) for item in found), *fields):
+        if key and value:
+            values[key].append(value)
+    block_ids = _BLOCK_ID.findall(text) if dialect == "logseq" else []
     tags = (*frontmatter.tags_of(found, dialect), *(tag for piece in pieces for tag in piece.tags))
     kept = tuple(piece for piece in pieces if piece.plain) or pieces[:1] or (_EMPTY,)
     return Page(
         path=path,
         title=title,
-        aliases=frontmatter.aliases_of(found),
+        aliases=(*frontmatter.aliases_of(found), *(f"(({name}))" for name in block_ids)),
         tags=tuple(dict.fromkeys(tags)),
         properties={key: tuple(texts) for key, texts in values.items()},
         passages=kept,
@@ -210,13 +232,10 @@ def _loose_lines(text: str, pieces: Sequence[Passage]) -> tuple[tuple[int, str],
 
 
 def _title_and_passages(
-    path: str, text: str, matter: FrontMatter, dialect: Dialect
+    path: str, text: str, found: Sequence[Property], body: BodyParser, blocks: list[Block]
 ) -> tuple[str, tuple[Passage, ...]]:
-    found = matter.properties
-    body = BodyParser(text, "dendron" if frontmatter.is_dendron(found) else dialect)
-    blocks = body.blocks(matter.body_line)
     # Logseq names a page by its file, so a heading under its properties is only the first section.
-    heading = "" if dialect == "logseq" and found else _leading_heading(blocks)
+    heading = "" if body.dialect == "logseq" and found else _leading_heading(path, blocks)
     title = frontmatter.title_of(found) or heading or _title_from_path(path)
     source = Source(text, body.starts)
     turns = _find_speakers(blocks, text)
@@ -229,8 +248,18 @@ def _title_and_passages(
     )
 
 
-def _leading_heading(blocks: list[Block]) -> str:
-    return blocks[0].span.plain if blocks and blocks[0].level == 1 and not blocks[0].depth else ""
+def _leading_heading(path: str, blocks: list[Block]) -> str:
+    """Give the level-one heading that opens a page, unless it is only the first section's."""
+    if not blocks or blocks[0].level != 1 or blocks[0].depth or is_document(path):
+        return ""
+    heading, name = blocks[0].span.plain, file_title(path)
+    if name.lower() in ("index", "_index", "readme") or fold(heading) in fold(name):
+        return heading
+    has_peers = any(block.level == 1 and not block.depth for block in blocks[1:])
+    is_section = _SECTION.fullmatch(heading) or (
+        has_peers and " " not in heading and heading.isascii()
+    )
+    return "" if is_section else heading
 
 
 def _title_from_path(path: str) -> str:

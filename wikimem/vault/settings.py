@@ -1,6 +1,6 @@
 """Reads a vault's own settings. A vault may be untrusted, so no setting names a server or code."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
@@ -12,10 +12,14 @@ VERSION = 1
 HOME = ".wikimem"
 FILE = f"{HOME}/config.toml"
 
+FILE_TYPES = ("mdx", "qmd", "canvas", "pdf", "txt")
+"""By their endings. The last is read only if the settings ask for it."""
+
 _TYPE_DESCRIPTIONS = {
     str: "a name in quotes",
     int: "a whole number, 0 or more",
     bool: "true or false",
+    list: "a list in brackets",
 }
 
 
@@ -30,6 +34,8 @@ class Settings:
     """The unit of time of the forgetting curve. With 0, nothing fades."""
     keep_questions: bool = True
     """Whether `ask` writes to the journal."""
+    file_types: list[str] = field(default_factory=lambda: list(FILE_TYPES[:-1]))
+    """The kinds of file that are read. Markdown always is."""
 
 
 def read_settings(root: Path) -> Settings:
@@ -52,6 +58,10 @@ def read_settings(root: Path) -> Settings:
         kind = type(defaults[name])
         if type(value) is not kind or (kind is int and value < 0):
             raise WikimemError(f"In {file}, `{name}` must be {_TYPE_DESCRIPTIONS[kind]}.")
+    if wrong := [kind for kind in known["file_types"] if kind not in ("md", *FILE_TYPES)]:
+        raise WikimemError(
+            f"In {file}, `file_types` has {wrong[0]!r}. It takes {', '.join(FILE_TYPES)}."
+        )
     folder = PureWindowsPath(known["memory_folder"])  # It takes both kinds of slash.
     if folder.anchor or not folder.parts or any(part[0] == "." for part in folder.parts):
         raise WikimemError(f"In {file}, `memory_folder` must be a visible folder in the vault.")
