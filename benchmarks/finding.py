@@ -13,15 +13,17 @@ from pathlib import Path
 from statistics import fmean, median
 
 from benchmarks.datasets import labelled
+from benchmarks.generated import Writer, write_vault
+from benchmarks.processes import WIKIMEM
+from benchmarks.scale import FOLDER, first_index
 from benchmarks.tables import print_table
 from pretraining.vaults import indexed
 from tests.plain_scan import PlainScan
 from wikimem import Wiki
 
-VAULTS = ("logseq-docs", "commonplace-en", "tidb-zh")
+VAULTS = ("logseq-docs", "commonplace-en", "llmwiki-robotics-zh")
 QUERIES = 500
-ASKED = ("logseq-docs", "commonplace-en", "wasabi-docs")
-LARGE = "musique"
+ASKED = ("logseq-docs", "commonplace-en", "doc2dial")
 ROUNDS = 9
 
 
@@ -37,15 +39,20 @@ def exact(data: Path) -> None:
         print(f"{name}: {count - wrong} of {count} queries give the pages of a plain scan.")
 
 
-def speed(data: Path) -> None:
-    vault, program = indexed(data, LARGE), [sys.executable, "-m", "wikimem"]
+def speed(_: Path) -> None:
+    """The pages are generated, and a stand-in embeds them."""
+    vault, writer, program = FOLDER / "10000", Writer(10_000), [WIKIMEM]
+    if not vault.exists():
+        write_vault(vault, writer)
+        first_index(vault)
+    first, second, third = max(writer.question().rstrip("?").split() for _ in range(9))[-3:]
     commands = {
-        "ask": [*program, "ask", "Who founded the university?", "--vault", vault],
-        "search": [*program, "search", 'university "founded in" -college', "--vault", vault],
+        "ask": [*program, "ask", writer.question(), "--vault", vault],
+        "search": [*program, "search", f"({first} OR {second}) -{third}", "--vault", vault],
         "search, filters alone": [*program, "search", "--since", "2020", "--vault", vault],
     }
     if shutil.which("rg"):
-        commands["ripgrep, one word"] = ["rg", "-ilw", "--no-ignore", "university", vault]
+        commands["ripgrep, one word"] = ["rg", "-ilw", "--no-ignore", first, vault]
     times: dict[str, list[float]] = {name: [] for name in commands}
     for name, command in ROUNDS * list(commands.items()):
         began = time.perf_counter()
@@ -55,7 +62,7 @@ def speed(data: Path) -> None:
         (name, median(own), f"{median(own) / median(times['ask']):.2f}")
         for name, own in times.items()
     )
-    print_table((f"cold, on {LARGE}", "ms", "of ask"), rows)
+    print_table(("cold, on 10,000 pages", "ms", "of ask"), rows)
 
 
 def together(data: Path) -> None:

@@ -158,10 +158,8 @@ def _as_question(index: Snapshot, path: str, rows: Ints) -> Question:
     telling = sorted(weights, key=lambda term: (-weights[term], term))[:_TERMS]
     mean = index.arrays.vectors[rows].astype(np.float32).mean(axis=0)
     vector = mean / np.linalg.norm(mean) if mean.any() else None
-    question = Question.of(title, None)
-    return replace(
-        question, terms=list(dict.fromkeys([*topic_terms(title), *telling])), vector=vector
-    )
+    wanted = list(dict.fromkeys([*topic_terms(title), *telling]))
+    return Question(title, wanted, vector, [], np.zeros((0, len(mean)), np.float32))
 
 
 def _link_route(graph: _LinkGraph, start: int, end: int) -> tuple[Step, ...]:
