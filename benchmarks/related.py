@@ -33,7 +33,8 @@ def with_links_removed(data: Path, name: str) -> Iterator[tuple[Wiki, list[tuple
         lost = set(Random(0).sample(pairs, len(pairs) // 10))
         for link in (k for k in links if (k.source, k.target) in lost):
             target = re.escape(link.name).replace(r"\ ", "(?: |%20)")
-            written = rf"#?\[\[(?:[^\[\]|]*\|)?{target}(?:[#|][^\[\]]*)?\]\]|\[[^\[\]]*\]\({target}(?:#[^)]*)?\)"
+            wikilink = rf"#?\[\[(?:[^\[\]|]*\|)?{target}(?:[#|][^\[\]]*)?\]\]"
+            written = rf"{wikilink}|\[[^\[\]]*\]\({target}(?:#[^)]*)?\)"
             page = vault / link.source
             page.write_text(re.sub(written, "", page.read_text(encoding="utf-8")), encoding="utf-8")
         wiki.index()
@@ -41,7 +42,7 @@ def with_links_removed(data: Path, name: str) -> Iterator[tuple[Wiki, list[tuple
 
 
 def measure(data: Path, name: str) -> tuple[str, int, float, float, float]:
-    """Cosine alone is that of two pages' mean vectors or, in the next column, of the best passage."""
+    """Cosine alone is that of two pages' mean vectors, and then of the best passage."""
     with with_links_removed(data, name) as (wiki, lost):
         engine, hits = wiki._engine, []
         index = engine.read(lambda index: index, False)

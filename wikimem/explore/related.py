@@ -38,17 +38,15 @@ class Features(NamedTuple):
     odds: Scores
     cosine: Scores
     """Of a page's best passage, in standard deviations from the mean."""
-    words: Scores
     neighbours: Scores
     """The log of the Adamic-Adar index: shared neighbours, each worth less the more it has."""
     backlinks: Scores
     """The log of their number."""
-    links_here: Scores
     same_folder: Scores
 
 
-WEIGHTS = np.array([0.1, 1.0, 1.0, 1.0, 0.5, 1.0, 0.0])
-BIAS = -7.0
+WEIGHTS = np.array([0.4, 0.7, 0.2, 0.5, 1.4])
+BIAS = -0.1
 """Fitted by `python -m benchmarks.related DATA --fit`, to links taken out of training vaults."""
 
 
@@ -124,20 +122,19 @@ def page_features(
         allowed=index.alive & (table.of != own),
     )
     candidates = engine.models.scorer(index.header.identity).candidates(matches)
-    odds, shared, backlinks, links_here, same_folder = np.zeros((5, len(table.first)))
+    odds, shared, backlinks, same_folder = np.zeros((4, len(table.first)))
     odds += _UNSEEN
     np.maximum.at(odds, table.of[candidates.passages], candidates.odds)
     for neighbour in graph.around[own]:
         shared[list(graph.around[neighbour])] += 1 / math.log(1 + len(graph.around[neighbour]))
-        links_here[neighbour] = own in graph.out[neighbour]
     backlinks[list(graph.backlinks)] = list(graph.backlinks.values())
     folders = index.arrays.rows["folder"][table.first]
     same_folder += folders == folders[own]
     cosine = np.maximum.reduceat(matches.dense.passages, table.first)
     live = cosine[np.logical_or.reduceat(index.alive, table.first)]
     cosine = (cosine - live.mean()) / max(live.std(), 0.05)
-    columns = odds, cosine, matches.page_bm25, np.log1p(shared), np.log1p(backlinks)
-    return matches, candidates, Features(*columns, links_here, same_folder)
+    columns = odds, cosine, np.log1p(shared), np.log1p(backlinks), same_folder
+    return matches, candidates, Features(*columns)
 
 
 def _as_question(index: Snapshot, path: str, rows: Ints) -> Question:
