@@ -6,7 +6,6 @@ python -m benchmarks.finding DATA [--only exact|speed|together]
 import argparse
 import shutil
 import subprocess
-import sys
 import time
 from itertools import permutations
 from pathlib import Path

@@ -8,11 +8,15 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 from statistics import fmean
 
+from rapidfuzz import fuzz, process
+
 from benchmarks.tables import print_table
+from pretraining.router.pairs import written
 from wikimem import Wiki
 from wikimem.encoder.built_in import MULTILINGUAL
 from wikimem.encoder.tuned import TunedModel, load_tuned
@@ -44,7 +48,15 @@ class Case:
 
 
 def cases(path: Path) -> list[Case]:
-    return [Case(**json.loads(line)) for line in read_lines(path)]
+    """Leave out the pairs that a writer of training data happened to write too, or nearly."""
+    read = (Case(**json.loads(line)) for line in read_lines(path))
+    near = partial(process.extractOne, choices=_taught(), scorer=fuzz.ratio, score_cutoff=95)
+    return [case for case in read if not near(case.first + case.second)]
+
+
+@cache
+def _taught() -> list[str]:
+    return [pair.known + pair.text for name in ("pairs", "chats", "bare") for pair in written(name)]
 
 
 def shares(pairs: Sequence[Case], taken: Sequence[str]) -> tuple[float, float]:

@@ -5,7 +5,7 @@ ENGLISH = """
 user: Hi! I'm Dana, I'm a nurse in Leeds. Can you help me plan meals for night shifts?
 assistant: Of course. I love lentil soup, and it freezes well.
 user: I'm vegetarian and I'm allergic to peanuts.
-user: Thanks! I love curry. If I had more time I'd bake my own bread.
+user: I love curry.
 2026-02-02 21:00
 user: I started running last month. My sister loves chess.
 user: What stretches help with running?

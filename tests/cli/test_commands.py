@@ -30,6 +30,7 @@ def test_index_counts_each_kind_of_change_and_names_what_it_skips(tmp_path):
     done = run("index", vault, "--json")
     first = json.loads(done.stdout)
     [skipped] = first.pop("skipped")
+    assert first.pop("left_out") == {}
     assert first == {"added": 3, "changed": 0, "moved": 0, "removed": 0, "embedded": 3, "pages": 3}
     assert skipped.keys() == {"path", "reason"}
     assert done.stderr == f"warning: skipped photo.md: {skipped['reason']}\n"
@@ -100,6 +101,7 @@ def test_status_counts_stale_files_and_leaves_them_stale(tmp_path):
         "passages": 2,
         "links": 1,
         "stale": 1,
+        "left_out": {},
         "encoder": "all-MiniLM-L6-v2",
     }
     assert "1 file changed" in run("status", "--vault", vault).stdout

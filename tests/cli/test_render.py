@@ -218,4 +218,4 @@ def test_long_work_shows_a_bar_on_a_terminal_unless_no_color_is_set(tmp_path, no
     write_vault(tmp_path, {"sitecustomize.py": patch} | {f"{n}.md": "Text.\n" for n in "abc"})
     shown = on_terminal("index", tmp_path, env={"NO_COLOR": no_color, "PYTHONPATH": tmp_path})
     assert ("Indexing" in shown) == ("\x1b" in shown) == (no_color is None)
-    assert "3 pages in the index" in shown.splitlines()[-1]
+    assert "3 pages in the index" in shown.splitlines()[-2]

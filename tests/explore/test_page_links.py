@@ -36,17 +36,24 @@ def wiki(tmp_path_factory):
         yield wiki
 
 
+CAST = "Cast in a foundry, sealed with cups, and tried at the fen."
+
+
 def test_each_link_is_given_once_with_its_relation_and_first_line(wiki):
     assert astuple(wiki.links("heron pump")) == (
         "Pump.md",
         "Heron pump",
         (
-            ("people/Mira.md", "Mira Holt", "designer", 2),
-            ("parts/Piston cups.md", "Piston cups", "link", 7),
-            ("people/Mira.md", "Mira Holt", "link", 13),
+            ("people/Mira.md", "Mira Holt", "designer", 2, "designer: Mira"),
+            ("parts/Piston cups.md", "Piston cups", "link", 7, CAST),
+            ("people/Mira.md", "Mira Holt", "link", 13, "Ask mira or Mira again."),
         ),
-        (("people/Mira.md", "Mira Holt", "link", 4), ("日志.md", "日志", "embed", 3)),
+        (
+            ("people/Mira.md", "Mira Holt", "link", 4, "She made the Heron pump."),
+            ("日志.md", "日志", "embed", 3, "Pump"),
+        ),
         (("Sallow Fen", "link", 8),),
+        (),
     )
 
 
@@ -70,7 +77,9 @@ def test_the_command_draws_the_three_lists(wiki):
         "  → people/Mira.md  Mira Holt  line 13\n"
         "\n2 backlinks\n"
         "  ← people/Mira.md:4  Mira Holt\n"
+        "      She made the Heron pump.\n"
         "  ← 日志.md:3  embed\n"
+        "      Pump\n"
         "\n1 broken link\n"
         "  × Sallow Fen  line 8\n"
     )
@@ -80,7 +89,16 @@ def test_the_command_prints_json(wiki):
     assert run_json("links", "日志", "--vault", wiki.root) == {
         "path": "日志.md",
         "title": "日志",
-        "links": [{"path": "Pump.md", "title": "Heron pump", "relation": "embed", "line": 3}],
+        "links": [
+            {
+                "path": "Pump.md",
+                "title": "Heron pump",
+                "relation": "embed",
+                "line": 3,
+                "sentence": "Pump",
+            }
+        ],
+        "mentions": [],
         "backlinks": [],
         "unresolved": [],
     }

@@ -3,12 +3,15 @@
 import pytest
 from support import run, write_vault
 
-from wikimem import Wiki, WikimemError
+from wikimem import Wiki
 
 NOTES = {
-    "Oak.md": "Oaks drop acorns in autumn. They feed the [[Jay]].\n\n## Bark\n\nIt is rough. ^rough\n\n"
-    "### Uses\n\nTanning.\n\n## Leaves\n\nLobed, unlike the [[Rowan]]'s. ![[leaf.png]] ![](bark.png)\n",
-    "Jay.md": "A jay buries acorns.\n\nIt is loud. It nests in an [[Oak]] in spring. See [[Beeech]].\n",
+    "Oak.md": "Oaks drop acorns in autumn. They feed the [[Jay]].\n\n"
+    "## Bark\n\nIt is rough. ^rough\n\n"
+    "### Uses\n\nTanning.\n\n## Leaves\n\nLobed, unlike the [[Rowan]]'s. "
+    "![[leaf.png]] ![](bark.png)\n",
+    "Jay.md": "A jay buries acorns.\n\nIt is loud. It nests in an [[Oak]] in spring. "
+    "See [[Beeech]].\n",
     "Beech.md": "Beeches drop nuts in autumn.\nThey shade out a young oak.\n",
     "Tax.md": "The tax return is due in April. Soak the stamps.\n",
     "pictures/leaf.png": "",
@@ -55,9 +58,9 @@ def test_read_gives_a_section(wiki, name, lines):
     assert wiki.read(name).lines == lines
 
 
-def test_an_unknown_section_is_refused_with_those_that_there_are(wiki):
-    with pytest.raises(WikimemError, match="“Bark”, “Uses”, “Leaves”"):
-        wiki.read("Oak#Roots")
+def test_an_unknown_section_gives_the_page_and_names_those_that_there_are(wiki, caplog):
+    assert wiki.read("Oak#Roots") == wiki.read("Oak")
+    assert "“Bark”, “Uses”, “Leaves”" in caplog.text
 
 
 def test_doctor_tells_attachments_typos_and_unwritten_pages_apart(wiki):

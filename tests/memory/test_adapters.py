@@ -97,7 +97,7 @@ def test_a_damaged_adapter_hides_nothing_and_is_named_as_one_that_may_hold_a_fac
 def test_the_model_settles_the_routers_doubt_only_by_reciting_a_fact_and_hides_none(
     wiki, llm, monkeypatch, text, answer, action, decided_by
 ):
-    def in_doubt(_router, _text, known):
+    def in_doubt(_router, _text, known, _of_others):
         return Routing((), (), tuple(range(len(known))), "unsure", "router")
 
     monkeypatch.setattr(Router, "route", in_doubt)

@@ -74,11 +74,11 @@ def test_the_unit_of_time_is_a_setting(wiki, unit, days, faded):
 
 def test_of_two_equal_matches_the_fading_one_ranks_lower(wiki):
     for name in ("Ana", "Ben"):
-        wiki.memory.remember(f"{name} plays the oboe.")
+        wiki.memory.remember(f"{name} has visited Peru.")
 
     def scores():
         shutil.rmtree(Layout(wiki.root).journal, ignore_errors=True)  # A recall would revive it.
-        return {r.title: r.score for r in wiki.ask("Who plays the oboe?").results}
+        return {r.title: r.score for r in wiki.ask("Who has visited Peru?").results}
 
     before = scores()
     edit(wiki, "facts/Ana (facts)", lambda text: text.replace(str(date.today()), "2001-01-01"))

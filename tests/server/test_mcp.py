@@ -87,7 +87,8 @@ def test_every_tool_is_described_typed_and_hinted(call):
     tools = call.tools()
     assert all(tool.description and tool.output_schema for tool in tools.values())
     assert {name for name, tool in tools.items() if tool.annotations.read_only_hint} == {
-        *("ask", "read", "links", "status", "memories", "profile", "context", "experience_recall")
+        *("ask", "read", "links", "status", "memories", "profile", "context", "experience_recall"),
+        *("search", "related", "open", "page_list"),
     }
     assert tools["forget"].annotations.destructive_hint
 

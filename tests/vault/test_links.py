@@ -11,7 +11,7 @@ from support import ROOT
 from wikimem.vault.discovery import scan
 from wikimem.vault.links import PageNames, link_keys, page_keys, resolve
 from wikimem.vault.markdown import parse_page, read_page
-from wikimem.vault.page import Link
+from wikimem.vault.page import Link, Page
 
 CASES = json.loads((ROOT / "tests/cases/links.json").read_text("utf-8"))
 
@@ -36,6 +36,7 @@ def test_a_vault_has_the_links_that_its_tool_shows(case, tmp_path):
         (tmp_path / path).write_bytes(text.encode())
     found = scan(tmp_path)
     pages = [read_page(tmp_path, path, found.dialect) for path in found.stamps]
+    pages = [page for page in pages if isinstance(page, Page)]  # A case's PDF is not a real one.
     by_key = defaultdict(set)
     for page in pages:
         for key in page_keys(page.path, page.title, page.aliases):

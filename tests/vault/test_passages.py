@@ -58,7 +58,7 @@ def test_logseq_bookkeeping_is_not_searched():
         "\t- #+BEGIN_SRC sh\n\t  [[ -f x ]]\n\t  #+END_SRC",
         "logseq",
     )
-    assert passage.plain == "DONE prune\ntool: saw\n[[ -f x ]]"
+    assert passage.plain == "DONE prune ↪\ntool: saw\n[[ -f x ]]"
     assert passage.links == ()
 
 

@@ -87,7 +87,7 @@ def search(
     vault: Vaults = None,
     json: Json = False,
 ) -> None:
-    """List every page that meets a query, as Obsidian's search does.
+    """List every page that meets a query in Obsidian's syntax.
 
     \b
     wikimem search '"relief valve" -boiler tag:plumbing'

@@ -11,7 +11,7 @@ from lark import Lark, Token, Tree, UnexpectedInput
 from wikimem.errors import WikimemError
 from wikimem.text.folding import compose, fold_case
 from wikimem.text.scripts import UNSPACED, is_unspaced
-from wikimem.vault.tasks import Task, find_tasks
+from wikimem.vault.tasks import Checkbox, find_tasks
 
 _MAX_DEPTH = 50
 
@@ -226,7 +226,7 @@ def _text(token: Token, source: str, flags: int) -> _Text:
     return _Text(text, phrase_pattern(text, flags, is_prefix=is_prefix))
 
 
-def tasks_of(lines: Lines, state: str) -> list[Task]:
+def tasks_of(lines: Lines, state: str) -> list[Checkbox]:
     """List the tasks that are `open` or `done`, or with any other state all."""
     return [t for t in find_tasks(lines) if state != ("open" if t.is_done else "done")]
 

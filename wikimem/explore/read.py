@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.explore.page_lookup import find_page
+from wikimem.progress import log
 from wikimem.reports import PageText
 from wikimem.store import page_queries
 from wikimem.store.snapshot import Snapshot
@@ -38,7 +39,10 @@ def read(engine: Engine, page: str, lines: tuple[int, int] | None = None) -> Pag
     path, title, note = names.path, names.title, _read_note(engine, names.path)
     text = note.text
     if lines is None and (anchor := _anchor(page, names)):
-        lines = _section(note, anchor, cast(Dialect, dialect))
+        try:
+            lines = _section(note, anchor, cast(Dialect, dialect))
+        except WikimemError as error:  # As in Obsidian, such a link still opens its page.
+            log.warning("%s Here is the whole page.", error)
     all_lines = text.removesuffix("\n").split("\n") if text else []
     first, last = lines or (1, len(all_lines))
     if first > max(len(all_lines), 1):

@@ -45,8 +45,8 @@ class Features(NamedTuple):
     same_folder: Scores
 
 
-WEIGHTS = np.array([0.4, 0.7, 0.2, 0.5, 1.4])
-BIAS = -0.1
+WEIGHTS = np.array([0.39, 0.74, 0.35, 0.5, 1.47])
+BIAS = -0.9
 """Fitted by `python -m benchmarks.related DATA --fit`, to links taken out of training vaults."""
 
 

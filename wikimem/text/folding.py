@@ -68,7 +68,8 @@ def _plain_character(char: str) -> str:
 @cache
 def _simplified(char: str) -> str:
     is_han = unicodedata.name(char, "").startswith("CJK UNIFIED")
-    return _to_simplified()(char) if is_han else char
+    # A few simplified characters are the traditional form of yet another.
+    return _to_simplified()(_to_simplified()(char)) if is_han else char
 
 
 @cache

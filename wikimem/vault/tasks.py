@@ -12,7 +12,7 @@ _CLOSED = ("DONE", "CANCELED", "CANCELLED")
 _FENCE = re.compile(r"[ \t>]*(?:- )?(?:```|~~~)(?!.*```)")
 
 
-class Task(NamedTuple):
+class Checkbox(NamedTuple):
     """A task, on a numbered line."""
 
     number: int
@@ -23,7 +23,7 @@ class Task(NamedTuple):
     """As in Obsidian, any mark in the box closes a task."""
 
 
-def find_tasks(lines: Iterable[tuple[int, str]]) -> Iterator[Task]:
+def find_tasks(lines: Iterable[tuple[int, str]]) -> Iterator[Checkbox]:
     """Yield the tasks among numbered lines, but for those in code."""
     is_code = False
     for number, line in lines:
@@ -31,4 +31,4 @@ def find_tasks(lines: Iterable[tuple[int, str]]) -> Iterator[Task]:
             is_code = not is_code
         elif not is_code and (found := _TASK.match(line)):
             is_done = found["marker"] in _CLOSED or found["box"] not in (None, " ")
-            yield Task(number, line, line[found.end() :], is_done)
+            yield Checkbox(number, line, line[found.end() :], is_done)

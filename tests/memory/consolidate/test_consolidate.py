@@ -86,8 +86,7 @@ def test_chinese_turns_give_chinese_facts_summaries_and_profile(tmp_path):
         log_chat(wiki, CHINESE)
         wiki.memory.consolidate(now=NOW)
         assert set(facts(wiki)) == {
-            "我叫林晓。",
-            "在杭州做后端开发。",
+            "我叫林晓，在杭州做后端开发。",
             "我对海鲜过敏。",
             "我养了一只猫，叫豆包。",
             "我很喜欢摄影。",

@@ -26,7 +26,7 @@ def drawn(*args, **options):
         ("Last month I moved to Oslo.", "Last month (2025-12) I moved to Oslo."),
         ("I adopted a puppy yesterday!", "I adopted a puppy yesterday (2026-01-03)."),
         ("我去年考上了研究生。", "我去年 (2025)考上了研究生。"),
-        ("Sorry, what was that? " * 30 + "I keep bees.", "I keep bees."),
+        ("Thanks, that helps a lot. " * 30 + "I am allergic to bees.", "I am allergic to bees."),
     ],
     ids=lambda value: value[-20:],
 )

@@ -1,5 +1,6 @@
 """The shipped router, with each kind of encoder, and its gate to the LLM."""
 
+import json
 import logging
 import subprocess
 import sys
@@ -8,10 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from llm_server import Status
-from rapidfuzz import fuzz, process
 from support import ROOT
 
-from benchmarks.routing import PAIRS, cases, remembered, shares
+from benchmarks.routing import cases, remembered, shares
 from pretraining.router.pairs import written
 from wikimem import Wiki
 from wikimem.encoder.built_in import ENGLISH
@@ -56,7 +56,7 @@ CASES = [
     ("new", "邓岚去过秘鲁。", "邓岚去过尼泊尔。"),
     ("new", "邓岚住在昆明。", "马骏住在大连。"),
 ]
-UNCLEAR = ("Thea is reading Salt and Ember.", ["Ivo is 52.", "Thea is reading The Long Thaw."])
+UNCLEAR = ("Thea lives in Oslo.", ["Ivo is 52.", "Thea lives in Rome and likes jazz."])
 
 
 @pytest.fixture(scope="module")
@@ -236,9 +236,9 @@ def test_remembering_needs_no_torch_and_asking_no_memory_model(tmp_path):
         assert subprocess.run([sys.executable, "-c", script, tmp_path], check=False).returncode == 0
 
 
-def test_no_written_training_pair_copies_a_measured_one():
-    taught = [
-        pair.known + pair.text for name in ("pairs", "chats", "bare") for pair in written(name)
-    ]
-    measured = [case.first + case.second for path in PAIRS for case in cases(path)]
-    assert [m for m in measured if process.extractOne(m, taught, scorer=fuzz.ratio)[1] >= 95] == []
+def test_a_pair_that_was_trained_on_is_not_measured(tmp_path):
+    taught, file = written("pairs")[0], tmp_path / "pairs.jsonl"
+    pairs = (taught.known, taught.text), ("Ivo tunes harps.", "Ivo tunes organs.")
+    rows = ({"kind": "", "first": a, "second": b, "action": "new"} for a, b in pairs)
+    file.write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
+    assert [case.first for case in cases(file)] == ["Ivo tunes harps."]

@@ -19,6 +19,7 @@ Floats = NDArray[np.float32]
 
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _STOPS = ".,;:!?。，；：！？、\"'“”"
+_NAME = r"[A-Za-z]+(?:-(?!\w))?"
 _LITERAL = re.compile(r"(?=.*[\d/\\_=+#<>]).+|[A-Z]-?|[IVX]{2,}")
 """A number, a path, an identifier, a grade or a numeral, in which every character counts."""
 
@@ -46,8 +47,8 @@ def relation_chances(model: TunedModel | None, text: str, fact: str) -> Floats:
         return certain[Relation.APART]
     [logits] = model.run("router", known, said)
     chances: Floats = np.exp(logits - np.logaddexp.reduce(logits))
-    # To skip a text loses it, and a network can overlook one digit.
-    if not _literals(text) <= _literals(fact) | {"1", "I", "A"}:
+    # To skip a text loses it, and a network can overlook one digit or one short name.
+    if not _literals(text) <= _literals(fact) | {"1"} or _has_new_name(text, fact):
         chances[Relation.RIVAL] += chances[Relation.SAME]
         chances[Relation.SAME] = 0
     return chances
@@ -62,6 +63,13 @@ def is_copy(text: str, fact: str) -> bool:
 def _words(text: str) -> tuple[str, ...]:
     words = filter(None, (word.strip(_STOPS) for word in _TOKEN.findall(normalize(text))))
     return tuple(word if _LITERAL.fullmatch(word) and word[1:] else word.lower() for word in words)
+
+
+def _has_new_name(text: str, fact: str) -> bool:
+    """Tell whether a text has a word with a capital, within a sentence, that the fact lacks."""
+    known = {"i", "user", *re.findall(_NAME, fact.lower())}
+    names = re.findall(rf"(?<=[a-z,] )(?=[A-Z]){_NAME}", text)
+    return any(name.lower() not in known for name in names)
 
 
 def _literals(text: str) -> set[str]:

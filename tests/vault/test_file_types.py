@@ -24,8 +24,8 @@ def pdf(*pages, trailer=b"", content=None):
     for text in pages:
         stream = content or zlib.compress(b"BT /F 12 Tf 50 700 Td (%s) Tj ET" % text.encode())
         objects += [
-            b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>/Contents %d 0 R>>"
-            % (len(objects) + 2),
+            b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]"
+            b"/Resources<</Font<</F 3 0 R>>>>/Contents %d 0 R>>" % (len(objects) + 2),
             b"<</Length %d/Filter/FlateDecode>>stream\n%s\nendstream" % (len(stream), stream),
         ]
     body = b"".join(b"%d 0 obj\n%s\nendobj\n" % pair for pair in enumerate(objects, 1))
@@ -126,8 +126,10 @@ def test_what_the_app_hides_is_left_out(tmp_path, settings):
 
 def test_a_section_is_no_title_and_a_drawing_has_no_boilerplate(tmp_path):
     drawing = (
-        "---\nexcalidraw-plugin: parsed\ntags: [excalidraw]\n---\n==⚠  Switch to EXCALIDRAW VIEW in the MORE OPTIONS menu. ⚠==\n\n"
-        "# Excalidraw Data\n\n## Text Elements\nBoiler room ^a1b2c3d4\n\n%%\n## Drawing\n```compressed-json\nN4KAkARA\n```\n%%"
+        "---\nexcalidraw-plugin: parsed\ntags: [excalidraw]\n---\n"
+        "==⚠  Switch to EXCALIDRAW VIEW in the MORE OPTIONS menu. ⚠==\n\n"
+        "# Excalidraw Data\n\n## Text Elements\nBoiler room ^a1b2c3d4\n\n"
+        "%%\n## Drawing\n```compressed-json\nN4KAkARA\n```\n%%"
     )
     wiki, _ = indexed(
         tmp_path,

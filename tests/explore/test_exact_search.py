@@ -12,9 +12,11 @@ from wikimem import Wiki, WikimemError
 
 NOTES = {
     "work/meeting.md": "---\nstatus: draft\ntags: [work/acme]\ndate: 2026-03-02\n---\n"
-    '# Plans\n\nThey said "hello" about the Star\nWars set.\n\n## Baking\n\nMix the flour.\nAdd milk.\n\n'
+    '# Plans\n\nThey said "hello" about the Star\nWars set.\n\n'
+    "## Baking\n\nMix the flour.\nAdd milk.\n\n"
     "- [ ] Call Ben\n- [x] Email Ana\n\n```\n- [ ] Not a task #fake\n```\n",
-    "home/meetup.md": "---\nstatus: undone\ndate: 2026-03-09\n---\nWars of the star. Mix C++ and milk.\n\n"
+    "home/meetup.md": "---\nstatus: undone\ndate: 2026-03-09\n---\n"
+    "Wars of the star. Mix C++ and milk.\n\n"
     "Rated [rating:: five] at https://pumps.example/x. #home\n\n- TODO water the ferns\n",
     "笔记/水泵.md": "---\ndate: 2026-01-01\n---\n苍鹭泵是一种太阳能水泵，用于PVC深井。\n",
 }
@@ -118,7 +120,10 @@ def test_tasks_are_passages_and_show_their_boxes(wiki):
 
 
 def test_searching_loads_no_encoder(wiki):
-    script = "import sys, wikimem; wikimem.Wiki(sys.argv[1]).search('milk'); print('onnxruntime' in sys.modules)"
+    script = (
+        "import sys, wikimem; wikimem.Wiki(sys.argv[1]).search('milk');"
+        "print('onnxruntime' in sys.modules)"
+    )
     assert (
         subprocess.check_output([sys.executable, "-c", script, wiki.root], text=True) == "False\n"
     )
