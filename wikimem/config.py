@@ -6,7 +6,7 @@ Endpoints and keys are read here and never from a vault, because a vault may be 
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from wikimem.errors import WikimemError
@@ -37,7 +37,7 @@ class Endpoint:
 
 def endpoint(purpose: Purpose) -> Endpoint | None:
     """Give the user's endpoint for a purpose, if they have named one."""
-    stored = _read_table(config_file(), purpose)
+    stored = {name: text.strip() for name, text in _read(config_file()).get(purpose, {}).items()}
     variables = {
         name: value.strip()
         for name in _SETTINGS[purpose]
@@ -55,6 +55,12 @@ def endpoint(purpose: Purpose) -> Endpoint | None:
     if not (found.key.isascii() and found.key.isprintable()):
         raise WikimemError(f"The endpoint's key has a character that cannot be sent. {places}")
     return found
+
+
+def writable_folders() -> list[str] | None:
+    """Give the folders that the user has opened to the page commands, if they have named any."""
+    folders: list[str] | None = _read(config_file()).get("writable")
+    return folders
 
 
 def config_file() -> Path:
@@ -89,7 +95,7 @@ def _is_web_address(url: str) -> bool:
     return has_server and parts.scheme in {"http", "https"} and url.isprintable()
 
 
-def _read_table(file: Path, purpose: Purpose) -> dict[str, str]:
+def _read(file: Path) -> dict[str, Any]:
     import tomllib
 
     from bs4 import UnicodeDammit
@@ -104,10 +110,15 @@ def _read_table(file: Path, purpose: Purpose) -> dict[str, str]:
     except tomllib.TOMLDecodeError as error:
         raise WikimemError(f"{file} is not valid TOML: {error}. Correct that line.") from error
 
-    if (version := tables.pop("version", VERSION)) != VERSION:
+    if str(version := tables.pop("version", VERSION)) != str(VERSION):
         raise WikimemError(
             f"{file} has version {version!r}, and this wikimem reads {VERSION}. Upgrade wikimem."
         )
+    folders = tables.pop("writable", None)
+    if folders is not None and not (
+        isinstance(folders, list) and all(isinstance(folder, str) for folder in folders)
+    ):
+        raise WikimemError(f'In {file}, `writable` must be a list of folders, such as ["wiki"].')
     for table, settings in tables.items():
         if table not in _SETTINGS or not isinstance(settings, dict):
             known = " or ".join(f"[{name}]" for name in _SETTINGS)
@@ -118,4 +129,4 @@ def _read_table(file: Path, purpose: Purpose) -> dict[str, str]:
                     f"{file} cannot have this {name!r} under [{table}]. "
                     f"That table takes {', '.join(_SETTINGS[table])}, each in quotes."
                 )
-    return {name: value.strip() for name, value in tables.get(purpose, {}).items()}
+    return tables | {"writable": folders}

@@ -69,6 +69,68 @@ class PageText:
     lines: tuple[int, int]
     """The first and last line of `text`, counted from 1. An empty page has (1, 0)."""
     total_lines: int
+    version: str = ""
+    """Of the whole page. A write that names it fails if the page has changed."""
+
+
+PageAction = Literal["write", "append", "edit", "move", "delete", "undo"]
+
+
+@dataclass(frozen=True, slots=True)
+class SuggestedPage:
+    """Another page, and what it has to do with the one that was written."""
+
+    path: str
+    title: str
+    why: str
+
+
+@dataclass(frozen=True, slots=True)
+class DeadLink:
+    """A link, by the page and line that hold it, whose name is no page's."""
+
+    path: str
+    line: int
+    name: str
+    likely: str | None = None
+    """The page that it probably means."""
+
+
+@dataclass(frozen=True, slots=True)
+class PageChange:
+    """A change that is on the disk. `version` is the page's now, unless it is gone."""
+
+    action: PageAction
+    path: str
+    version: str | None
+    similar: tuple[SuggestedPage, ...] = ()
+    """These may cover its subject already."""
+    worth_linking: tuple[SuggestedPage, ...] = ()
+    broken: tuple[DeadLink, ...] = ()
+    """The page's own or, after a delete, those that led to it."""
+    mended: tuple[str, ...] = ()
+    """The pages whose links were changed."""
+    unmended: tuple[DeadLink, ...] = ()
+    """Links to the old name, in pages that are not writable."""
+
+
+@dataclass(frozen=True, slots=True)
+class ListedPage:
+    """A note, and when its file last changed."""
+
+    path: str
+    title: str
+    changed: str
+    writable: bool
+
+
+@dataclass(frozen=True, slots=True)
+class PageList:
+    """Some of a folder's `total` notes, and the folders in which pages may be made."""
+
+    pages: tuple[ListedPage, ...]
+    total: int
+    writable: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -266,6 +328,21 @@ class Logged:
     path: str
     speaker: str
     date: str
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """What an export held. The fields are those of the JSON output."""
+
+    conversations: int
+    turns: int
+    """Those that were newly stored."""
+    skipped: int
+    """The conversations or lines that could not be read."""
+    known: int
+    """The turns that were stored before."""
+    problems: tuple[str, ...]
+    """Names each that was skipped, and why."""
 
 
 @dataclass(frozen=True, slots=True)

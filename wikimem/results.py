@@ -1,6 +1,6 @@
 """What `ask` returns, and its JSON. The results of all other commands are in `reports.py`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Method = Literal["wfm", "hybrid", "bm25", "dense", "ppr"]
@@ -126,6 +126,25 @@ _PASSAGE = (
     "page",
 )
 _STEP = ("path", "title", "via", "entity", "relation")
+
+
+_WEAK = 0.1
+"""A compact answer drops what scores less than this share of the best."""
+_COMPACT_PASSAGES = 2
+"""The most that it keeps of a note. A memory page keeps twice as many, as they are short."""
+
+
+def compacted(answer: Answer) -> Answer:
+    """Keep each page's first passage, a few more that score well, and the routes that have steps."""
+    least = _WEAK * max((result.score for result in answer.results), default=0)
+
+    def short(result: Result) -> Result:
+        most = _COMPACT_PASSAGES * (2 if any(each.id for each in result.passages) else 1)
+        more = (each for each in result.passages[1:most] if each.score >= max(least, result.score / 2))
+        passages = (*result.passages[:1], *more)
+        return replace(result, passages=passages, route=result.route * (len(result.route) > 1))
+
+    return replace(answer, results=tuple(map(short, answer.results)))
 
 
 def answer_fields(answer: Answer) -> dict[str, object]:

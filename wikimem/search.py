@@ -74,7 +74,7 @@ class _Retrieved:
 def ask(engine: Engine, query: Query, *, refresh: bool) -> Answer:
     """Search, and record the question. With `refresh`, changed notes are indexed first."""
     answer = search(engine, query, refresh=refresh)
-    _record(engine, answer, query.episode)
+    record(engine, answer, query.episode)
     return answer
 
 
@@ -89,7 +89,7 @@ def ask_together(engines: Sequence[Engine], query: Query, *, refresh: bool) -> A
     best, highest = max(answers, key=lambda pair: pair[1])
     merged = []
     for engine, (answer, chance) in zip(engines, answers, strict=True):
-        _record(engine, answer, query.episode)
+        record(engine, answer, query.episode)
         weight = _odds(chance) / _odds(highest) if query.method == "wfm" else 1
         merged += [
             replace(r, score=float(f"{r.score * weight:.4g}"), vault=str(engine.root))
@@ -185,6 +185,11 @@ def filtered_view(
     return index, None if filters == Filters() else allowed(index, root, filters)
 
 
+def current_view(index: Snapshot, root: Path) -> Snapshot:
+    """Hide the archive."""
+    return index.cached(filtered_view, root, Filters(), None, False)[0]
+
+
 def _with_dated_notes(matches: Matches, candidates: Candidates, now: datetime) -> Candidates:
     if not matches.index.has_dates:
         return candidates
@@ -238,7 +243,7 @@ def _results(
     return with_outdated_marked(index, with_stale_marked(index, found), _now(query))
 
 
-def _record(engine: Engine, answer: Answer, episode: str | None) -> None:
+def record(engine: Engine, answer: Answer, episode: str | None) -> None:
     """Write a question into the journal, if the vault can be written to."""
     with suppress(OSError, WikimemError):
         if _holds_memories(answer.results):

@@ -35,6 +35,9 @@ if TYPE_CHECKING:
         Feedback,
         Forgotten,
         Graph,
+        Imported,
+        PageChange,
+        PageList,
         IndexReport,
         InternalizeReport,
         Logged,
@@ -58,6 +61,7 @@ class Wiki:
     Failures are `WikimemError`s, and notices go to the logger "wikimem". Long work calls
     `progress(stage, done, total)`. A `scope` sees its own memories, those with no scope, and the
     notes, and changes only its own. `ask` and `search` also cover the vaults `beside` this one.
+    `writable` names the folders in which `pages` may change any page.
     """
 
     def __init__(
@@ -68,6 +72,7 @@ class Wiki:
         progress: Progress = silent,
         scope: str | None = None,
         beside: Iterable[_Path] = (),
+        writable: Several | None = None,
     ) -> None:
         self.root = Path(os.path.realpath(Path(folder).expanduser()))
         scan_paths(self.root, ())  # Refuses a missing folder, or a file.
@@ -77,6 +82,9 @@ class Wiki:
         self._beside = [Wiki(other, checkpoint=checkpoint, progress=progress) for other in beside]
         self._beside = list({w.root: w for w in self._beside if w.root != self.root}.values())
         self._scopes: dict[str | None, Wiki] = {scope: self}
+        self._writable = None if writable is None else list(each(writable))
+        if self._engine.layout.unfinished_pages.exists():
+            self.pages._editor.finish()
 
     def within(self, scope: str | None) -> "Wiki":
         """Give the same vault as another scope sees it. The two share the index and the models."""
@@ -87,7 +95,7 @@ class Wiki:
                 self._engine.within(scope),
                 self._scopes,
             )
-            other._beside = self._beside
+            other._beside, other._writable = self._beside, self._writable
             self._scopes.setdefault(scope, other)
         return self._scopes[scope]
 
@@ -95,6 +103,11 @@ class Wiki:
     def memory(self) -> "Memory":
         """What writes: facts, conversations, feedback and experience."""
         return Memory(self._engine)
+
+    @cached_property
+    def pages(self) -> "Pages":
+        """What writes whole pages, for an agent that keeps a wiki."""
+        return Pages(self._engine, self._writable)
 
     def index(self, *, encoder: str | None = None, rebuild: bool = False) -> "IndexReport":
         """Bring the index up to date. The vault keeps an `encoder` once it is named."""
@@ -178,7 +191,7 @@ class Wiki:
         """List a page's links, its backlinks, and the pages that name it without a link."""
         from wikimem.explore.links import links
 
-        return self._engine.read(lambda index: links(self._current(index), page), refresh=True)
+        return self._engine.read(lambda index: links(search.current_view(index, self.root), page), refresh=True)
 
     def search(
         self,
@@ -213,7 +226,7 @@ class Wiki:
         from wikimem.explore.related import related
 
         return self._engine.read(
-            lambda index: related(self._engine, self._current(index), page, k), refresh=True
+            lambda index: related(self._engine, search.current_view(index, self.root), page, k), refresh=True
         )
 
     def open(
@@ -330,16 +343,56 @@ class Wiki:
     def _engines(self) -> list[Engine]:
         return [wiki.within(self._engine.scope)._engine for wiki in (self, *self._beside)]
 
-    def _current(self, index: Snapshot) -> Snapshot:
-        """Hide the archive."""
-        return index.cached(search.filtered_view, self.root, Filters(), None, False)[0]
-
     def _labelled(self, questions: _Path) -> Sequence["Labelled"]:
         from wikimem.retrieve.evaluation import read_labelled
         from wikimem.vault.line_reader import read_lines
 
         paths = self._engine.read(lambda index: [row[1] for row in index.titles()], refresh=True)
         return read_labelled(read_lines(questions), os.fspath(questions), paths)
+
+
+class Pages:
+    """Whole pages, within the writable folders. Get it as `Wiki.pages`.
+
+    A change that names a `version`, as `Wiki.read` gives it, fails if the page has changed since.
+    """
+
+    def __init__(self, engine: Engine, writable: Sequence[str] | None) -> None:
+        from wikimem.authoring.editor import Editor
+
+        self._editor = Editor(engine, writable)
+
+    def write(
+        self, path: str, text: str, *, overwrite: bool = False, version: str | None = None
+    ) -> "PageChange":
+        """Make a page, or replace its text."""
+        return self._editor.write(path, text, overwrite=overwrite, version=version)
+
+    def append(
+        self, path: str, text: str, *, heading: str | None = None, version: str | None = None
+    ) -> "PageChange":
+        """Add text at the end of a page, or of a section, which is made if need be."""
+        return self._editor.append(path, text, heading, version)
+
+    def edit(self, path: str, old: str, new: str, *, version: str | None = None) -> "PageChange":
+        """Replace a text that occurs once."""
+        return self._editor.edit(path, old, new, version)
+
+    def move(self, path: str, new: str, *, version: str | None = None) -> "PageChange":
+        """Rename a page, mend the links to it in writable pages, and list the others."""
+        return self._editor.move(path, new, version)
+
+    def delete(self, path: str, *, version: str | None = None) -> "PageChange":
+        """Take a page out. `undo` brings it back."""
+        return self._editor.delete(path, version)
+
+    def undo(self, path: str | None = None) -> "PageChange":
+        """Take back the last change, or the last one to a page."""
+        return self._editor.undo(path)
+
+    def list(self, folder: str = "", *, k: int = 50) -> "PageList":
+        """List the notes under a folder, the last changed first."""
+        return self._editor.listing(folder, k)
 
 
 class Memory:
@@ -378,9 +431,15 @@ class Memory:
 
     def log(self, text: str, *, speaker: str, date: When | None = None) -> "Logged":
         """Append a turn of a conversation."""
-        from wikimem.memory.conversations.log_turn import log_turn
+        from wikimem.memory.conversations.log_turn import log_turns, new_turn
 
-        return log_turn(self._store, text, speaker, date)
+        return log_turns(self._store, [new_turn(text, speaker, date)])[0]
+
+    def import_chats(self, file: _Path) -> "Imported":
+        """Store what is new in an export of ChatGPT, Claude or Claude Code, or OpenAI messages."""
+        from wikimem.memory.conversations.import_chats import import_chats
+
+        return import_chats(self._store, Path(file).expanduser())
 
     def batch(self) -> AbstractContextManager[None]:
         """Make many writes faster: inside this block, they are indexed only at its end."""

@@ -27,7 +27,7 @@ from wikimem.cli.options import (
     written_vault,
 )
 from wikimem.errors import WikimemError
-from wikimem.results import answer_fields
+from wikimem.results import answer_fields, compacted
 
 if TYPE_CHECKING:
     from wikimem.results import Answer, WrittenAnswer
@@ -92,6 +92,9 @@ def ask(
     ] = False,
     checkpoint: CheckpointFile = None,
     scope: Scope = None,
+    compact: Annotated[
+        bool, typer.Option("--compact", help="Leave out weak passages, to spare tokens.")
+    ] = False,
     paths: OnlyPaths = False,
     vault: Vaults = None,
     json: Json = False,
@@ -122,7 +125,11 @@ def ask(
         vault or ([written_vault(None)] if remember else None), checkpoint, scope=scope
     ) as wiki:
         ask_or_answer: Callable[..., Answer] = wiki.answer if answer else wiki.ask
-        reply = partial(ask_or_answer, **options)
+
+        def reply(asked: str, *, refresh: bool) -> "Answer":
+            full = ask_or_answer(asked, refresh=refresh, **options)
+            return compacted(full) if compact else full
+
         if batch is None:
             save_answer(found := reply(text, refresh=not no_refresh), wiki.root, scope)
             if paths and not json:

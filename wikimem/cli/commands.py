@@ -14,6 +14,7 @@ from wikimem.cli.options import Command, TextCommand, usage_message
 if TYPE_CHECKING:
     from typer._click import Context, HelpFormatter
 
+_PAGE_COMMANDS = ("write", "append", "edit", "move", "delete", "undo")
 # The sections of --help, with each command's module and function. A module is imported only when
 # its command is run.
 SECTIONS = {
@@ -38,11 +39,16 @@ SECTIONS = {
         "forget": "remember.forget",
         "restore": "remember.restore",
         "log": "log.log",
+        "import": "log.import_chats",
         "consolidate": "consolidate.consolidate",
         "profile": "consolidate.profile",
     },
     "Serve agents": {
-        "mcp": "index.mcp",
+        "mcp": "agents.mcp",
+        "setup": "agents.setup",
+        "hook": "agents.hook",
+        **{f"page {name}": f"page.{name}" for name in _PAGE_COMMANDS},
+        "page list": "page.list_pages",
         "context": "log.context",
         "experience add": "experience.add",
         "experience recall": "experience.recall",
@@ -67,7 +73,7 @@ _TAKING_TEXT = {
     "context",
     "experience recall",
 }
-_GROUPS = {"experience": "Share what agents learned from their tasks."}
+_GROUPS = {"experience": "Share what agents learned from their tasks.", "page": "Write, move and list whole pages, as an agent's wiki."}
 
 
 def run() -> int:
@@ -89,7 +95,7 @@ def run() -> int:
         return early.exit_code
     except typer.TyperException as error:
         say(f"error: {usage_message(error)}")
-        return 2
+        return 1 if sys.argv[1:2] == ["hook"] else 2  # To Claude Code, 2 means: block the agent.
     return 0
 
 

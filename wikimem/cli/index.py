@@ -1,4 +1,4 @@
-"""The commands that make, describe and serve the index: `index`, `watch`, `status` and `mcp`."""
+"""The commands that make and describe the index: `index`, `watch` and `status`."""
 
 import signal
 import time
@@ -146,27 +146,6 @@ def status(vault: Vault = None, json: Json = False) -> None:
     fields["left out"] = _format_left_out(fields.pop("left_out")) or "nothing"
     for name, value in fields.items():
         show(f"{name:<12}" + (f"{value:,}" if isinstance(value, int) else one_line(value)))
-
-
-def mcp(
-    read_only: Annotated[
-        bool, typer.Option("--read-only", help="Offer no tool that writes memory.")
-    ] = False,
-    scope: Scope = None,
-    vault: WrittenVault = None,
-) -> None:
-    """Serve a vault to agents, over MCP on stdio.
-
-    An MCP client starts this command. The vault is indexed if need be, and kept up to date.
-    With --scope, every call is held to that scope.
-
-    \b
-    wikimem mcp --vault ./notes
-    """
-    folder = written_vault(vault)
-    from wikimem.server.mcp_server import serve
-
-    serve(folder, read_only=read_only, scope=scope)
 
 
 def _folder(named: str | None) -> str:

@@ -1,4 +1,4 @@
-"""The commands for an agent in conversation: `log` and `context`."""
+"""The commands for an agent in conversation: `log`, `import` and `context`."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wikimem.cli.batch import BatchLine, each_line
-from wikimem.cli.console import as_json, one_line, show
+from wikimem.cli.console import as_json, count, one_line, say, show
 from wikimem.cli.options import (
     AsOf,
     Json,
@@ -70,6 +70,34 @@ def log(
             return
         logged = wiki.memory.log(said, speaker=speaker or "", date=date)
         show(as_json(asdict(logged)) if json else f"Logged {logged.id} in {one_line(logged.path)}")
+
+
+def import_chats(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A zip, a JSON or JSONL file, or a folder of them.")
+    ],
+    scope: Scope = None,
+    vault: WrittenVault = None,
+    json: Json = False,
+) -> None:
+    """Read a chat export into conversations.
+
+    It takes the exports of ChatGPT and Claude, Claude Code's transcripts, and lists of
+    OpenAI-style messages. Turns that are stored already are left out, and keys are masked.
+
+    \b
+    wikimem import chatgpt-export.zip
+    wikimem import ~/.claude/projects
+    """
+    with opened(written_vault(vault), scope=scope) as wiki:
+        done = wiki.memory.import_chats(file)
+    if json:
+        show(as_json(asdict(done)))
+        return
+    rest = f", {done.known:,} known" * bool(done.known) + f", {done.skipped:,} skipped" * bool(done.skipped)
+    show(f"Read {count(done.conversations, 'conversation')}: {count(done.turns, 'new turn')}{rest}.")
+    if done.turns:
+        say("`wikimem consolidate` draws facts from them.")
 
 
 def context(

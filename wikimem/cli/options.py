@@ -68,6 +68,14 @@ Scope = Annotated[
         help="The user or project whose memory it is. Default: $WIKIMEM_SCOPE, else none.",
     ),
 ]
+WritableFolders = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="DIR",
+        help="A folder in which any page may be changed; repeat it for several. Default: "
+        "`writable` in your config, else the pages in wiki/ that these commands made.",
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Paths = Annotated[
     list[str] | None,
@@ -107,6 +115,7 @@ def opened(
     *,
     scope: str | None = None,
     beside: Sequence[str] = (),
+    writable: Sequence[str] | None = None,
 ) -> Iterator["Wiki"]:
     """Open the named vault, or else the default one, with a progress bar."""
     folder = chosen_vault(vault)
@@ -114,7 +123,7 @@ def opened(
 
     with (
         progress_bar() as progress,
-        Wiki(folder, checkpoint=checkpoint, progress=progress, scope=scope, beside=beside) as wiki,
+        Wiki(folder, checkpoint=checkpoint, progress=progress, scope=scope, beside=beside, writable=writable) as wiki,
     ):
         yield wiki
 

@@ -5,6 +5,8 @@ import sys
 from typing import cast
 from urllib.parse import unquote
 
+from xxhash import xxh3_64_hexdigest
+
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.explore.page_lookup import find_page
@@ -27,6 +29,10 @@ _LISTED = 20
 _SPAN = re.compile(r"([0-9]{0,18})([:-]?)([0-9]{0,18})")
 
 
+class NoSectionError(WikimemError):
+    """A page has no such heading."""
+
+
 def read(engine: Engine, page: str, lines: tuple[int, int] | None = None) -> PageText:
     """Read an indexed page, and never another file. `lines` may run past its end."""
     if lines is not None and not 1 <= lines[0] <= lines[1]:
@@ -40,7 +46,7 @@ def read(engine: Engine, page: str, lines: tuple[int, int] | None = None) -> Pag
     text = note.text
     if lines is None and (anchor := _anchor(page, names)):
         try:
-            lines = _section(note, anchor, cast(Dialect, dialect))
+            lines = section_lines(note, anchor, cast(Dialect, dialect))
         except WikimemError as error:  # As in Obsidian, such a link still opens its page.
             log.warning("%s Here is the whole page.", error)
     all_lines = text.removesuffix("\n").split("\n") if text else []
@@ -49,7 +55,12 @@ def read(engine: Engine, page: str, lines: tuple[int, int] | None = None) -> Pag
         raise WikimemError(f"“{path}” ends at line {len(all_lines):,}. Ask for earlier lines.")
     ending = "\n" if last < len(all_lines) or text.endswith("\n") else ""
     shown = "\n".join(all_lines[first - 1 : last]) + ending
-    return PageText(path, title, shown, (first, min(last, len(all_lines))), len(all_lines))
+    return PageText(path, title, shown, (first, min(last, len(all_lines))), len(all_lines), version_of(text))
+
+
+def version_of(text: str) -> str:
+    """Give a name for a page's text, by which a writer can tell that it has not changed."""
+    return xxh3_64_hexdigest(text.encode(errors="replace"))[:10]
 
 
 def _anchor(written: str, page: PageNames) -> str:
@@ -63,7 +74,7 @@ def _anchor(written: str, page: PageNames) -> str:
     )
 
 
-def _section(note: Note, anchor: str, dialect: Dialect) -> tuple[int, int]:
+def section_lines(note: Note, anchor: str, dialect: Dialect) -> tuple[int, int]:
     """Give the lines under a heading or a trail of them, of a ^block, or of a PDF's page=N."""
 
     def line_at(offset: int) -> int:
@@ -90,7 +101,7 @@ def _section(note: Note, anchor: str, dialect: Dialect) -> tuple[int, int]:
             )
         ):
             listed = ", ".join(f"“{each.span.plain}”" for each in headings[:_LISTED]) or "none"
-            raise WikimemError(f"The page has no section “{name}”. Its headings are: {listed}.")
+            raise NoSectionError(f"The page has no section “{name}”. Its headings are: {listed}.")
         start, later = opening.start, [each for each in headings if each.start > opening.start]
         end = next((each.start for each in later if each.level <= opening.level), end)
         headings = [each for each in later if each.start < end]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wikimem.errors import WikimemError
 from wikimem.memory.ids import new_id
-from wikimem.store.layout import Layout, refuse_symlinks, write_atomically
+from wikimem.store.layout import Layout, refuse_symlinks, write_union_file
 from wikimem.vault.conflicts import original_path
 
 VERSION = 2
@@ -59,12 +59,10 @@ class Ledger:
         ]
         rows += [("line", key, *stamps) for key, stamps in self.lines.items()]
         rows += [("recalled", name, day) for name, days in self.recalled.items() for day in days]
-        data = "\n".join([f"version {VERSION}", *sorted(map(" ".join, rows)), ""]).encode()
+        lines = [f"version {VERSION}", *sorted(map(" ".join, rows))]
         file = layout.scoped(layout.home / _FILE)
-        if file.read_bytes() != data if file.exists() else rows:
-            if not (attributes := layout.home / ".gitattributes").exists():
-                write_atomically(attributes, b"ledger*.txt merge=union\n")
-            write_atomically(file, data)
+        if file.read_bytes() != "\n".join([*lines, ""]).encode() if file.exists() else rows:
+            write_union_file(file, lines)
         for other in _files(layout):
             if other != file:
                 other.unlink()

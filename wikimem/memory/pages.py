@@ -21,6 +21,7 @@ from wikimem.text.sentences import one_line
 from wikimem.vault.conflicts import CONFLICT_MARKER, original_path
 from wikimem.vault.discovery import NOTE_SUFFIXES
 from wikimem.vault.entry_format import FORMAT, Entry, format_edited_entry, format_entry
+from wikimem.vault.file_names import file_name
 from wikimem.vault.formats import Note
 from wikimem.vault.markdown import read_note
 from wikimem.vault.memory_page import SCOPED_FORMAT, Kind, MemoryPage
@@ -37,16 +38,10 @@ SCOPES = "scopes"
 """The folder, in the memory folder, in which each scope has one of its own."""
 _STATED = ("facts", "conversation")
 """The kinds of page that two clones may both add to, and that cannot be made again."""
-_KEPT_PROPERTIES = ("about", "date")
+_KEPT_PROPERTIES = ("about", "date", "conversation")
 """The page properties that go with an entry to the archive and back."""
-_OUR_PROPERTY = re.compile(r"(?:wikimem|wikimem-format|wikimem-scope|archive|title|about|date):")
+_OUR_PROPERTY = re.compile(r"(?:wikimem(?:-format|-scope)?|archive|title|about|date|conversation):")
 """Starts a line of the front matter that wikimem writes."""
-
-# What Windows forbids in a file's name, and what would end or split a [[link]] to it.
-_UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\ud800-\udfff/\\:*?"<>|#^\[\]%`\u202a-\u202e]+')
-_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
-_NAME_BYTES = 150
-"""File systems stop at 255, and a name may yet gain a number and the mark of the archive."""
 
 Reason = Literal["replaced", "merged", "faded", "forgotten"]
 """Why an entry is in the archive."""
@@ -157,6 +152,11 @@ class PageTransaction:
         """Give the path of the page at a location that has this entry, if any has."""
         pages = filter(None, map(self.page, takewhile(self._exists, location.paths(self.folder))))
         return next((p.path for p in pages if any(e.id == entry_id for e in p.entries)), None)
+
+    def ids_at(self, location: PageLocation) -> set[str]:
+        """Give the ids of the entries at a location."""
+        pages = map(self.page, takewhile(self._exists, location.paths(self.folder)))
+        return {entry.id for page in pages if page for entry in page.entries}
 
     def add(self, location: PageLocation, entries: Sequence[Entry]) -> str:
         """Append entries at a location, each under its `heading` if any. Give the path."""
@@ -290,13 +290,6 @@ def text_on_disk(root: Path, path: str) -> str | None:
     """Read a page, or give None if there is no file or none that wikimem would read."""
     note = None if (root / path).is_symlink() else read_note(root, path)
     return note.text if isinstance(note, Note) else None
-
-
-def file_name(name: str) -> str:
-    """Turn any text into a safe file name, which is not hidden and cannot leave its folder."""
-    safe = " ".join(_UNSAFE.sub(" ", compose(name)).split()).lstrip(". ")
-    safe = safe.encode()[:_NAME_BYTES].decode(errors="ignore").rstrip(". ")
-    return f"_{safe}" if _DEVICE.match(safe) else safe or "Untitled"
 
 
 def link(path: str, entry_id: str = "", label: str = "") -> str:

@@ -19,7 +19,7 @@ from wikimem.reports import Profile
 from wikimem.store.entries import memory_paths
 from wikimem.store.layout import Layout, refuse_symlinks, sync_folder, write_atomically
 from wikimem.vault.formats import Note
-from wikimem.vault.markdown import read_note
+from wikimem.vault.markdown import encode_as_on_disk
 from wikimem.vault.memory_page import MemoryPage
 from wikimem.vault.settings import read_settings
 
@@ -136,7 +136,7 @@ class MemoryStore:
         else:
             _make_folder(file.parent)
             model = self.engine.root / like if like and not file.exists() else None
-            write_atomically(file, _as_bytes(self.engine.root, path, text), model)
+            write_atomically(file, encode_as_on_disk(self.engine.root, path, text), model)
         sync_folder(file.parent)
 
     def _recover(self) -> None:
@@ -192,23 +192,6 @@ def moved_pages(engine: Engine, pages: PageTransaction, *, refresh: bool) -> lis
     return [
         path for path, homes in zip(paths, inner, strict=True) if not any(map(Path.is_dir, homes))
     ]
-
-
-def _as_bytes(root: Path, path: str, text: str) -> bytes:
-    """Encode a page's new text. Its other lines keep their bytes, and the file its line ends."""
-    if not isinstance(note := read_note(root, path), Note):
-        return text.encode()
-    data, marked = EncodingDetector.strip_byte_order_mark(whole := (root / path).read_bytes())
-    wide = marked if marked != "utf-8" else None
-    old = (data.decode(wide, "replace").encode() if wide else data).splitlines(keepends=True)
-    stored: defaultdict[str, list[bytes]] = defaultdict(list)
-    for line, raw in zip(note.text.split("\n"), old, strict=False):
-        stored[line].append(raw)
-    end = b"\r\n" if old and old[0].endswith(b"\r\n") else b"\n"
-    raws = [stored[line].pop(0) if stored[line] else line.encode() for line in text.split("\n")]
-    ended = (raw if raw.endswith((b"\n", b"\r")) else raw + end for raw in raws[:-1])
-    new = b"".join(ended) + raws[-1].rstrip(b"\r\n")
-    return whole[: len(whole) - len(data)] + (new.decode().encode(wide) if wide else new)
 
 
 def _make_folder(folder: Path) -> None:

@@ -7,6 +7,7 @@ from mcp.types import CallToolResult
 from pydantic import Field
 
 from wikimem.errors import WikimemError
+from wikimem.memory.conversations.log_turn import log_turns, new_turn
 from wikimem.reports import (
     AddedExperience,
     Consolidation,
@@ -35,6 +36,22 @@ class Memories:
     """Stored facts."""
 
     memories: list[Fact]
+
+
+@dataclass
+class SaidTurn:
+    """What one speaker said."""
+
+    text: str
+    speaker: str = ""
+    date: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LoggedTurns(Logged):
+    """The last turn that was stored and, of several, the `ids` of all."""
+
+    ids: list[str] | None = None
 
 
 @dataclass
@@ -80,12 +97,25 @@ class MemoryTools:
     async def log(
         self,
         ctx: Call,
-        text: str,
-        speaker: Annotated[str, Field(description="A name, or user or assistant.")],
+        text: str = "",
+        speaker: Annotated[str, Field(description="A name, or user or assistant.")] = "",
         date: Date = None,
-    ) -> Annotated[CallToolResult, reply_schema(Logged)]:
-        """Append one turn of a conversation, word for word. For a fact, use `remember`."""
-        return await self.host.call(ctx, lambda w: w.memory.log(text, speaker=speaker, date=date))
+        turns: Annotated[
+            list[SaidTurn] | None, Field(description="Many, in place of text.", max_length=1000)
+        ] = None,
+    ) -> Annotated[CallToolResult, reply_schema(LoggedTurns)]:
+        """Append turns of a conversation, word for word. For a fact, use `remember`."""
+
+        def run(wiki: Wiki) -> object:
+            if not turns:
+                return wiki.memory.log(text, speaker=speaker, date=date)
+            if text:
+                raise WikimemError("Give either `text` or `turns`.")
+            checked = [new_turn(t.text, t.speaker or speaker, t.date or date) for t in turns]
+            logged = log_turns(wiki.memory._store, checked)
+            return asdict(logged[-1]) | {"ids": [turn.id for turn in logged]}
+
+        return await self.host.call(ctx, run)
 
     async def memories(
         self,

@@ -11,7 +11,7 @@ from wikimem.errors import WikimemError
 from wikimem.explore.read import span
 from wikimem.progress import log
 from wikimem.reports import Opened, PageLinks, PageText, Status
-from wikimem.results import Method, Via, answer_fields
+from wikimem.results import Method, Via, answer_fields, compacted
 from wikimem.server.host import MAX_TEXT, ScopedHost, reply_schema
 from wikimem.wiki import Wiki
 
@@ -107,6 +107,7 @@ class SearchTools:
         method: Annotated[Method, Field(description="Leave it, except to compare.")] = "wfm",
         episode: Annotated[str | None, Field(description="Names a run for `feedback`.")] = None,
         verbatim: Annotated[bool, Field(description="Repair no spelling.")] = False,
+        compact: Annotated[bool | None, Field(description="Leave out weak passages.")] = None,
         answer: Annotated[
             bool, Field(description="Have the user's own LLM write a cited answer. Slow.")
         ] = False,
@@ -128,12 +129,14 @@ class SearchTools:
         def run(wiki: Wiki) -> dict[str, object]:
             if not question.strip():
                 raise WikimemError("Give a question.")
-            options["refresh"] = next(self.host.host.refreshes)
-            if not answer:
-                return answer_fields(wiki.ask(question, **options))
-            return answer_fields(
+            options["refresh"] = self.host.host.is_scan_due()
+            found = (
                 wiki.answer(question, rounds=rounds, own_knowledge=open, **options)
+                if answer
+                else wiki.ask(question, **options)
             )
+            is_compact = self.host.compact if compact is None else compact
+            return answer_fields(compacted(found) if is_compact else found)
 
         return await self.host.call(ctx, run)
 

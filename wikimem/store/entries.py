@@ -266,17 +266,18 @@ def entry_days(
     return index.select(query, flag_kind, *page_kinds, except_kind)
 
 
-def pages_by_day(index: Snapshot, kinds: Sequence[str]) -> list[tuple[int, int, int, bool]]:
+def pages_by_day(index: Snapshot, kinds: Sequence[str]) -> list[tuple[int, int, int, int]]:
     """List the unarchived pages that end in an entry of these kinds, in the order of their days.
 
-    A row is (id, size, ordinal day, whether it is a note of the user's). A note is dated by its
-    last entry, and a memory page by its title. A day's second page follows its first.
+    A row is (id, size, ordinal day, session). A note is dated by its last entry, and a memory page
+    by its title. A session is a note, or a day of one conversation. Its pages are in their order.
     """
-    day = _ORDINAL.format("iif(pages.kind = '', date, title)")
-    query = f"""SELECT pages.id, size, {day} AS day, pages.kind = ''
+    day = _ORDINAL.format("iif(pages.kind = '', date, substr(title, 1, 10))")
+    own = "iif(pages.kind = '', path, json_extract(properties, '$.conversation[0]'))"
+    query = f"""SELECT pages.id, size, {day} AS day, dense_rank() OVER (ORDER BY {day}, {own})
                 FROM pages CROSS JOIN entries ON passage = pages.id + size - 1
                 WHERE entries.kind {AMONG} AND pages.kind != 'archive'
-                ORDER BY day, pages.kind, length(path), path"""
+                ORDER BY day, pages.kind, iif(pages.kind = '', '', {own}), length(path), path"""
     return index.select(query, list(kinds))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,6 +57,16 @@ class Layout:
         return self.home / "unfinished.json"
 
     @property
+    def history(self) -> Path:
+        """The folder of changes to whole pages, from which they can be undone."""
+        return self.home / "history"
+
+    @property
+    def unfinished_pages(self) -> Path:
+        """The record of such a change, while it is being written."""
+        return self.history / self.scope / "unfinished.json"
+
+    @property
     def cache(self) -> Path:
         """The folder of everything that can be rebuilt."""
         return self.home / "cache"
@@ -100,6 +111,11 @@ class Layout:
         """Held by the one process that writes memory."""
         return self.cache / "memory.lock"
 
+    @property
+    def pages_lock(self) -> Path:
+        """Held by the one process that writes whole pages."""
+        return self.cache / "pages.lock"
+
     def indexes(self) -> list[Path]:
         """List the folders of indexes: the current one, and any that is unfinished or replaced."""
         return list(self.cache.glob("index-*"))
@@ -141,6 +157,13 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def write_union_file(path: Path, lines: Iterable[str]) -> None:
+    """Write a ledger, and have git merge two of them by keeping the lines of both."""
+    if not (attributes := path.with_name(".gitattributes")).exists():
+        write_atomically(attributes, b"ledger*.txt merge=union\n")
+    write_atomically(path, "".join(f"{line}\n" for line in lines).encode())
 
 
 def write_atomically(path: Path, data: bytes, like: Path | None = None) -> None:

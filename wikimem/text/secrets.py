@@ -2,13 +2,20 @@
 
 import re
 
+MASK = "[masked]"
+
+# In each alternative, the one group is the secret.
 _SECRET = re.compile(
-    r"-----BEGIN [A-Z ]*PRIVATE KEY|://[^\s/:@]+:[^\s/@]+@"
-    r"|\b(?:[sprw]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|AKIA|AIza|eyJ)"
-    r"(?=[\w-]*[A-Z\d])[\w-]{12,}"
-    r"|(?<![\w/-])(?=\w*[a-z])(?=\w*[A-Z])(?=(?:[A-Za-z]*\d){3})[A-Za-z\d]{24,}\b"
-    r"|(?i:(?:pass(?:word|wd|phrase|code)|\bpin\b|secret|token|api[ _-]?key|密码|口令|密钥)"
-    r"(?: for [\w .-]{1,30}?)?[\"']? *(?:[:=：是为]|\bis\b) *(?=[!-~]*[\d_!@#$%])[!-~]{4,})",
+    r"(-----BEGIN [A-Z ]*PRIVATE KEY(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\Z))"
+    r"|://[^\s/:@]*:([^\s/@]+)@"
+    r"|\b((?:[sprw]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|AKIA|AIza|eyJ)"
+    r"(?=[\w-]*[A-Z\d])[\w-]{12,}(?:\.[\w-]{8,})*)"
+    r"|(?<![\w/-])(?=\w*[a-z])(?=\w*[A-Z])(?=(?:[A-Za-z]*\d){3})([A-Za-z\d]{24,})\b"
+    r"|\b(?:Bearer|Authorization: Basic) (?=\S*[\d=])([\w.~+/=-]{12,})"
+    r"|(?:PASSWORD|PASSWD|SECRET|TOKEN|_KEY)=[\"']?([^\s\"'$<{][^\s\"']{3,})"
+    r"|(?i:(?:pass(?:word|wd|phrase|code)|\bpin\b|secret|token|(?:api|access|secret|private)[ _-]?key"
+    r"|密码|口令|密钥)(?: for [\w .-]{1,30}?)?[\"']? *(?:[:=：是为]|\bis\b) *"
+    r"(?=[!-~]*[\d_!@#$%])([!-~]{4,}))",
     re.ASCII,
 )
 
@@ -16,3 +23,13 @@ _SECRET = re.compile(
 def holds_secret(text: str) -> bool:
     """Tell whether a text has something shaped like a key, or a value given as a password."""
     return bool(_SECRET.search(text))
+
+
+def masked(text: str) -> str:
+    """Put a mark in place of each such key or value."""
+
+    def mask(found: re.Match[str]) -> str:
+        start, end = found.span(found.lastindex or 0)
+        return text[found.start() : start] + MASK + text[end : found.end()]
+
+    return _SECRET.sub(mask, text)

@@ -16,6 +16,7 @@ from datetime import datetime
 from pathlib import Path
 
 from bs4 import UnicodeDammit
+from bs4.dammit import EncodingDetector
 
 from wikimem.errors import WikimemError
 from wikimem.text.dates import absolute_period, date_in_file_name
@@ -119,7 +120,7 @@ def read_note(root: Path, path: str) -> Note | SkippedFile:
         return SkippedFile(path, f"cannot be read: {error.strerror}")
     if reader := READERS.get(Path(path).suffix.lower()):
         return SkippedFile(path, read) if isinstance(read := reader(data), str) else read
-    note = _decoded(data)
+    note = decode_note(data)
     if not note.encoding.startswith("utf") and _MEMORY_PAGE.match(data):
         note = _decoded_by_line(data)
     text = _unix_newlines(note.text)
@@ -130,7 +131,8 @@ def read_note(root: Path, path: str) -> Note | SkippedFile:
     return Note(text, note.encoding)
 
 
-def _decoded(data: bytes) -> Note:
+def decode_note(data: bytes) -> Note:
+    """Turn a note's bytes into text."""
     decoded = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=_OBSOLETE_ENCODINGS)
     return Note(decoded.unicode_markup or "", decoded.original_encoding or "utf-8")
 
@@ -141,9 +143,26 @@ def _decoded_by_line(data: bytes) -> Note:
     ours = {
         raw for raw in lines if not raw.isascii() and raw.decode(errors="ignore").encode() == raw
     }
-    encoding = _decoded(b"".join(raw for raw in lines if raw not in ours)).encoding
+    encoding = decode_note(b"".join(raw for raw in lines if raw not in ours)).encoding
     texts = (raw.decode("utf-8" if raw in ours else encoding, "replace") for raw in lines)
     return Note("".join(texts), encoding)
+
+
+def encode_as_on_disk(root: Path, path: str, text: str) -> bytes:
+    """Encode a page's new text. Its other lines keep their bytes, and the file its line ends."""
+    if not isinstance(note := read_note(root, path), Note):
+        return text.encode()
+    data, marked = EncodingDetector.strip_byte_order_mark(whole := (root / path).read_bytes())
+    wide = marked if marked != "utf-8" else None
+    old = (data.decode(wide, "replace").encode() if wide else data).splitlines(keepends=True)
+    stored: defaultdict[str, list[bytes]] = defaultdict(list)
+    for line, raw in zip(note.text.split("\n"), old, strict=False):
+        stored[line].append(raw)
+    end = b"\r\n" if old and old[0].endswith(b"\r\n") else b"\n"
+    raws = [stored[line].pop(0) if stored[line] else line.encode() for line in text.split("\n")]
+    ended = (raw if raw.endswith((b"\n", b"\r")) else raw + end for raw in raws[:-1])
+    new = b"".join(ended) + raws[-1].rstrip(b"\r\n")
+    return whole[: len(whole) - len(data)] + (new.decode().encode(wide) if wide else new)
 
 
 def parse_page(path: str, text: str, dialect: Dialect) -> Page:

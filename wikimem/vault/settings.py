@@ -48,7 +48,7 @@ def read_settings(root: Path) -> Settings:
         values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise WikimemError(f"{file} is not valid TOML: {error}. Correct it.") from error
-    if values.get("version", VERSION) != VERSION:
+    if str(values.get("version", VERSION)) != str(VERSION):
         raise WikimemError(f"{file} has a newer format than this one. Upgrade wikimem.")
     defaults = asdict(Settings())
     if unknown := tuple(name for name in values if name not in (*defaults, "version")):
@@ -73,7 +73,7 @@ def _warn_of_unknown(file: Path, names: tuple[str, ...]) -> None:
     """Warn once, although the settings are read for every question."""
     log.warning(
         "%s has %s, which wikimem ignores. It takes %s, above any [table]. "
-        "Servers and keys go in your own config.toml.",
+        "Servers, keys and `writable` go in your own config.toml.",
         file,
         ", ".join(f"`{name}`" for name in names),
         ", ".join(asdict(Settings())),

@@ -39,6 +39,8 @@ class LocatedEntry:
     about: str = ""
     archived: str = ""
     """Why it is in the archive, if it is."""
+    conversation: str = ""
+    """The key of the one that a turn was imported from."""
 
     @property
     def link(self) -> str:
@@ -115,7 +117,9 @@ class MemorySnapshot:
 
     @cached_property
     def _before(self) -> dict[str, str]:
-        return {b.entry.id: a.entry.plain for a, b in pairwise(self.turns) if a.day == b.day}
+        pairs = pairwise(sorted(self.turns, key=lambda turn: turn.conversation))
+        together = ((a, b) for a, b in pairs if (a.day, a.conversation) == (b.day, b.conversation))
+        return {b.entry.id: a.entry.plain for a, b in together}
 
     def is_secret(self, located: LocatedEntry) -> bool:
         """Tell whether a fact or a turn gives away a key or a password."""
@@ -153,11 +157,12 @@ class MemorySnapshot:
 
 def _located_entries(page: MemoryPage) -> Iterator[LocatedEntry]:
     day, about = None, subject_of(page) if page.kind == "facts" else ""
+    conversation = page.get("conversation")
     with suppress(ValueError):  # A turn that a person typed may have only its page's date.
         day = datetime.fromisoformat(page.get("date")[:10])
     for entry in page.entries:
         dated = replace(entry, date=day) if page.kind != "facts" and not entry.date else entry
-        yield LocatedEntry(page.path, dated, about, why_archived(page, entry))
+        yield LocatedEntry(page.path, dated, about, why_archived(page, entry), conversation)
 
 
 def _terms(facts: Iterable[LocatedEntry]) -> set[str]:

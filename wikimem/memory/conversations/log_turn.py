@@ -1,5 +1,7 @@
 """`log`: appends a turn to the page of its day."""
 
+from collections.abc import Sequence
+
 from wikimem.errors import WikimemError
 from wikimem.memory.ids import new_id
 from wikimem.memory.pages import PageLocation
@@ -15,8 +17,8 @@ MAX_TURN_CHARS = 20_000
 MAX_SPEAKER_CHARS = 100
 
 
-def log_turn(store: MemoryStore, text: str, speaker: str, date: When | None) -> Logged:
-    """Append one turn. Without a date, it is said now. Equal turns get ids of their own."""
+def new_turn(text: str, speaker: str, date: When | None) -> Entry:
+    """Check one turn. Without a date, it is said now. Equal turns get ids of their own."""
     if len(text) > MAX_TURN_CHARS:
         raise WikimemError(
             f"The turn has {len(text):,} characters, and the limit is {MAX_TURN_CHARS:,}. "
@@ -26,8 +28,16 @@ def log_turn(store: MemoryStore, text: str, speaker: str, date: When | None) -> 
         raise WikimemError("The turn is empty. Give what was said.")
     if not 0 < len(speaker := one_line(speaker)) <= MAX_SPEAKER_CHARS:
         raise WikimemError(f"Give the speaker's name, in 1 to {MAX_SPEAKER_CHARS} characters.")
-    said = start_or_now(date)
-    turn, day = Entry(new_id(), text, said, speaker), said.date().isoformat()
+    return Entry(new_id(), text, start_or_now(date), speaker)
+
+
+def log_turns(store: MemoryStore, turns: Sequence[Entry]) -> list[Logged]:
+    """Append turns, all or none."""
+    logged = []
     with store.transaction() as pages:
-        path = pages.add(PageLocation("conversation", day, day, (("date", day),)), [turn])
-    return Logged(turn.id, path, speaker, format_time(said))
+        for turn in turns:
+            said = format_time(turn.date or start_or_now(None))
+            day = said[:10]
+            path = pages.add(PageLocation("conversation", day, day, (("date", day),)), [turn])
+            logged.append(Logged(turn.id, path, turn.speaker, said))
+    return logged

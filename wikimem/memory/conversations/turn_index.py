@@ -36,7 +36,7 @@ class TurnIndex:
     days: Ints
     """As `date.toordinal` counts them."""
     sessions: Ints
-    """Equal for the turns of one logged day, or of one transcript."""
+    """Equal for the turns of one day of a conversation, or of one transcript."""
     page_days: Ints
     """[pages]: the day of each page, so that time is weighed once a page."""
     pages: Ints
@@ -57,8 +57,7 @@ def turn_index_of(index: Snapshot) -> TurnIndex:
 
 def _read(index: Snapshot) -> TurnIndex:
     rows = np.array(entries.pages_by_day(index, _TURN_KINDS), np.int64).reshape(-1, 4)
-    first, size, day, is_transcript = rows.T
-    session = np.where(is_transcript, -1 - first, day)
+    first, size, day, session = rows.T
     listed = entries.speakers(index, _TURN_KINDS)
     spoken = {name: np.fromstring(own, np.int64, sep=",") for name, own in listed}
     speakers, places = np.full((2, len(index.alive)), -1)

@@ -28,7 +28,8 @@ from wikimem.memory.facts.subjects import (
     with_links,
 )
 from wikimem.memory.ids import is_identifier, linked_ids, new_id
-from wikimem.memory.pages import PageLocation, PageTransaction, file_name
+from wikimem.memory.pages import PageLocation, PageTransaction
+from wikimem.vault.file_names import file_name
 from wikimem.memory.router.decide import Router
 from wikimem.memory.store import MemoryStore
 from wikimem.progress import log
