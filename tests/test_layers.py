@@ -12,6 +12,7 @@ from support import ROOT, run
 LAYERS = [
     "errors",
     "text",
+    "version",
     "progress",
     "config",
     "openai_client",

@@ -81,6 +81,13 @@ def cache_folder() -> Path:
     return user_cache_path("wikimem", appauthor=False)
 
 
+def state_file(name: str) -> Path:
+    """Give the path of one of the files that last from one command to the next."""
+    from platformdirs import user_state_path
+
+    return user_state_path("wikimem", appauthor=False) / name
+
+
 def cores() -> int:
     """Count the cores that this process may use, which in a container can be few."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

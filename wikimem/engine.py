@@ -19,7 +19,7 @@ from wikimem.retrieve.scoring import Scorer
 from wikimem.store.checkpoint import SHIPPED, Checkpoint
 from wikimem.store.journal import Journal
 from wikimem.store.layout import Layout
-from wikimem.store.reader import Reader
+from wikimem.store.reader import Reader, ReaderPool
 from wikimem.store.schema import NoIndexError
 from wikimem.store.scopes import scope_key, within_scope
 from wikimem.store.snapshot import Snapshot
@@ -68,8 +68,13 @@ class Models:
 _T = TypeVar("_T")
 
 
+class _PerThread(threading.local):
+    feedback_digest: "FeedbackDigest | None" = None
+    """The digest that was last updated in memory. A read-only vault can save no other."""
+
+
 class Engine:
-    """Holds what is slow to load for one vault. Threads may share it, and take turns."""
+    """Holds what is slow to load for one vault. Threads may share it, and read side by side."""
 
     def __init__(self, root: Path, checkpoint: Path | None, progress: Progress) -> None:
         self.root, self.layout, self.progress = root, Layout(root), progress
@@ -78,17 +83,18 @@ class Engine:
         self.scope: str | None = None
         self.journal = self.shared_journal = Journal(self.layout)
         """Each scope has a journal. The shared one takes all recalls, which hold only ids."""
-        self._reader, self._lock = Reader(self.layout), threading.RLock()
+        self._readers, self._refreshing = ReaderPool(self.layout), threading.RLock()
+        self.is_current: Callable[[], bool] = lambda: False
+        """Tells that no note has changed, without a scan. A server that watches them sets it."""
         self.deleted: Collection[str] = ()
         """Deleted pages that are still in the index, as the last question could not wait."""
-        self.feedback_digest: FeedbackDigest | None = None
-        """The digest that was last updated in memory. A read-only vault can save no other."""
+        self.per_thread = _PerThread()
 
     def within(self, scope: str | None) -> "Engine":
         """Give an engine for a scope. It shares the index and the models with this one."""
         other = copy(self)
         other.scope, other.layout = scope, Layout(self.root, scope_key(scope))
-        other.journal, other.feedback_digest = Journal(other.layout), None
+        other.journal, other.per_thread = Journal(other.layout), _PerThread()
         return other
 
     def read(self, use: Callable[[Snapshot], _T], refresh: bool, *, whole: bool = False) -> _T:
@@ -97,21 +103,26 @@ class Engine:
         With `refresh`, changed notes are indexed first, and an unusable index is built anew.
         """
 
-        def attempt() -> _T:
-            self.deleted = catch_up(self._reader, self.encoders, self.progress) if refresh else ()
-            with self._reader.snapshot() as index:
+        def attempt(reader: Reader) -> _T:
+            if refresh and not self.is_current():
+                with self._refreshing:
+                    self.deleted = catch_up(reader, self.encoders, self.progress)
+            else:
+                self.deleted = ()
+            with reader.snapshot() as index:
                 return use(index if whole else index.cached(within_scope, self.layout.scope))
 
-        with self._lock:
+        with self._readers.borrowed() as reader:
             try:
-                return attempt()
+                return attempt(reader)
             except NoIndexError as error:
                 if not (refresh and self.layout.home.is_dir()):
                     again = " --rebuild" * self.layout.current.exists()
                     advice = f"Run `wikimem index {shlex.quote(str(self.root))}{again}`."
                     raise WikimemError(f"{error} {advice}") from error
-                self.indexer().repair(error)
-            return attempt()
+                with self._refreshing:
+                    self.indexer().repair(error)
+            return attempt(reader)
 
     def question(self, index: Snapshot, text: str, method: Method) -> Question:
         """Split and encode a question as the index's passages were."""
@@ -126,7 +137,7 @@ class Engine:
     def ensure_index(self) -> None:
         """Build the index, if there is none that can be used."""
         try:
-            with self._lock, self._reader.snapshot():
+            with self._readers.borrowed() as reader, reader.snapshot():
                 return
         except NoIndexError:
             self.indexer().index()
@@ -144,5 +155,5 @@ class Engine:
 
     def close(self) -> None:
         """Let go of the index's files."""
-        with self._lock:
-            self._reader.close()
+        self._readers.close()
+        self.per_thread = _PerThread()

@@ -143,7 +143,7 @@ class WikimemStore(base.BaseStore):
 
 def _names(parts: Sequence[str]) -> Iterator[str]:
     """Yield a file name for each text. A hash keeps apart those that are spelt alike."""
-    return (f"{file_name(part[:_NAME])[:_NAME // 2].strip()}-{new_id(part)}" for part in parts)
+    return (f"{file_name(part[:_NAME])[: _NAME // 2].strip()}-{new_id(part)}" for part in parts)
 
 
 def _in_memory(items: Iterable[base.Item]) -> InMemoryStore:

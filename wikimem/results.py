@@ -135,12 +135,14 @@ _COMPACT_PASSAGES = 2
 
 
 def compacted(answer: Answer) -> Answer:
-    """Keep each page's first passage, a few more that score well, and the routes that have steps."""
+    """Keep each page's first passage, a few more that score well, and the routes with steps."""
     least = _WEAK * max((result.score for result in answer.results), default=0)
 
     def short(result: Result) -> Result:
         most = _COMPACT_PASSAGES * (2 if any(each.id for each in result.passages) else 1)
-        more = (each for each in result.passages[1:most] if each.score >= max(least, result.score / 2))
+        more = (
+            each for each in result.passages[1:most] if each.score >= max(least, result.score / 2)
+        )
         passages = (*result.passages[:1], *more)
         return replace(result, passages=passages, route=result.route * (len(result.route) > 1))
 

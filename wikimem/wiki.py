@@ -36,13 +36,13 @@ if TYPE_CHECKING:
         Forgotten,
         Graph,
         Imported,
-        PageChange,
-        PageList,
         IndexReport,
         InternalizeReport,
         Logged,
         Opened,
+        PageChange,
         PageLinks,
+        PageList,
         PageText,
         Profile,
         Remembered,
@@ -191,7 +191,9 @@ class Wiki:
         """List a page's links, its backlinks, and the pages that name it without a link."""
         from wikimem.explore.links import links
 
-        return self._engine.read(lambda index: links(search.current_view(index, self.root), page), refresh=True)
+        return self._engine.read(
+            lambda index: links(search.current_view(index, self.root), page), refresh=True
+        )
 
     def search(
         self,
@@ -226,7 +228,8 @@ class Wiki:
         from wikimem.explore.related import related
 
         return self._engine.read(
-            lambda index: related(self._engine, search.current_view(index, self.root), page, k), refresh=True
+            lambda index: related(self._engine, search.current_view(index, self.root), page, k),
+            refresh=True,
         )
 
     def open(

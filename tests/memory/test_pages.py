@@ -11,8 +11,8 @@ from support import write_vault
 from wikimem import Wiki, WikimemError
 from wikimem.memory import store as store_module
 from wikimem.memory.pages import PageLocation
-from wikimem.vault.file_names import file_name
 from wikimem.vault.entry_format import Entry, format_entry, normalise_text
+from wikimem.vault.file_names import file_name
 from wikimem.vault.markdown import parse_page
 from wikimem.vault.memory_page import MemoryPage
 

@@ -11,7 +11,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from support import EXAMPLES, failure, run_json, start, write_vault
 
-from wikimem.server.host import MAX_CHARACTERS
+from wikimem.server.host import MAX_BYTES
 
 pytestmark = pytest.mark.slow
 
@@ -119,7 +119,7 @@ def test_a_long_page_comes_in_parts_that_add_up(call):
 def test_a_huge_answer_is_cut_and_says_so(call):
     write_vault(call.vault, {f"bulk/{n}.md": f"Quartz {'grain ' * 150}{n}." for n in range(60)})
     result = call.result("ask", question="quartz", k=1000)
-    assert len(result.content[0].text) <= MAX_CHARACTERS
+    assert len(result.content[0].text) <= MAX_BYTES
     assert "results fit" in result.structured_content["notices"][-1]
     shutil.rmtree(call.vault / "bulk")
 

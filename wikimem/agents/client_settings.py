@@ -71,7 +71,9 @@ def settings_files(client: Client, root: Path, scope: str | None) -> list[Settin
         return [SettingsFile(folder / "claude_desktop_config.json", {"mcpServers": server})]
     command = shlex.join([program, *first, "hook", *options])
     hook = {"type": "command", "command": command, "timeout": _HOOK_SECONDS}
-    hooks = {name: [{"hooks": [hook | ({"async": True} if name == "Stop" else {})]}] for name in EVENTS}
+    hooks = {
+        name: [{"hooks": [hook | ({"async": True} if name == "Stop" else {})]}] for name in EVENTS
+    }
     named = os.environ.get("CLAUDE_CONFIG_DIR")
     return [
         SettingsFile(Path(named or home / ".claude") / "settings.json", {"hooks": hooks}),
@@ -80,7 +82,7 @@ def settings_files(client: Client, root: Path, scope: str | None) -> list[Settin
 
 
 def _program() -> Sequence[str]:
-    """Name this wikimem in full: a client has its own PATH, and may stand in a stranger's folder."""
+    """Name this wikimem in full: a client has its own PATH, and may be in a stranger's folder."""
     script = shutil.which("wikimem", path=Path(sys.executable).parent)
     return [script] if script else [sys.executable, "-P", "-m", "wikimem"]
 

@@ -29,7 +29,9 @@ def respond(wiki: Wiki, event: Mapping[str, object], budget: int) -> dict[str, o
     if name == "SessionStart":
         recalled = wiki.memory.context(budget=budget).context
     elif name == "UserPromptSubmit":
-        recalled = _for_prompt(wiki, str(event.get("prompt") or ""), event.get("session_id"), budget)
+        recalled = _for_prompt(
+            wiki, str(event.get("prompt") or ""), event.get("session_id"), budget
+        )
     elif name in ("Stop", "SessionEnd", "PreCompact"):
         transcript = Path(str(event.get("transcript_path") or "")).expanduser()
         if transcript.is_file():

@@ -52,8 +52,8 @@ def with_advice(engine: Engine, index: Snapshot, change: PageChange) -> PageChan
     def suggested(reasons: dict[str, str]) -> tuple[SuggestedPage, ...]:
         return tuple(SuggestedPage(p, titles[p], why) for p, why in islice(reasons.items(), _MOST))
 
-    spellings = Spellings(others if known.broken else ())
-    broken = (DeadLink(path, k.line, k.name, spellings.likely(k.name)) for k in known.broken)
+    spellings = Spellings(others if known.unresolved else ())
+    broken = (DeadLink(path, k.line, k.name, spellings.likely(k.name)) for k in known.unresolved)
     return replace(
         change, similar=suggested(doubles), worth_linking=suggested(ideas), broken=tuple(broken)
     )
@@ -64,7 +64,8 @@ def _cosines(index: Snapshot, path: str, others: Sequence[str]) -> list[float]:
         first = index.page_ids([page])[0]
         rows = index.arrays.vectors[first : first + index.pages.size[index.pages.of[first]]]
         mean: np.ndarray = rows.astype(np.float32).mean(axis=0)
-        return mean / max(float(np.linalg.norm(mean)), 1e-9)
+        mean /= max(float(np.linalg.norm(mean)), 1e-9)
+        return mean
 
     own = direction(path)
     return [float(own @ direction(other)) for other in others]

@@ -206,7 +206,10 @@ class Editor:
 
         move = Move(self.engine.root, old, new, self._dialect(), namesakes)
         # The new name may capture links that lead to another page of that name.
-        goals = {old, *(p.path for p in page_queries.pages_with_keys(index, page_keys(new, "", ())))}
+        goals = {
+            old,
+            *(p.path for p in page_queries.pages_with_keys(index, page_keys(new, "", ()))),
+        }
         back = [link for goal in goals for link in page_queries.links_to(index, goal)]
         texts = {}
         for source in sorted({old, *(link.source for link in back)}):

@@ -81,7 +81,7 @@ def _targets(text: str, source: str, dialect: Dialect) -> list[_Target]:
         for pattern in own
         for match in re.finditer(pattern, text)
     ]
-    apart, pieces, end = list[_Target](), [], 0
+    apart, pieces, end = list[_Target](), list[str](), 0
     for each in sorted(found, key=lambda target: target.start):
         if each.start >= end:
             ending = ".md" * (each.style == "markdown")

@@ -1,4 +1,4 @@
-"""The commands that tie a vault to an agent: `mcp`, `hook` and `setup`."""
+"""The commands that tie a vault to an agent: `mcp`, `serve`, `hook` and `setup`."""
 
 import os
 import sys
@@ -64,6 +64,40 @@ def mcp(
     from wikimem.server.mcp_server import Offer, serve_stdio
 
     serve_stdio(folder, Offer(read_only, scope, tuple(tools or ()), writable))
+
+
+def serve(
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, metavar="N", help="Default: 8765, or any if that is taken."),
+    ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Default: 127.0.0.1, this machine alone.")
+    ] = "127.0.0.1",
+    read_only: ReadOnly = False,
+    tools: Tools = None,
+    writable: WritableFolders = None,
+    scope: Scope = None,
+    vault: WrittenVault = None,
+    json: Json = False,
+) -> None:
+    """Keep a vault loaded: for a web page, MCP and a faster `ask`.
+
+    Open the link that it prints. Agents reach it at /mcp, and scripts at /api/ask.
+
+    \b
+    wikimem serve --vault ./notes
+    """
+    folder = written_vault(vault)
+    from wikimem.server.http_server import serve_http
+    from wikimem.server.mcp_server import Offer
+
+    def announce(url: str, token: str) -> None:
+        show(as_json({"url": url, "token": token}) if json else f"Open {url}/#token={token}")
+        if not json:
+            say(f"MCP is at {url}/mcp, with that token as a bearer token. Ctrl-C stops it.")
+
+    serve_http(folder, Offer(read_only, scope, tuple(tools or ()), writable), host, port, announce)
 
 
 def hook(

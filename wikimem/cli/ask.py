@@ -22,8 +22,8 @@ from wikimem.cli.options import (
     Tags,
     Until,
     Vaults,
+    finder,
     joined,
-    opened_together,
     written_vault,
 )
 from wikimem.errors import WikimemError
@@ -31,7 +31,7 @@ from wikimem.results import answer_fields, compacted
 
 if TYPE_CHECKING:
     from wikimem.results import Answer, WrittenAnswer
-    from wikimem.wiki import Wiki
+    from wikimem.server.client import Finder
 
 
 def ask(
@@ -121,10 +121,12 @@ def ask(
 
         options |= {"own_knowledge": own_knowledge, "remember": remember, "on_round": show_round}
         options |= {"rounds": rounds} if rounds else {}
-    with opened_together(
+    with finder(
         vault or ([written_vault(None)] if remember else None), checkpoint, scope=scope
     ) as wiki:
-        ask_or_answer: Callable[..., Answer] = wiki.answer if answer else wiki.ask
+        ask_or_answer: Callable[..., Answer] = partial(wiki.find, "ask")
+        if answer or batch is not None:
+            ask_or_answer = wiki.local().answer if answer else wiki.local().ask
 
         def reply(asked: str, *, refresh: bool) -> "Answer":
             full = ask_or_answer(asked, refresh=refresh, **options)
@@ -140,12 +142,14 @@ def ask(
         from wikimem.index.freshness import scan_schedule
         from wikimem.vault.line_reader import read_lines
 
-        refreshes = repeat(False) if no_refresh else scan_schedule(lambda: wiki.status().pages)
+        refreshes = (
+            repeat(False) if no_refresh else scan_schedule(lambda: wiki.local().status().pages)
+        )
         _answer_batch(read_lines(batch), reply, refreshes)
 
 
 def _print(
-    answer: "Answer", wiki: "Wiki", json: bool, remember: bool, min_score: float | None
+    answer: "Answer", wiki: "Finder", json: bool, remember: bool, min_score: float | None
 ) -> None:
     if answer.rewritten is not None:
         say(f"Searched for: {one_line(answer.rewritten)}")

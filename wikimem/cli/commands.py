@@ -22,6 +22,7 @@ SECTIONS = {
         "index": "index.index",
         "ask": "ask.ask",
         "search": "search.search",
+        "serve": "agents.serve",
         "watch": "index.watch",
         "status": "index.status",
     },
@@ -73,7 +74,10 @@ _TAKING_TEXT = {
     "context",
     "experience recall",
 }
-_GROUPS = {"experience": "Share what agents learned from their tasks.", "page": "Write, move and list whole pages, as an agent's wiki."}
+_GROUPS = {
+    "experience": "Share what agents learned from their tasks.",
+    "page": "Write, move and list whole pages, as an agent's wiki.",
+}
 
 
 def run() -> int:
@@ -138,9 +142,9 @@ class _SectionedGroup(TyperGroup):
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
+        from wikimem.version import VERSION
 
-        show(f"wikimem {version('wikimem')}")
+        show(f"wikimem {VERSION}")
         raise typer.Exit
 
 

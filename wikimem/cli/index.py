@@ -10,13 +10,10 @@ import typer
 from wikimem.cli.console import as_json, count, one_line, say, show
 from wikimem.cli.options import (
     Json,
-    Scope,
     Vault,
-    WrittenVault,
     current_vault,
     opened,
     save_last_vault,
-    written_vault,
 )
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from wikimem.cli.console import printable, show
-from wikimem.cli.options import state_file
+from wikimem.config import state_file
 from wikimem.errors import WikimemError
 from wikimem.results import Answer
 

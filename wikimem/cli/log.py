@@ -74,7 +74,8 @@ def log(
 
 def import_chats(
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A zip, a JSON or JSONL file, or a folder of them.")
+        str,
+        typer.Argument(metavar="FILE", help="A zip, a JSON or JSONL file, or a folder of them."),
     ],
     scope: Scope = None,
     vault: WrittenVault = None,
@@ -94,8 +95,12 @@ def import_chats(
     if json:
         show(as_json(asdict(done)))
         return
-    rest = f", {done.known:,} known" * bool(done.known) + f", {done.skipped:,} skipped" * bool(done.skipped)
-    show(f"Read {count(done.conversations, 'conversation')}: {count(done.turns, 'new turn')}{rest}.")
+    rest = f", {done.known:,} known" * bool(done.known) + f", {done.skipped:,} skipped" * bool(
+        done.skipped
+    )
+    show(
+        f"Read {count(done.conversations, 'conversation')}: {count(done.turns, 'new turn')}{rest}."
+    )
     if done.turns:
         say("`wikimem consolidate` draws facts from them.")
 

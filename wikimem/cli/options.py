@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand, TyperOption
 
 from wikimem.cli.console import one_line, progress_bar, say
+from wikimem.config import state_file
 from wikimem.errors import WikimemError
 from wikimem.store.layout import write_atomically
 from wikimem.vault.settings import HOME
@@ -19,6 +21,7 @@ from wikimem.vault.settings import HOME
 if TYPE_CHECKING:
     from typer._click import Context, HelpFormatter
 
+    from wikimem.server.client import Finder
     from wikimem.wiki import Wiki
 
 _OPTION = re.compile(r"--|--?[A-Za-z][A-Za-z0-9_-]*(=.*)?", re.DOTALL)
@@ -123,16 +126,33 @@ def opened(
 
     with (
         progress_bar() as progress,
-        Wiki(folder, checkpoint=checkpoint, progress=progress, scope=scope, beside=beside, writable=writable) as wiki,
+        Wiki(
+            folder,
+            checkpoint=checkpoint,
+            progress=progress,
+            scope=scope,
+            beside=beside,
+            writable=writable,
+        ) as wiki,
     ):
         yield wiki
 
 
-def opened_together(
-    vaults: list[str] | None, checkpoint: str | None = None, *, scope: str | None
-) -> AbstractContextManager["Wiki"]:
-    """Open the first of some vaults, with the rest beside it."""
-    return opened(vaults[0] if vaults else None, checkpoint, scope=scope, beside=(vaults or [])[1:])
+@contextmanager
+def finder(
+    vaults: Sequence[str] | None, checkpoint: str | None = None, *, scope: str | None
+) -> Iterator["Finder"]:
+    """Give what answers `ask`, `search` and `related`: a running server, or else this process."""
+    from wikimem.server.client import Finder
+
+    first, *beside = vaults or [""]
+    folder = chosen_vault(first)
+    with ExitStack() as stack:
+        local = cache(
+            lambda: stack.enter_context(opened(folder, checkpoint, scope=scope, beside=beside))
+        )
+        root = Path(os.path.realpath(Path(folder).expanduser()))
+        yield Finder(root, scope, local, uses_server=not (beside or checkpoint))
 
 
 def chosen_vault(vault: str | None) -> str:
@@ -182,13 +202,6 @@ def _last_vault() -> str:
         )
     say(f"Vault: {one_line(folder)}")
     return folder
-
-
-def state_file(name: str) -> Path:
-    """Give the path of one of the files that last from one command to the next."""
-    from platformdirs import user_state_path
-
-    return user_state_path("wikimem", appauthor=False) / name
 
 
 class Command(TyperCommand):

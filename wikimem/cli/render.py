@@ -15,7 +15,7 @@ from rich.text import Text
 from wikimem.cli.console import is_fancy, one_line
 from wikimem.explore.opening import hyperlink
 from wikimem.results import Answer, Excerpt, Result, Step
-from wikimem.retrieve.routes import HopLabel
+from wikimem.retrieve.hop_labels import HopLabel
 from wikimem.text.folding import fold
 from wikimem.text.scripts import cell_width, is_unspaced
 from wikimem.text.sentences import sentence_starts

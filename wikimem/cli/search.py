@@ -22,11 +22,11 @@ from wikimem.cli.options import (
     Until,
     Vault,
     Vaults,
+    finder,
     joined,
     opened,
-    opened_together,
 )
-from wikimem.results import answer_fields
+from wikimem.results import Listing, answer_fields
 
 _SHOWN = 20
 """The pages that `search` draws, unless -k says otherwise. JSON and --paths give all."""
@@ -94,8 +94,9 @@ def search(
     wikimem search --since "last week" --sort date
     wikimem search --tasks open
     """
-    with opened_together(vault, scope=scope) as wiki:
-        found = wiki.search(
+    with finder(vault, scope=scope) as wiki:
+        found = wiki.find(
+            "search",
             joined(query),
             k=k or (None if json or paths else _SHOWN),
             sort=sort.value,
@@ -108,6 +109,7 @@ def search(
             as_of=as_of,
             archived=archived,
         )
+    assert isinstance(found, Listing)
     save_answer(found, wiki.root, scope)
     if json:
         show(as_json(answer_fields(found)))
@@ -142,8 +144,8 @@ def related(
     \b
     wikimem related "Heron pump"
     """
-    with opened(vault, scope=scope) as wiki:
-        found = wiki.related(joined(page), k=k)
+    with finder([vault] if vault else None, scope=scope) as wiki:
+        found = wiki.find("related", joined(page), k=k)
     save_answer(found, wiki.root, scope)
     if json:
         show(as_json(answer_fields(found)))

@@ -15,7 +15,7 @@ from wikimem.errors import WikimemError
 from wikimem.progress import log
 from wikimem.reports import Graph, GraphLink, GraphPage, Unresolved
 from wikimem.results import Answer, Result
-from wikimem.retrieve.routes import HopLabel
+from wikimem.retrieve.hop_labels import HopLabel
 from wikimem.store.snapshot import Snapshot
 
 MAX_PAGES = 3000
@@ -31,6 +31,7 @@ _ASSETS = {
     "model": "model.js",
     "labels": "labels.js",
     "drawing": "drawing.js",
+    "elements": "elements.js",
     "panel": "panel.js",
 }
 """The file for each placeholder in page.html."""
@@ -118,6 +119,14 @@ def _graphml(graph: Graph, answer: Answer | None) -> str:
 
 def picture(vault: str, graph: Graph, answer: Answer | None) -> str:
     """Give an HTML page that draws the graph, with the routes of an answer highlighted."""
+    # With no "<" left in it, no title can end the script element that holds the data.
+    data = json.dumps(scene(vault, graph, answer), separators=(",", ":")).replace("<", "\\u003c")
+    parts = {name: _asset(file) for name, file in _ASSETS.items()}
+    return Template(_asset("page.html")).substitute(parts, data=data)
+
+
+def scene(vault: str, graph: Graph, answer: Answer | None) -> dict[str, object]:
+    """Give the JSON that the picture's scripts draw."""
     results = answer.results if answer else ()
     pages = _pages_to_draw(graph, {step.path for result in results for step in result.route})
     position = {page.path: at for at, page in enumerate(pages)}
@@ -131,11 +140,7 @@ def picture(vault: str, graph: Graph, answer: Answer | None) -> str:
         _route(r, position) for r in results if all(step.path in position for step in r.route)
     ]
     question = answer.question if answer else None
-    scene = _Scene(vault, len(graph.pages), pages, links, question, routes)
-    # With no "<" left in it, no title can end the script element that holds the data.
-    data = json.dumps(asdict(scene), separators=(",", ":")).replace("<", "\\u003c")
-    parts = {name: _asset(file) for name, file in _ASSETS.items()}
-    return Template(_asset("page.html")).substitute(parts, data=data)
+    return asdict(_Scene(vault, len(graph.pages), pages, links, question, routes))
 
 
 def _pages_to_draw(graph: Graph, on_routes: set[str]) -> list[GraphPage]:

@@ -55,7 +55,9 @@ def read(engine: Engine, page: str, lines: tuple[int, int] | None = None) -> Pag
         raise WikimemError(f"“{path}” ends at line {len(all_lines):,}. Ask for earlier lines.")
     ending = "\n" if last < len(all_lines) or text.endswith("\n") else ""
     shown = "\n".join(all_lines[first - 1 : last]) + ending
-    return PageText(path, title, shown, (first, min(last, len(all_lines))), len(all_lines), version_of(text))
+    return PageText(
+        path, title, shown, (first, min(last, len(all_lines))), len(all_lines), version_of(text)
+    )
 
 
 def version_of(text: str) -> str:

@@ -48,13 +48,13 @@ def current_digest(engine: Engine, index: Snapshot, *, save: bool = True) -> Fee
     )
 
     def updated(old: tuple[FeedbackDigest, _DigestState] | None) -> FeedbackDigest:
-        engine.feedback_digest = None
+        engine.per_thread.feedback_digest = None
         digest = _update(engine, index, old, now, save)
         if save:
-            engine.feedback_digest = digest
+            engine.per_thread.feedback_digest = digest
         return digest
 
-    cached = engine.feedback_digest
+    cached = engine.per_thread.feedback_digest
     if cached is not None and _state(cached) == now:
         return cached
     with suppress(sqlite3.Error, ValueError, TypeError):

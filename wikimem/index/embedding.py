@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 from wikimem.config import cores
 from wikimem.encoder.encoding import Encoder, Sketch, sketch
@@ -21,9 +22,28 @@ _TASK = 8
 """Passages that a thread embeds at a time, and so the size of a request to an endpoint."""
 
 
+_AHEAD = 2000
+"""The most tasks that wait while a first index is built without them."""
+
+
+class Texts(Protocol):
+    """Some passages to embed, such as those of a page."""
+
+    @property
+    def parts(self) -> Sequence[Parts]:
+        """The text of each."""
+
+    @property
+    def digests(self) -> Sequence[int]:
+        """The digest of each."""
+
+
+_Item = TypeVar("_Item", bound=Texts)
+
+
 @dataclass(frozen=True, slots=True)
-class _Batch:
-    drafts: Sequence[PageDraft]
+class _Batch(Generic[_Item]):
+    drafts: Sequence[_Item]
     known: dict[int, Sketch]
     tasks: Sequence[Future[dict[int, Sketch]]]
 
@@ -42,8 +62,8 @@ class Embedder:
         return len(set(draft.digests) - self._known(draft.digests).keys())
 
     def batches(
-        self, drafts: Iterable[PageDraft]
-    ) -> Generator[tuple[Sequence[PageDraft], dict[int, Sketch]], None, None]:
+        self, drafts: Iterable[_Item]
+    ) -> Generator[tuple[Sequence[_Item], dict[int, Sketch]], None, None]:
         """Yield batches of drafts with their sketches by digest, working one batch ahead."""
         pool = ThreadPoolExecutor(cores())
         try:
@@ -61,7 +81,7 @@ class Embedder:
     def _known(self, digests: Sequence[int]) -> dict[int, Sketch]:
         return self._pending.get(digests) | (self._old.sketches(digests) if self._old else {})
 
-    def _start(self, drafts: Sequence[PageDraft], pool: ThreadPoolExecutor) -> _Batch:
+    def _start(self, drafts: Sequence[_Item], pool: ThreadPoolExecutor) -> _Batch[_Item]:
         texts = {
             digest: parts
             for draft in drafts
@@ -74,7 +94,7 @@ class Embedder:
         chunks = (dict(missing[start : start + _TASK]) for start in range(0, len(missing), _TASK))
         return _Batch(drafts, known, [pool.submit(_embed, self._encoder, s) for s in chunks])
 
-    def _finish(self, batch: _Batch) -> tuple[Sequence[PageDraft], dict[int, Sketch]]:
+    def _finish(self, batch: _Batch[_Item]) -> tuple[Sequence[_Item], dict[int, Sketch]]:
         made: dict[int, Sketch] = {}
         unsaved: dict[int, Sketch] = {}
         for task in batch.tasks:
@@ -89,12 +109,35 @@ class Embedder:
         return batch.drafts, batch.known | made
 
 
+class HeadStart(Embedder):
+    """Gives no vectors, and meanwhile makes some on the cores that parsing leaves idle."""
+
+    def __init__(self, encoder: Encoder, pending: PendingVectors) -> None:
+        super().__init__(None, None, pending)
+        self._later, self._pool = encoder, ThreadPoolExecutor(max(cores() - 1, 1))
+        self._tasks: list[Future[dict[int, Sketch]]] = []
+
+    def _start(self, drafts: Sequence[_Item], pool: ThreadPoolExecutor) -> _Batch[_Item]:
+        if cores() > 1 and len(self._tasks) < _AHEAD:
+            ahead = Embedder(self._later, None, self._pending)
+            self._tasks += ahead._start(drafts, self._pool).tasks
+        return _Batch(drafts, {}, [])
+
+    def stop(self) -> None:
+        """Drop what has not been begun, and keep what is done among the pending vectors."""
+        self._pool.shutdown(cancel_futures=True)
+        done = (task for task in self._tasks if not (task.cancelled() or task.exception()))
+        made = {digest: each for task in done for digest, each in task.result().items()}
+        self._pending.put(made)
+        self._pending.resumed, self.embedded = True, len(made)
+
+
 def _embed(encoder: Encoder, texts: dict[int, Parts]) -> dict[int, Sketch]:
     encodings = encoder.encode([parts.text for parts in texts.values()], "passage")
     return dict(zip(texts, map(sketch, texts.values(), encodings), strict=True))
 
 
-def _groups(drafts: Iterable[PageDraft]) -> Iterator[list[PageDraft]]:
+def _groups(drafts: Iterable[_Item]) -> Iterator[list[_Item]]:
     group, size = [], 0
     for draft in drafts:
         group.append(draft)

@@ -57,6 +57,12 @@ class Encoders:
     def encode_question(self, header: Header, text: str) -> Encoding | None:
         """Encode a question with the index's encoder, or warn and give None."""
         name = header.encoder
+        if header.awaits_vectors:
+            log.warning(
+                "The index has no vectors yet, so this answer goes by keywords and links. "
+                "Unless it is still running, `wikimem index` adds them."
+            )
+            return None
         if not header.identity:
             absent = (
                 f"The index was made without the encoder {name}. Run `wikimem index` to get it: "

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,15 +11,15 @@ from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.encoder.catalog import canonical
 from wikimem.encoder.encoding import Encoder
 from wikimem.index.changes import Changes, find_changes
-from wikimem.index.embedding import Embedder
+from wikimem.index.embedding import Embedder, HeadStart
 from wikimem.index.encoders import Encoders
-from wikimem.index.update import BUDGET_PASSAGES, Budget, Update
+from wikimem.index.update import BUDGET_PASSAGES, Budget, Update, add_vectors
 from wikimem.index.write_lock import write_lock
 from wikimem.progress import Progress, log, silent
 from wikimem.reports import IndexReport
 from wikimem.store.layout import Layout, write_atomically
 from wikimem.store.pending_vectors import PendingVectors
-from wikimem.store.reader import Reader, check
+from wikimem.store.reader import Reader, check, seal
 from wikimem.store.schema import Header, NoIndexError
 from wikimem.store.snapshot import Snapshot
 from wikimem.store.triples import TripleFile
@@ -36,6 +37,11 @@ _MAX_FOREIGN_SHARE = 0.05
 
 _SAMPLE_PAGES = 150
 """Pages read to judge the language."""
+
+STAGED_PAGES = 200
+"""From this size, a first index takes long enough to be worth answering from before it is done."""
+EMBEDDING = "Embedding"
+"""The stage of progress in which it does."""
 
 MIN_DEAD = 200
 """The index is compacted when dead passages outnumber both the live ones and this."""
@@ -173,7 +179,33 @@ class Indexer:
         name = self._configured_encoder() or _encoder_by_language(self.layout.root, found)
         encoder = self.encoders.get(name, "", fetch=fetch)
         identity, width = ("", 0) if encoder is None else (encoder.identity, encoder.width)
-        return self._build(found, Header(found.conventions, name, identity, width), encoder, None)
+        header = Header(found.conventions, name, identity, width)
+        is_large_and_new = len(found.stamps) >= STAGED_PAGES and not self.layout.current.exists()
+        if encoder is not None and is_large_and_new:
+            return self._build_in_stages(found, header, encoder)
+        return self._build(found, header, encoder, None)
+
+    def _build_in_stages(self, found: Scan, header: Header, encoder: Encoder) -> IndexReport:
+        """Commit keywords and links, so that questions get answers, and then add the vectors."""
+        header = replace(header, triples=TripleFile(self.layout).stamp())
+        pending = PendingVectors(self.layout.pending, header.identity)
+        ahead, embedder = HeadStart(encoder, pending), Embedder(encoder, None, pending)
+        try:
+            bare = replace(header, identity="", width=0, awaits_vectors=True)
+            with rebuilding(self.layout, bare) as writer:
+                update = Update(self.layout.root, writer, ahead, None)
+                report = update.run(Changes(found.stamps, frozenset()), self.progress)
+        finally:
+            ahead.stop()
+        with closing(Reader(self.layout)) as reader, reader.snapshot() as first:
+            rows, folder = first.arrays.rows.copy(), first.folder
+            del first
+        seal(folder)
+        self.progress(EMBEDDING, 0, len(rows))
+        with rebuilding(self.layout, header, folder) as writer:
+            add_vectors(writer, rows, embedder, lambda n: self.progress(EMBEDDING, n, len(rows)))
+        pending.clear()
+        return replace(report, embedded=ahead.embedded + embedder.embedded, skipped=found.skipped)
 
     def _reembed(self, old: Snapshot, name: str, encoder: Encoder) -> IndexReport:
         if old.passage_count:

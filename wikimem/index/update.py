@@ -5,12 +5,16 @@ gives the same answers as an idle one.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
 
 from wikimem.graph.builder import RefsBuilder, page_names
 from wikimem.graph.edges import ResolvedLink, supported_triples
@@ -158,6 +162,31 @@ class Update:
     def _record(self, path: str, stamp: str | None, skipped: str | None = None) -> None:
         self._writer.stamp(path, stamp, skipped)
         self._done.add(path)
+
+
+@dataclass(frozen=True, slots=True)
+class _StoredTexts:
+    rows: NDArray[np.void]
+    parts: Sequence[Parts]
+    digests: Sequence[int]
+
+
+def add_vectors(
+    writer: Writer, rows: NDArray[np.void], embedder: Embedder, done: Callable[[int], None]
+) -> None:
+    """Embed the passages of a new index that was stored without vectors. `rows` are its ROWs."""
+
+    def stored() -> Iterator[_StoredTexts]:
+        for start in range(0, len(rows), _CHUNK // 2):
+            own = rows[start : start + _CHUNK // 2]
+            found = writer.edges.sources(list(range(start, start + len(own))))
+            parts = [_parts(source) for source in sorted(found, key=lambda source: source.id)]
+            yield _StoredTexts(own, parts, own["digest"].tolist())
+
+    with closing(embedder.batches(stored())) as batches:
+        for batch, sketches in batches:
+            writer.add_vectors(np.concatenate([each.rows for each in batch]), sketches)
+            done(writer.added_passages.stop)
 
 
 def _files_within_budget(root: Path, paths: Iterable[str]) -> list[str]:

@@ -54,9 +54,41 @@ _TICK_SECONDS = 0.02
 """How often the loop checks whether an update is due."""
 
 
-def watch(indexer: Indexer, updated: Callable[[IndexReport], None], stop: threading.Event) -> None:
+class Backlog:
+    """Lets other threads wait until the changes that a watcher has heard of are in the index."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._since: float | None = 0.0
+        """When the oldest change that is still to be indexed was heard of."""
+
+    def wait(self) -> bool:
+        """Wait a moment at most, and tell whether nothing is left to index."""
+        with self._changed:
+            left = (self._since or 0) + _MAX_BURST_SECONDS - time.monotonic()
+            return self._changed.wait_for(lambda: self._since is None, max(left, 0))
+
+    def grow(self) -> None:
+        """Note that there is work to do."""
+        with self._changed:
+            self._since = time.monotonic() if self._since is None else self._since
+
+    def clear_unless(self, waiting: object) -> None:
+        """Note that the work is done, unless more is `waiting`."""
+        with self._changed:
+            if not waiting:
+                self._since = None
+                self._changed.notify_all()
+
+
+def watch(
+    indexer: Indexer,
+    updated: Callable[[IndexReport], None],
+    stop: threading.Event,
+    backlog: Backlog | None = None,
+) -> None:
     """Index the vault, then keep it indexed until `stop` is set. Only the first update raises."""
-    touched = _TouchedPaths(indexer.layout.root)
+    touched = _TouchedPaths(indexer.layout.root, backlog := backlog or Backlog())
     with _observing(indexer.layout.root, touched) as has_events:
         updated(indexer.index())
         scheduler, failure = _Scheduler(indexer, touched, polling=not has_events), ""
@@ -65,6 +97,7 @@ def watch(indexer: Indexer, updated: Callable[[IndexReport], None], stop: thread
                 if report := indexer.index() if failure else scheduler.step():
                     updated(report)
                 failure = ""
+                backlog.clear_unless(scheduler)
             except BrokenPipeError:  # Nobody is listening any more.
                 raise
             except Exception as error:  # The watcher outlives any one update.
@@ -77,8 +110,8 @@ def watch(indexer: Indexer, updated: Callable[[IndexReport], None], stop: thread
 class _TouchedPaths(events.FileSystemEventHandler):
     """Collects the paths that file events name."""
 
-    def __init__(self, root: Path) -> None:
-        self._root, self._lock = root, threading.Lock()
+    def __init__(self, root: Path, backlog: Backlog) -> None:
+        self._root, self._backlog, self._lock = root, backlog, threading.Lock()
         self._paths: set[str] = set()
         self._first = self._last = 0.0
 
@@ -114,6 +147,7 @@ class _TouchedPaths(events.FileSystemEventHandler):
             if not self._paths:
                 self._first = self._last
             self._paths.add(path)
+        self._backlog.grow()
 
 
 @contextmanager
@@ -139,6 +173,10 @@ class _Scheduler:
     def __init__(self, indexer: Indexer, touched: _TouchedPaths, polling: bool) -> None:
         self._indexer, self._touched, self._polling = indexer, touched, polling
         self._swept, self._cost = time.monotonic(), 0.0
+
+    def __bool__(self) -> bool:
+        """Tell whether a change may be waiting. With no events, that is always so."""
+        return self._polling or bool(self._touched)
 
     def step(self) -> IndexReport | None:
         """Make the update that is due, if one is."""

@@ -107,7 +107,7 @@ def _is_within_word(text: str, at: int) -> bool:
     return bool(re.fullmatch(r"[\w'’-]{2}", pair)) and not any(map(is_unspaced, pair))
 
 
-def _viterbi(scores: NDArray[np.float64], costs: Iterable[float]) -> list[int]:
+def _viterbi(scores: _Floats, costs: Iterable[float]) -> list[int]:
     """Give the likeliest places of the tokens."""
     never = -np.inf
     best, steps = np.array([0, never, never]), []

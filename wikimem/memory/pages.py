@@ -16,7 +16,7 @@ from typing import Literal
 
 from wikimem.errors import WikimemError
 from wikimem.memory.ids import is_identifier, new_id
-from wikimem.text.folding import compose, fold_case
+from wikimem.text.folding import fold_case
 from wikimem.text.sentences import one_line
 from wikimem.vault.conflicts import CONFLICT_MARKER, original_path
 from wikimem.vault.discovery import NOTE_SUFFIXES

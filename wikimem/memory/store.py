@@ -2,13 +2,11 @@
 
 import json
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
 
-from bs4.dammit import EncodingDetector
 from filelock import FileLock
 
 from wikimem.engine import Engine
@@ -18,7 +16,6 @@ from wikimem.progress import log
 from wikimem.reports import Profile
 from wikimem.store.entries import memory_paths
 from wikimem.store.layout import Layout, refuse_symlinks, sync_folder, write_atomically
-from wikimem.vault.formats import Note
 from wikimem.vault.markdown import encode_as_on_disk
 from wikimem.vault.memory_page import MemoryPage
 from wikimem.vault.settings import read_settings

@@ -22,8 +22,8 @@ from wikimem.reports import (
     Remembered,
 )
 from wikimem.results import answer_fields
-from wikimem.server.host import ScopedHost, reply_schema
-from wikimem.server.search_tools import Call, Date, Ranked
+from wikimem.server.host import Call, ScopedHost, reply_schema
+from wikimem.server.search_tools import Date, Ranked
 from wikimem.wiki import Wiki
 
 Id = Annotated[str, Field(description="From `remember`, `memories`, or a passage of `ask`.")]
@@ -87,7 +87,7 @@ class MemoryTools:
         old, which goes to the archive. If one of the reply's `rivals` is no longer true, call again
         with the same text and `replaces`.
         """
-        return await self.host.call(
+        return await self.host.write(
             ctx,
             lambda w: w.memory.remember(
                 text, about=about, date=date, force=force, pin=pin, replaces=replaces
@@ -115,7 +115,7 @@ class MemoryTools:
             logged = log_turns(wiki.memory._store, checked)
             return asdict(logged[-1]) | {"ids": [turn.id for turn in logged]}
 
-        return await self.host.call(ctx, run)
+        return await self.host.write(ctx, run)
 
     async def memories(
         self,
@@ -138,13 +138,13 @@ class MemoryTools:
         dry_run: Annotated[bool, Field(description="Only list what a purge would erase.")] = False,
     ) -> Annotated[CallToolResult, reply_schema(Forgotten)]:
         """Archive a memory that is wrong or unwanted. If it has only changed, use `remember`."""
-        return await self.host.call(
+        return await self.host.write(
             ctx, lambda wiki: wiki.memory.forget(id, purge=purge, dry_run=dry_run)
         )
 
     async def restore(self, ctx: Call, id: Id) -> Annotated[CallToolResult, reply_schema(Fact)]:  # noqa: A002
         """Bring a forgotten, replaced or faded memory back from the archive."""
-        return await self.host.call(ctx, lambda wiki: wiki.memory.restore(id))
+        return await self.host.write(ctx, lambda wiki: wiki.memory.restore(id))
 
     async def consolidate(
         self,
@@ -153,11 +153,11 @@ class MemoryTools:
         now: Date = None,
     ) -> Annotated[CallToolResult, reply_schema(Consolidation)]:
         """Tidy memory after a conversation: draw facts from turns, sum up, merge and fade."""
-        return await self.host.call(ctx, lambda w: w.memory.consolidate(dry_run=dry_run, now=now))
+        return await self.host.write(ctx, lambda w: w.memory.consolidate(dry_run=dry_run, now=now))
 
     async def profile(self, ctx: Call) -> Annotated[CallToolResult, reply_schema(Profile)]:
         """Say what is known of the user in general: their interests and traits."""
-        return await self.host.call(ctx, lambda wiki: wiki.memory.profile())
+        return await self.host.write(ctx, lambda wiki: wiki.memory.profile())
 
     async def context(
         self,
@@ -193,7 +193,9 @@ class MemoryTools:
         self, ctx: Call, question: str
     ) -> Annotated[CallToolResult, reply_schema(Ranked)]:
         """Have the user's own LLM answer from the notes, and keep the answer with its evidence."""
-        return await self.host.call(ctx, lambda w: answer_fields(w.answer(question, remember=True)))
+        return await self.host.write(
+            ctx, lambda w: answer_fields(w.answer(question, remember=True))
+        )
 
     async def feedback(
         self,
@@ -221,7 +223,7 @@ class MemoryTools:
                 return wiki.memory.reset_feedback()
             return wiki.memory.feedback(ask_id, question=question, good=good, bad=bad)
 
-        return await self.host.call(ctx, run)
+        return await self.host.write(ctx, run)
 
     async def experience_add(
         self,
@@ -233,7 +235,7 @@ class MemoryTools:
     ) -> Annotated[CallToolResult, reply_schema(AddedExperience)]:
         """After a task, keep what was tried and how it ended, for other agents to learn from."""
         taken, lessons = [asdict(step) for step in steps], insights or ()
-        return await self.host.call(
+        return await self.host.write(
             ctx,
             lambda w: w.memory.add_experience(task, success=success, steps=taken, insights=lessons),
         )
@@ -254,4 +256,4 @@ class MemoryTools:
         self, ctx: Call, model: Annotated[str, Field(description="The model that the user names.")]
     ) -> Annotated[CallToolResult, reply_schema(InternalizeReport)]:
         """Train stored facts into a local model's adapter. It takes minutes: only if asked to."""
-        return await self.host.call(ctx, lambda wiki: wiki.internalize(model))
+        return await self.host.write(ctx, lambda wiki: wiki.internalize(model))

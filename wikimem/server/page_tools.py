@@ -8,8 +8,7 @@ from mcp.types import CallToolResult
 from pydantic import Field
 
 from wikimem.reports import PageChange, PageList
-from wikimem.server.host import ScopedHost, reply_schema
-from wikimem.server.search_tools import Call
+from wikimem.server.host import Call, ScopedHost, reply_schema
 from wikimem.wiki import Pages
 
 Path = Annotated[str, Field(description="Such as wiki/Heron pump.md")]
@@ -75,6 +74,6 @@ class PageTools:
 
     async def _call(self, ctx: Call, command: Callable[[Pages], PageChange]) -> CallToolResult:
         """Reply without the lists that are empty."""
-        return await self.host.call(
+        return await self.host.write(
             ctx, lambda wiki: {k: v for k, v in asdict(command(wiki.pages)).items() if v != ()}
         )

@@ -3,7 +3,6 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any, Literal
 
-from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
@@ -12,10 +11,9 @@ from wikimem.explore.read import span
 from wikimem.progress import log
 from wikimem.reports import Opened, PageLinks, PageText, Status
 from wikimem.results import Method, Via, answer_fields, compacted
-from wikimem.server.host import MAX_TEXT, ScopedHost, reply_schema
+from wikimem.server.host import MAX_TEXT, Call, ScopedHost, first_bytes, reply_schema
 from wikimem.wiki import Wiki
 
-Call = Context[Any, Any]
 Date = Annotated[str | None, Field(description="Such as 2026-03-01, 2026-03 or last week.")]
 Page = Annotated[str, Field(description="A path from another tool's result, or a page's title.")]
 
@@ -223,9 +221,9 @@ class SearchTools:
 
 def _truncated(page: PageText) -> PageText:
     """Cut a long page at the end of a line, and tell the client where to read on."""
-    if len(page.text) <= MAX_TEXT:
+    if len(start := first_bytes(page.text, MAX_TEXT)) == len(page.text):
         return page
-    text = page.text[: MAX_TEXT + 1].rpartition("\n")[0] or page.text[:MAX_TEXT]
+    text = start.rpartition("\n")[0] or start
     last = page.lines[0] + text.count("\n")
     log.info('The page is cut short. Read on with lines="%d:".', last + 1)
     return replace(page, text=text, lines=(page.lines[0], last))

@@ -7,6 +7,7 @@ Only an index that was touched since, as by a sync tool, a copy or a kill, is ve
 import os
 import re
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -99,6 +100,34 @@ class Reader:
                 raise NoIndexError(DAMAGED)
             self._latest = version, Snapshot(self._db, folder, Header.load(meta[0]), meta[1])
         return self._latest[1]
+
+
+class ReaderPool:
+    """Lends readers, so that threads read side by side. One thread always gets the same."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._lock = layout, threading.Lock()
+        self._idle: list[Reader] = []
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Reader]:
+        """Hold a reader that no other thread uses."""
+        with self._lock:
+            reader = self._idle.pop() if self._idle else Reader(self._layout)
+        try:
+            yield reader
+        finally:
+            with self._lock:
+                for other in self._idle:
+                    if other._file != reader._file:
+                        other.close()  # It would keep a replaced index on the disk.
+                self._idle.append(reader)
+
+    def close(self) -> None:
+        """Close those that are not in use."""
+        with self._lock:
+            for reader in self._idle:
+                reader.close()
 
 
 def _open(path: Path) -> tuple[sqlite3.Connection, bool]:

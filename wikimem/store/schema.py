@@ -1,6 +1,7 @@
 """The tables of the index, and how its database is opened."""
 
 import json
+import re
 import sqlite3
 import zlib
 from dataclasses import asdict, dataclass, field
@@ -11,7 +12,7 @@ import numpy as np
 
 from wikimem.errors import WikimemError
 
-VERSION = 6
+VERSION = 7
 """Raise it with any change to these tables, or to how notes are read, split or sketched."""
 
 DATABASE = "index.sqlite"
@@ -126,6 +127,8 @@ class Header:
     """The CRC of each whole array file, if known."""
     triples: str = ""
     """The stamp of the file of triples, as it was when the graph was last compared with it."""
+    awaits_vectors: bool = False
+    """Whether this is the first stage of a new index, which has only keywords and links."""
 
     def dump(self) -> str:
         """Serialise to JSON, for the `meta` table."""
@@ -150,8 +153,10 @@ def anchor_hash(term: str) -> int:
 
 def connect(path: Path, options: str) -> sqlite3.Connection:
     """Open a database with explicit transactions. `options` is the query of SQLite's URI."""
+    # SQLite takes no host in a URI, so that of a network share goes into the path.
+    uri = re.sub(r"^file://(?=[^/])", "file:////", path.as_uri())
     return sqlite3.connect(
-        f"{path.as_uri()}?{options}", uri=True, isolation_level=None, check_same_thread=False
+        f"{uri}?{options}", uri=True, isolation_level=None, check_same_thread=False
     )
 
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wikimem.encoder.encoding import Sketch
 from wikimem.graph.builder import page_names
@@ -146,6 +147,13 @@ class Writer:
             self._arrays.append(np.array(rows, ROW), [sketches.get(row[0], blank) for row in rows])
             self._alive += b"\1" * len(rows)
 
+    def add_vectors(self, rows: NDArray[np.void], sketches: Mapping[int, Sketch]) -> None:
+        """Append the ROWs of passages that the database has already, now with their vectors."""
+        self._arrays.append(rows.copy(), [sketches[digest] for digest in rows["digest"].tolist()])
+        self._alive += b"\1" * len(rows)
+        pages = int(rows["page"][0]), int(rows["page"][-1])
+        self._db.execute("UPDATE pages SET embedded = 1 WHERE id BETWEEN ? AND ?", pages)
+
     def commit(self) -> None:
         """Show the whole update to readers at once."""
         self.postings.flush()
@@ -236,8 +244,11 @@ def updating(folder: Path, header: Header) -> Iterator[Writer]:
 
 
 @contextmanager
-def rebuilding(layout: Layout, header: Header) -> Iterator[Writer]:
-    """Fill a new index beside the old one, which answers until the new one is whole."""
+def rebuilding(layout: Layout, header: Header, copy_of: Path | None = None) -> Iterator[Writer]:
+    """Fill a new index beside the old one, which answers until the new one is whole.
+
+    With `copy_of`, it starts with the database of the index in that folder, and empty arrays.
+    """
     _remove_unused(layout)
     folder = layout.cache / f"index-{os.urandom(4).hex()}"
     try:
@@ -245,9 +256,13 @@ def rebuilding(layout: Layout, header: Header) -> Iterator[Writer]:
         with closing(connect(folder / DATABASE, "mode=rwc")) as db:
             # Nobody reads this database yet, so it needs no log until it is done. Edges arrive in
             # no order, so the page cache may grow to hold those of a large vault.
+            if copy_of is not None:
+                with closing(connect(copy_of / DATABASE, "mode=ro")) as source:
+                    source.backup(db)
+            start = "DELETE FROM meta" if copy_of else TABLES
             db.executescript(
                 f"""PRAGMA journal_mode = OFF; PRAGMA synchronous = FULL;
-                    PRAGMA cache_size = -400000; BEGIN; {TABLES}"""
+                    PRAGMA cache_size = -400000; BEGIN; {start}"""
             )
             db.execute("INSERT INTO meta VALUES (?, ?)", (header.dump(), b""))
             writer = Writer(db, folder, header)

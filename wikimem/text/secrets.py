@@ -13,8 +13,8 @@ _SECRET = re.compile(
     r"|(?<![\w/-])(?=\w*[a-z])(?=\w*[A-Z])(?=(?:[A-Za-z]*\d){3})([A-Za-z\d]{24,})\b"
     r"|\b(?:Bearer|Authorization: Basic) (?=\S*[\d=])([\w.~+/=-]{12,})"
     r"|(?:PASSWORD|PASSWD|SECRET|TOKEN|_KEY)=[\"']?([^\s\"'$<{][^\s\"']{3,})"
-    r"|(?i:(?:pass(?:word|wd|phrase|code)|\bpin\b|secret|token|(?:api|access|secret|private)[ _-]?key"
-    r"|密码|口令|密钥)(?: for [\w .-]{1,30}?)?[\"']? *(?:[:=：是为]|\bis\b) *"
+    r"|(?i:(?:pass(?:word|wd|phrase|code)|\bpin\b|secret|token|密码|口令|密钥"
+    r"|(?:api|access|secret|private)[ _-]?key)(?: for [\w .-]{1,30}?)?[\"']? *(?:[:=：是为]|\bis\b) *"
     r"(?=[!-~]*[\d_!@#$%])([!-~]{4,}))",
     re.ASCII,
 )

@@ -30,8 +30,10 @@ _ROLES = {"user": "user", "human": "user", "assistant": "assistant"}
 _TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
 _MEMBER = re.compile(r"conversations(?:-\d+)?\.json|[^.].*\.jsonl")
 """The files of an export that hold its chats."""
-_CITATION = re.compile("\ue200entity\ue202\\[\"[^\"]*\", ?\"([^\"]*)\"[^\ue201]*\ue201|"
-                       "\ue200[^\ue201]*\ue201|[\ue203\ue204]|【\\d+(?::\\d+)?†[^】]*】")  # fmt: skip
+_CITATION = re.compile(
+    r'\ue200entity\ue202\["[^"]*", ?"([^"]*)"[^\ue201]*\ue201'
+    r"|\ue200[^\ue200\ue201]*\ue201|[\ue203\ue204]|【\d+(?::\d+)?†[^】]*】"
+)
 """ChatGPT's markers. That of an entity stands for its name."""
 _INJECTED = re.compile(
     r"<(system-reminder|(?:local-)?command-[a-z]+|bash-[a-z]+|ide_[a-z_]+|task-notification"
@@ -287,5 +289,6 @@ def _dated(turns: list[Turn], began: datetime | None) -> tuple[Turn, ...]:
     """Give a turn with no time that of the one before."""
     time, dated = began or next((turn.time for turn in turns if turn.time), None), []
     for turn in turns:
-        dated.append(replace(turn, time=(time := turn.time or time)))
+        time = turn.time or time
+        dated.append(replace(turn, time=time))
     return tuple(dated)

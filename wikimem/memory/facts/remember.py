@@ -29,7 +29,6 @@ from wikimem.memory.facts.subjects import (
 )
 from wikimem.memory.ids import is_identifier, linked_ids, new_id
 from wikimem.memory.pages import PageLocation, PageTransaction
-from wikimem.vault.file_names import file_name
 from wikimem.memory.router.decide import Router
 from wikimem.memory.store import MemoryStore
 from wikimem.progress import log
@@ -42,6 +41,7 @@ from wikimem.text.secrets import holds_secret
 from wikimem.text.sentences import one_line
 from wikimem.text.words import terms
 from wikimem.vault.entry_format import Entry, normalise_text
+from wikimem.vault.file_names import file_name
 
 MAX_FACT = 2000
 """Characters: a paragraph. What is longer is a note, and could not be compared as one statement."""

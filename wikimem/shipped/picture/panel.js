@@ -1,35 +1,19 @@
-// The side panel and the controls. Words from notes enter the page as text nodes only.
+// The side panel and the controls.
 "use strict";
 
 const MAX_ROWS = 200;
 const HUBS_LISTED = 12;
 
-const byId = (id) => document.getElementById(id);
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const box = byId("search");
 let showing = showStart; // Fills the panel again, as after a change of theme.
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-const span = (className, text) => element("span", { className }, text);
-const heading = (text) => element("h3", {}, text);
-const note = (text) => element("p", { className: "soft" }, text);
 const back = () =>
   element(
     "button",
     { className: "back", onclick: reset },
     scene.question === null ? "← All pages" : "← The answer",
   );
-
-function dot(colour) {
-  const made = span("dot", "");
-  made.style.background = colour;
-  return made;
-}
 
 function pageRow(page, aside, mark = dot(colourOf(page))) {
   const events = {
@@ -177,11 +161,6 @@ function switchTheme(isDark) {
   showing();
 }
 
-function zoomBy(factor) {
-  framed = null;
-  graph.zoom(graph.zoom() * factor, GLIDE / 2);
-}
-
 document.title = `${scene.question ?? scene.vault} · wikimem`;
 byId("vault").textContent = scene.vault;
 byId("size").textContent = `${count(pages.length, "page")} · ${count(scene.links.length, "link")}`;
@@ -207,9 +186,6 @@ document.onkeydown = (event) => {
     box.select();
   }
 };
-byId("closer").onclick = () => zoomBy(1.6);
-byId("farther").onclick = () => zoomBy(1 / 1.6);
-byId("whole").onclick = () => frame(pages);
 byId("theme").onclick = () => switchTheme(!document.documentElement.classList.contains("dark"));
 graph.onNodeClick(showPage).onBackgroundClick(() => showing === showStart || reset());
 darkness.onchange = () => switchTheme(darkness.matches);
