@@ -150,6 +150,7 @@ def test_facts_that_do_not_name_their_subjects_are_never_each_others_rivals(wiki
         ("We deploy on Fridays.", "We deploy on Mondays.", "update"),
         ("iSlate was made by Corvid.", "iSling was made by Corvid.", "new"),
         ("Today Mira is in Porto.", "Mira is in Lisbon.", "update"),
+        ("Ida Moe plays the position of striker.", "Bo Lund plays the position of striker.", "new"),
         ("Holt Road is closed.", "North Holt Road is open.", "new"),
         ("测试环境的端口是8080。", "生产环境的端口是443。", "new"),
     ],

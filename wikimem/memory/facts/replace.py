@@ -127,7 +127,20 @@ class FactComparer:
             tuple(records[at] for at in positions)
             for positions in (routing.same, routing.changed, routing.doubtful)
         )
-        return FactRelations(same, changed, doubtful, routing.reason, routing.decided_by)
+        relations = FactRelations(same, changed, doubtful, routing.reason, routing.decided_by)
+        if routing.decided_by == "llm":
+            return relations
+        unrelated = (record for record in changed if not query.is_related(record))
+        return relations.keeping([r for r in unrelated if _says_it_of_another(query, r)])
+
+
+def _says_it_of_another(query: FactQuery, record: FactRecord) -> bool:
+    """Tell whether two subjects are given the same words, none of which is a name.
+
+    Nothing then shows that a post has changed hands: two people can both be the goalkeeper.
+    """
+    said = query.text.removeprefix(query.subject)
+    return said == record.plain.removeprefix(record.subject) and said.islower()
 
 
 def _recognised(routing: Routing, position: int, agrees: bool) -> Routing:
