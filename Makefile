@@ -69,5 +69,5 @@ $(VENV)/train.stamp: $(VENV)/base.stamp
 # pip reads dependency groups from 25.1 on.
 $(VENV)/dev.stamp: $(VENV)/train.stamp
 	$(INSTALL) "pip>=25.1"
-	$(INSTALL) --editable ".[internalize]" --group dev
+	$(INSTALL) --editable ".[internalize,langchain]" --group dev
 	@touch $@

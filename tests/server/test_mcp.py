@@ -204,3 +204,27 @@ def test_a_call_names_its_scope_unless_the_server_is_held_to_one(tmp_path):
         assert [fact["text"] for fact in held("memories")["memories"]] == ["I live in Oulu."]
         assert "held to one scope" in held.error("memories", scope="b")
         assert "Riga" not in str(held("ask", question="Where do I live?"))
+
+
+def test_a_tool_set_writes_a_wiki_and_answers_in_short(own_example):
+    with connected(own_example, "--tools", "wiki") as call:
+        assert not {"remember", "feedback", "status"} & call.tools().keys()
+        call("page_write", path="wiki/Oak.md", text="Oaks drop acorns.")
+        made = call("page_write", path="wiki/Jay.md", text="A jay feeds on the [[Oak]].")
+        assert call("page_move", path="Oak", new="wiki/Red oak")["mended"] == ["wiki/Jay.md"]
+        stale = {"path": "Jay", "text": "Loud.", "version": made["version"]}
+        assert "has changed" in call.error("page_append", **stale)
+        short, full = (call("ask", question=QUESTION, **more) for more in ({}, {"compact": False}))
+    assert len(str(short)) < len(str(full))
+    assert [r["passages"][0] for r in short["results"]] == [
+        r["passages"][0] for r in full["results"]
+    ]
+
+
+def test_log_takes_many_turns_all_or_none(tmp_path):
+    with connected(tmp_path) as call:
+        turns = [{"text": "Hello.", "speaker": "user"}, {"text": "Hi.", "speaker": "assistant"}]
+        assert "empty" in call.error("log", turns=[*turns, {"text": " ", "speaker": "user"}])
+        logged = call("log", turns=turns, date="2026-03-01")
+    page = (tmp_path / logged["path"]).read_text(encoding="utf-8")
+    assert [line[-9:] for line in page.splitlines() if line.startswith("- ")] == logged["ids"]

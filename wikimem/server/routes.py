@@ -104,9 +104,7 @@ class Routes:
         return scene(wiki.root.name, graph, None) | {"tools": self.tools.names()}
 
 
-def _json(
-    handler: _Handler
-) -> Callable[[Request], Awaitable[Response]]:
+def _json(handler: _Handler) -> Callable[[Request], Awaitable[Response]]:
     """Give an endpoint that takes a JSON object and returns one, or `{"error"}`."""
 
     async def endpoint(request: Request) -> Response:
