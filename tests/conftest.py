@@ -58,3 +58,13 @@ def own_example(example, tmp_path):
     with Wiki(folder) as wiki:
         wiki.index()  # A copy's files have new stamps. Nothing is embedded again.
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

@@ -2,11 +2,10 @@
 
 import io
 import json
-import shutil
 
 import networkx as nx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support import failure, run, write_vault
 
 from wikimem import Wiki
@@ -26,14 +25,6 @@ COUNT_PIXELS = """(colour) => {
     for (let at = 0; at < data.length; at += 4) found += colour.every((c, i) => data[at + i] === c);
     return found;
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -114,6 +114,7 @@ def test_a_stranger_on_a_dead_servers_port_learns_nothing(own_example):
     with socket.create_server(("127.0.0.1", port)) as listener, ThreadPoolExecutor() as pool:
 
         def overhear():
+            listener.settimeout(60)
             with listener.accept()[0] as connection:
                 heard = connection.recv(9999).decode()
                 connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps({"proof": ""}).encode())

@@ -11,7 +11,7 @@ from rapidfuzz import fuzz
 from wikimem.authoring.advice import with_advice
 from wikimem.authoring.history import Change, FileChange, History, bytes_on_disk, locked
 from wikimem.authoring.relink import Move, mended
-from wikimem.authoring.writable import Writable
+from wikimem.authoring.writable import Writable, made_pages
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
 from wikimem.explore.page_lookup import find_page
@@ -155,7 +155,8 @@ class Editor:
 
     def _commit(self, writable: Writable, action: PageAction, *files: FileChange) -> None:
         if changed := tuple(each for each in files if each.before != each.after):
-            History(writable).commit(Change(action, changed))
+            is_own = changed[-1].before is None or changed[-1].path in made_pages(writable.layout)
+            History(writable).commit(Change(action, changed, is_own))
 
     def _dialect(self) -> Dialect:
         return scan_paths(self.engine.root, ()).dialect

@@ -39,11 +39,13 @@ class Change:
 
     action: PageAction
     files: tuple[FileChange, ...]
+    is_own: bool
+    """Whether the commands made the page. A person's stays theirs, moved or brought back."""
 
     def reversed(self) -> "Change":
         """Give the change that takes this one back."""
         files = (FileChange(each.path, each.after, each.before) for each in self.files[::-1])
-        return Change("undo", tuple(files))
+        return Change("undo", tuple(files), self.is_own)
 
 
 class History:
@@ -92,7 +94,8 @@ class History:
     def _apply(self, change: Change) -> None:
         root, files = self._layout.root, change.files
         gone = [each.path for each in files if each.after is None]
-        note_made(self._layout, (each.path for each in files if each.before is None), ())
+        made = (each.path for each in files if each.before is None and change.is_own)
+        note_made(self._layout, made, ())
         for each in files:
             if not self._is_due(each):
                 continue
@@ -159,7 +162,7 @@ def _save(file: Path, change: Change) -> None:
         return None if data is None else data.decode(*_BYTES)
 
     files = [(each.path, text(each.before), text(each.after)) for each in change.files]
-    stored = {"version": VERSION, "action": change.action, "files": files}
+    stored = {"version": VERSION, "action": change.action, "own": change.is_own, "files": files}
     write_atomically(file, json.dumps(stored).encode())
     sync_folder(file.parent)
 
@@ -172,5 +175,5 @@ def _load(file: Path) -> Change:
         stored = json.loads(file.read_bytes())
         files = tuple(FileChange(str(p), data(old), data(new)) for p, old, new in stored["files"])
         if stored["version"] == VERSION and stored["action"].isalpha() and files:
-            return Change(stored["action"], files)
+            return Change(stored["action"], files, bool(stored.get("own")))
     raise WikimemError(f"{file} is not a change that this wikimem can read. Move it away.")

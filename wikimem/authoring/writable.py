@@ -40,7 +40,7 @@ class Writable:
         named = writable_folders() if named is None else named
         memory = read_settings(layout.root).memory_folder
         if named is None:
-            return cls(layout, DEFAULT, frozenset(_made(layout)), memory)
+            return cls(layout, DEFAULT, frozenset(made_pages(layout)), memory)
         return cls(layout, tuple(map(_folder, named)), None, memory)
 
     def path(self, written: str) -> str:
@@ -99,12 +99,13 @@ class Writable:
 
 def note_made(layout: Layout, made: Iterable[str], gone: Iterable[str]) -> None:
     """Update the list of pages that the commands made. It travels with the vault."""
-    old = _made(layout)
+    old = made_pages(layout)
     if (new := old.difference(gone).union(made)) != old:
         write_union_file(_list_file(layout), [VERSION, *sorted(new)])
 
 
-def _made(layout: Layout) -> set[str]:
+def made_pages(layout: Layout) -> set[str]:
+    """Give the paths of the pages that the commands made."""
     refuse_symlinks(layout.root, file := _list_file(layout))
     lines = file.read_text("utf-8-sig", "replace").splitlines() if file.exists() else []
     if any(re.fullmatch(r"version \d+", line) and line != VERSION for line in lines):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from html import escape
+from itertools import groupby
 from typing import Literal, cast
 from urllib.parse import quote, unquote
 
@@ -61,8 +62,9 @@ def as_html(index: Snapshot, page: PageText) -> str:
         body = body[3:]
     shown = (p for p in matter.properties if p.key != "title" and not p.key.startswith("wikimem"))
     rows = "".join(
-        f"<dt>{escape(item.key)}</dt><dd>{rendered(_parser().parseInline(item.value))}</dd>"
-        for item in shown
+        f"<dt>{escape(key)}</dt>"
+        f"<dd>{rendered(_parser().parseInline(', '.join(item.value for item in items)))}</dd>"
+        for key, items in groupby(shown, lambda item: item.key)
     )
     return f"<dl>{rows}</dl>" * bool(rows) + (
         "".join(_plain(lines)) if is_plain else rendered(body)

@@ -34,7 +34,7 @@ class Finder:
     local: Callable[[], "Wiki"]
     uses_server: bool
 
-    def find(self, method: Finding, text: str, **options: Any) -> Answer:
+    def find(self, method: Finding, text: str, /, **options: Any) -> Answer:
         """Call a method of `Wiki`. A failure is met again here, so its message is the same."""
         if self.uses_server and (file := server_file(self.root, "address")).exists():
             call = {"method": method, "text": text, "options": options, "scope": self.scope}

@@ -15,8 +15,12 @@ from wikimem.server.client import proof
 MAX_BODY = 1_000_000
 """Bytes. Room for a page of 300,000 Chinese characters."""
 
-_LIBRARY_STYLES = "STYLE_HASHES"
-"""force-graph adds two style sheets of its own."""
+_LIBRARY_STYLES = (
+    "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=' "
+    "'sha256-jtRRMYY2VbEXuBKbHvqM1/fPT8vazFrEooXdvwUK4y8=' "
+    "'sha256-9xjtvxMT1ApHlgn9ohbh2FNfvK5Tqtzy94BjfXBeMSY='"
+)
+"""The style elements that force-graph adds: empty, and then with each of its two sheets."""
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
     f"style-src 'self' {_LIBRARY_STYLES}; img-src 'self'; base-uri 'none'; form-action 'none'; "

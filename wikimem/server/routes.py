@@ -28,6 +28,7 @@ from wikimem.server.client import Finding, circumstances, proof
 from wikimem.server.guard import MAX_BODY
 from wikimem.server.host import Host
 from wikimem.server.mcp_server import Offer, ToolServer
+from wikimem.text.words import STOP_WORDS, words
 from wikimem.wiki import Wiki
 
 _Body = dict[str, Any]
@@ -138,7 +139,13 @@ def _found(wiki: Wiki, question: str) -> _Body:
     query = search.Query(question, _SHOWN, rewrite="spelling")
     answer = search.search(wiki._engine, query, refresh=True)
     cards = [_card(result) for result in answer.results]
-    return {"found": answer.found, "rewritten": answer.rewritten, "results": cards}
+    telling = [word for word in words(answer.rewritten or question) if word not in STOP_WORDS]
+    return {
+        "found": answer.found,
+        "rewritten": answer.rewritten,
+        "words": telling,
+        "results": cards,
+    }
 
 
 def _card(result: Result) -> _Body:

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wikimem.store.schema import AMONG
+from wikimem.store.schema import AMONG, PLAIN
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.dates import format_time
 from wikimem.vault.page import Page
@@ -318,12 +318,12 @@ def pages_named(index: Snapshot, kind: str, name: str) -> list[int]:
 
 def plain_texts(index: Snapshot, passages: list[int]) -> dict[int, str]:
     """Give the text of these passages, without markup."""
-    return dict(index.select(f"SELECT id, plain FROM passages WHERE id {AMONG}", passages))
+    return dict(index.select(f"SELECT id, {PLAIN} FROM passages WHERE id {AMONG}", passages))
 
 
 def page_texts(index: Snapshot, kind: str) -> list[tuple[int, str, str]]:
     """List the passage, path and plain text of all that is on the pages of a kind, in order."""
-    query = """SELECT passages.id, path, plain FROM pages JOIN passages
+    query = f"""SELECT passages.id, path, {PLAIN} FROM pages JOIN passages
                ON passages.id BETWEEN pages.id AND pages.id + size - 1
                WHERE kind = ? AND plain != '' ORDER BY passages.id"""
     return index.select(query, kind)

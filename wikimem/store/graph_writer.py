@@ -14,7 +14,7 @@ import numpy as np
 
 from wikimem.graph.edges import LINK, OWN, PAGE, REF, Refs, ResolvedLink, Triple
 from wikimem.graph.names import page_id
-from wikimem.store.schema import AMONG, ANCHOR, HAS_TRIPLES, HUB, anchor_hash
+from wikimem.store.schema import AMONG, ANCHOR, HAS_TRIPLES, HUB, PLAIN, anchor_hash
 from wikimem.text.words import terms
 from wikimem.vault.links import PageNames
 
@@ -47,7 +47,7 @@ class EdgeWriter:
 
     def sources(self, passages: Sequence[int]) -> list[EdgeSource]:
         """Read those of these passages that are alive."""
-        query = f"""SELECT passages.id, page, digest, path, title, aliases, kind, heading, plain,
+        query = f"""SELECT passages.id, page, digest, path, title, aliases, kind, heading, {PLAIN},
                     links, passages.tags FROM passages JOIN pages ON pages.id = page
                     WHERE passages.id {AMONG}"""
         return [

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from wikimem.store.schema import AMONG
+from wikimem.store.schema import AMONG, PLAIN
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.sentences import sentence_starts
 from wikimem.vault.links import PageNames
 
 _PAGES_AT_ONCE = 500
 _PAGES = "SELECT path, title, aliases, kind FROM pages"
-_LINKS = """SELECT origin.path, origin.title, name, relation, goal.path, goal.title,
-            first_line, last_line, text, plain, passages.links FROM links
+_LINKS = f"""SELECT origin.path, origin.title, name, relation, goal.path, goal.title,
+            first_line, last_line, text, {PLAIN}, passages.links FROM links
             JOIN pages origin ON origin.id = links.page JOIN passages ON passages.id = passage
             LEFT JOIN pages goal ON goal.path = target"""
 
@@ -73,7 +73,9 @@ def pages_holding(index: Snapshot, text: str) -> set[int]:
 
 def passages_holding(index: Snapshot, text: str) -> list[int]:
     """Find the passages in which a reader sees a text, whatever the case of its ASCII letters."""
-    rows = index.select("SELECT id FROM passages WHERE instr(lower(plain), lower(?))", text)
+    query = f"""SELECT id FROM passages
+                WHERE instr(lower(text), lower(?)) AND instr(lower({PLAIN}), lower(?))"""
+    rows = index.select(query, max(text.split(), key=len, default=""), text)
     return [row for (row,) in rows]
 
 

@@ -22,6 +22,9 @@ DAMAGED = "The index is damaged."
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Tests a column against a list of any length, bound as one JSON array."""
 
+PLAIN = "unpack_plain(plain, text)"
+"""Selects what a reader sees of a passage. It is stored as its difference from the Markdown."""
+
 HAS_TRIPLES = "instr(labels, char(9))"
 """Tests a row of `refs`: only the line of a triple holds a tab."""
 
@@ -55,7 +58,7 @@ CREATE INDEX unembedded ON pages (path) WHERE NOT embedded;
 CREATE INDEX memory_pages ON pages (scope, path, size) WHERE kind != '';
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, page INT, digest INT, heading TEXT, first_line INT, last_line INT,
-    text TEXT, plain TEXT, links TEXT, tags TEXT
+    text TEXT, plain BLOB, links TEXT, tags TEXT
 );
 CREATE INDEX digests ON passages (digest);
 -- The passages of memory pages: see `entries.py`.
@@ -155,9 +158,22 @@ def connect(path: Path, options: str) -> sqlite3.Connection:
     """Open a database with explicit transactions. `options` is the query of SQLite's URI."""
     # SQLite takes no host in a URI, so that of a network share goes into the path.
     uri = re.sub(r"^file://(?=[^/])", "file:////", path.as_uri())
-    return sqlite3.connect(
+    db = sqlite3.connect(
         f"{uri}?{options}", uri=True, isolation_level=None, check_same_thread=False
     )
+
+    db.create_function("unpack_plain", 2, _unpack_plain, deterministic=True)
+    return db
+
+
+def pack_plain(plain: str, text: str) -> bytes:
+    """Deflate a passage's plain text, with its Markdown for the dictionary."""
+    packer = zlib.compressobj(wbits=-zlib.MAX_WBITS, zdict=text.encode())
+    return packer.compress(plain.encode()) + packer.flush() if plain else b""
+
+
+def _unpack_plain(packed: bytes, text: str) -> str:
+    return zlib.decompressobj(-zlib.MAX_WBITS, text.encode()).decompress(packed).decode()
 
 
 def is_damage(error: sqlite3.Error) -> bool:

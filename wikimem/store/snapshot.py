@@ -18,6 +18,7 @@ from wikimem.store.schema import (
     AMONG,
     DAMAGED,
     HAS_TRIPLES,
+    PLAIN,
     POSTING,
     Database,
     Header,
@@ -195,7 +196,7 @@ class Snapshot:
 
     def plain_texts(self, paths: Sequence[str]) -> list[str]:
         """Give the text of every passage of these pages, in order."""
-        query = f"""SELECT plain FROM pages JOIN passages
+        query = f"""SELECT {PLAIN} FROM pages JOIN passages
                     ON passages.id BETWEEN pages.id AND pages.id + size - 1
                     WHERE path {AMONG} ORDER BY path, passages.id"""
         return [plain for (plain,) in self.select(query, list(paths))]
@@ -235,7 +236,8 @@ class Snapshot:
     def passages(self, ids: Sequence[int]) -> dict[int, StoredPassage]:
         """Read passages, with the path and title of their pages."""
         query = f"""SELECT passages.id, page, path, title, heading, first_line, last_line, text,
-                    plain FROM passages JOIN pages ON pages.id = page WHERE passages.id {AMONG}"""
+                    {PLAIN} FROM passages JOIN pages ON pages.id = page
+                    WHERE passages.id {AMONG}"""
         return {row[0]: StoredPassage(*row) for row in self.select(query, list(ids))}
 
     def loose_lines(self, passages: Sequence[int]) -> dict[int, list[tuple[int, str]]]:

@@ -17,10 +17,11 @@ from wikimem.errors import WikimemError
 from wikimem.graph.edges import Triple
 from wikimem.graph.passage_parts import Parts
 from wikimem.store.layout import Layout, refuse_symlinks, write_atomically
+from wikimem.store.schema import PLAIN
 from wikimem.store.snapshot import Snapshot
 
 _EXTRACTABLE = """passages JOIN pages ON pages.id = page LEFT JOIN entries ON passage = passages.id
-                  WHERE trim(plain) != '' AND coalesce(archived, '') = '' """
+                  WHERE length(plain) > 0 AND coalesce(archived, '') = '' """
 
 VERSION = 1
 """The format's version. Every line carries it, so that two machines' files can be concatenated."""
@@ -141,7 +142,7 @@ def live_digests(index: Snapshot) -> set[int]:
 
 def passage_parts(index: Snapshot, digest: int) -> tuple[Parts, bool] | None:
     """Give an extractable passage's text, and whether it is on a memory page."""
-    query = f"SELECT title, heading, plain, pages.kind FROM {_EXTRACTABLE} AND digest = ?"
+    query = f"SELECT title, heading, {PLAIN}, pages.kind FROM {_EXTRACTABLE} AND digest = ?"
     for title, heading, plain, kind in index.select(query, digest):
         return Parts.of(title, heading, plain), bool(kind)
     return None

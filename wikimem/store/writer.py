@@ -24,7 +24,16 @@ from wikimem.store.entries import entry_rows
 from wikimem.store.graph_writer import EdgeWriter
 from wikimem.store.layout import TEMP_SUFFIX, Layout, sync_folder, write_atomically
 from wikimem.store.reader import seal
-from wikimem.store.schema import DATABASE, POSTING, POSTINGS_BLOCK, TABLES, UNSEEN, Header, connect
+from wikimem.store.schema import (
+    DATABASE,
+    POSTING,
+    POSTINGS_BLOCK,
+    TABLES,
+    UNSEEN,
+    Header,
+    connect,
+    pack_plain,
+)
 from wikimem.text.literals import unseen_terms
 from wikimem.text.words import STOP_WORDS, terms
 from wikimem.vault.links import PageNames, link_keys, page_keys
@@ -191,7 +200,12 @@ class Writer:
                 (k.target, k.style, k.relation, parts.at(k.offset), k.label) for k in passage.links
             ]
             heading = _HEADING_JOINER.join(passage.heading)
-            texts = passage.text, passage.plain, _json(links), _json(passage.tags)
+            texts = (
+                passage.text,
+                pack_plain(passage.plain, passage.text),
+                _json(links),
+                _json(passage.tags),
+            )
             self._db.execute(
                 "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (row, first, digest, heading, *passage.lines, *texts),

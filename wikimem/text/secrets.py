@@ -14,8 +14,8 @@ _SECRET = re.compile(
     r"|\b(?:Bearer|Authorization: Basic) (?=\S*[\d=])([\w.~+/=-]{12,})"
     r"|(?:PASSWORD|PASSWD|SECRET|TOKEN|_KEY)=[\"']?([^\s\"'$<{][^\s\"']{3,})"
     r"|(?i:(?:pass(?:word|wd|phrase|code)|\bpin\b|secret|token|密码|口令|密钥"
-    r"|(?:api|access|secret|private)[ _-]?key)(?: for [\w .-]{1,30}?)?[\"']? *(?:[:=：是为]|\bis\b) *"
-    r"(?=[!-~]*[\d_!@#$%])([!-~]{4,}))",
+    r"|(?:api|access|secret|private)[ _-]?key)(?: for [\w .-]{1,30}?)?"
+    r"[\"']? *(?:[:=：是为]|\bis\b) *(?=[!-~]*[\d_!@#$%])([!-~]{4,}))",
     re.ASCII,
 )
 

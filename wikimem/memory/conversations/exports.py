@@ -15,6 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path, PurePosixPath
+from types import SimpleNamespace
 from typing import IO, Any
 
 import ijson
@@ -125,7 +126,8 @@ def _records(source: IO[bytes], name: str) -> Iterator[object]:
         if name.lower().endswith(".jsonl") and not opens_list:
             yield from _lines(source, name)
             return
-        utf8 = source if encoding == "utf-8" else codecs.EncodedFile(source, "utf-8", encoding)
+        # Only `read` recodes, and ijson would prefer `readinto`.
+        utf8 = SimpleNamespace(read=codecs.EncodedFile(source, "utf-8", encoding, "replace").read)
         for item in ijson.items(utf8, "item" * opens_list, use_float=True, multiple_values=True):
             inner = item.get("conversations") if isinstance(item, dict) else None
             yield from inner if isinstance(inner, list) else [item]

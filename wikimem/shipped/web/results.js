@@ -3,7 +3,7 @@
 
 const PAUSE = 120; // Milliseconds without a key, after which the question is sent.
 const LISTED = 8;
-const WEAK_SHARE = 0.002; // Of the best score. A page below it only pads the list.
+const WEAK_SHARE = 0.01; // Of the best score. A page below it pads the list, unless a route leads there.
 
 const box = byId("search");
 const byPath = new Map(pages.map((page) => [page.path, page]));
@@ -56,9 +56,10 @@ function pageRow({ path, title }, aside = "") {
 }
 
 /** Splits a text into plain parts and marked words of the question. */
-function marked(text, question) {
-  const words = question.match(/\p{Script=Han}{2}|(?:(?!\p{Script=Han})[\p{L}\p{N}]){4,}/gu);
-  if (!words) return [text];
+function marked(text, telling) {
+  const runs = telling.join(" ").match(/\p{Script=Han}{2}|(?:(?!\p{Script=Han})[\p{L}\p{N}]){2,}/gu);
+  if (!runs) return [text];
+  const words = runs.map((run) => (/^[a-z]+$/.test(run) ? `\\b${run}\\w*` : run));
   const parts = text.split(new RegExp(`(${words.join("|")})`, "giu"));
   return parts.map((part, at) => (at % 2 ? element("mark", {}, part) : part));
 }
@@ -78,7 +79,7 @@ function thumbs(route, question) {
   return offers("feedback") ? [thumb("good", "This helped"), thumb("bad", "This did not help")] : [];
 }
 
-function resultCard(route, question) {
+function resultCard(route, question, words) {
   const stop = (page) => element("a", { href: pageLink(page.path) }, page.title);
   const arrow = (hop) =>
     span("hop", hop.backwards ? ` ← ${hopLabel(hop)} ─ ` : ` ─ ${hopLabel(hop)} → `);
@@ -95,7 +96,7 @@ function resultCard(route, question) {
       span("name", route.title),
       span("soft", route.heading),
     ),
-    element("p", { className: "excerpt" }, ...marked(route.text.replaceAll("\n", " · "), question)),
+    element("p", { className: "excerpt" }, ...marked(route.text.replaceAll("\n", " · "), words)),
     element(
       "div",
       { className: "foot" },
@@ -133,7 +134,7 @@ async function showStart() {
 
 function showAnswer(question, answer) {
   const least = WEAK_SHARE * (answer.results[0]?.score ?? 0);
-  shownRoutes = answer.results.filter((result) => result.score >= least).map(routeOf);
+  shownRoutes = answer.results.filter((result) => result.score >= least || result.hops.length).map(routeOf);
   const notes = [
     ...answer.notices,
     answer.rewritten && t("Searched for: {}", answer.rewritten),
@@ -141,7 +142,7 @@ function showAnswer(question, answer) {
     shownRoutes.length && !answer.found && t("No page is likely to answer this. The nearest:"),
   ];
   const asked = answer.rewritten ?? question;
-  fill(...notes.filter(Boolean).map(note), ...shownRoutes.map((route) => resultCard(route, asked)));
+  fill(...notes.filter(Boolean).map(note), ...shownRoutes.map((route) => resultCard(route, asked, answer.words)));
   tell("");
 }
 
