@@ -173,7 +173,7 @@ def entries_on_pages(
     A row is (passage, plain, path, id, label, Markdown, date, until, archived, field). Its label
     is the page's property of that name, or else the page's title.
     """
-    query = f"""SELECT passage, plain, path, entries.id,
+    query = f"""SELECT passage, {PLAIN}, path, entries.id,
                 coalesce(json_extract(properties, ?), title), text, date, until,
                 archived, {_FIELD} FROM pages
                 JOIN entries ON passage BETWEEN pages.id AND pages.id + size - 1
