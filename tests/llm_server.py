@@ -36,6 +36,7 @@ class Status:
 class Request:
     body: dict
     authorization: str
+    headers: dict
 
     @property
     def instruction(self):
@@ -65,8 +66,12 @@ class Script:
         return self.reply(request)
 
 
-def completion(content):
-    choice = {"index": 0, "message": {"role": "assistant", "content": content}}
+def completion(content, finish_reason="stop"):
+    choice = {
+        "index": 0,
+        "finish_reason": finish_reason,
+        "message": {"role": "assistant", "content": content},
+    }
     return Status(200, {"object": "chat.completion", "choices": [choice]})
 
 
@@ -74,7 +79,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         script = self.server.script
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        reply = script.reply_to(Request(body, self.headers["Authorization"]))
+        reply = script.reply_to(Request(body, self.headers["Authorization"], dict(self.headers)))
         with suppress(ConnectionError):
             if reply is HANG:
                 script.ended.wait()

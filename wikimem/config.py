@@ -4,6 +4,7 @@ Endpoints and keys are read here and never from a vault, because a vault may be 
 """
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -34,6 +35,16 @@ class Endpoint:
         parts = urlsplit(self.url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
+    @property
+    def is_local(self) -> bool:
+        """Whether it is on this machine."""
+        from ipaddress import ip_address
+
+        name = (urlsplit(self.url).hostname or "").rstrip(".")
+        with suppress(ValueError):
+            return ip_address(name).is_loopback or ip_address(name).is_unspecified
+        return name == "localhost" or name.endswith(".localhost")
+
 
 def endpoint(purpose: Purpose) -> Endpoint | None:
     """Give the user's endpoint for a purpose, if they have named one."""
@@ -55,6 +66,12 @@ def endpoint(purpose: Purpose) -> Endpoint | None:
     if not (found.key.isascii() and found.key.isprintable()):
         raise WikimemError(f"The endpoint's key has a character that cannot be sent. {places}")
     return found
+
+
+def proxy_variable() -> str | None:
+    """Name a variable that sets a proxy. Its value may hold a password."""
+    names = (name for name, value in os.environ.items() if value)
+    return next((n for n in names if n.lower() in ("https_proxy", "all_proxy", "http_proxy")), None)
 
 
 def writable_folders() -> list[str] | None:

@@ -9,7 +9,6 @@ from support import write_vault
 
 from wikimem import Wiki
 from wikimem.llm import answer as llm_answer
-from wikimem.llm.answer import BUDGET
 
 QUESTION = "Who designed the Heron pump?"
 HERON = "projects/Heron pump.md"
@@ -150,7 +149,9 @@ def test_evidence_fits_the_budget_and_keeps_what_was_useful(tmp_path, llm, fille
         answer(wiki, "oak", k=25, rounds=2)
     first, second = (request.data["evidence"] for request in llm.requests)
     for evidence in (first, second):
-        assert BUDGET * 0.9 < len(json.dumps(evidence, ensure_ascii=False).encode()) <= BUDGET
+        size = len(json.dumps(evidence, ensure_ascii=False).encode())
+        # SmolLM2 takes 0.26 tokens for a byte of English, and 0.58 for one of Chinese.
+        assert 2000 < size * (0.26 if filler.isascii() else 0.58) < 3300
     assert first[0] in second
     assert first[-1] in second
     assert any(each["text"].startswith("elm") for each in second)

@@ -1,6 +1,7 @@
 """The LLM client, against a server that misbehaves on cue."""
 
 import json
+import os
 import socket
 
 import pytest
@@ -138,7 +139,8 @@ def test_the_strictest_format_that_a_server_takes_is_found_once(llm, tried):
     model = required_chat()
     for _ in range(2):
         assert model.ask("Name the colour.", {}, colour, {"colour": {"type": "integer"}}) == 1
-    assert list(map(format_of, llm.requests)) == [*tried, tried[-1]]
+    assert list(dict.fromkeys(map(format_of, llm.requests))) == tried
+    assert [format_of(each) for each in llm.requests].count(tried[-1]) == 2
 
 
 def test_a_server_that_is_down_is_named(llm, monkeypatch):
@@ -163,3 +165,58 @@ def test_a_wrong_setting_is_named(llm, monkeypatch, name, value):
     monkeypatch.setenv(f"WIKIMEM_LLM_{name}", value)
     with pytest.raises(LlmError, match=f"WIKIMEM_LLM_{name}"):
         configured_chat()
+
+
+@pytest.mark.parametrize("reason", ["Unsupported value: 'temperature'", "No."])
+def test_a_refused_temperature_costs_no_schema(llm, reason):
+    refusal = Status(400, {"error": {"message": reason}})
+    llm.reply = lambda request: refusal if "temperature" in request.body else {"colour": 1}
+    required_chat().ask("Name the colour.", {}, colour, {"colour": {"type": "integer"}})
+    assert llm.requests[-1].body["response_format"]["json_schema"]["strict"] is True
+
+
+def test_a_reply_that_was_cut_off_is_named_so(llm):
+    llm.say(completion('{"colour": "bl', "length"))
+    with pytest.raises(LlmError, match="cut off"):
+        ask()
+
+
+def test_the_reason_is_read_from_geminis_list_of_errors(llm):
+    llm.reply = lambda request: Status(404, [{"error": {"code": 404, "message": "No such model"}}])
+    with pytest.raises(LlmError, match="404: No such model"):
+        ask()
+
+
+@pytest.mark.parametrize("reply", ['[["a"], ["b"]]', '```json\n{"facts": [["a"], ["b"]]}\n```'])
+def test_a_list_may_come_bare_or_under_another_name(llm, reply):
+    llm.say(reply)
+    assert required_chat().ask("", {}, colour, {"colour": {"type": "array"}}) == [["a"], ["b"]]
+
+
+def test_nothing_is_sent_from_openais_own_variables(llm, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: theirs\nAuthorization: Bearer theirs")
+    for name in "ORG_ID", "PROJECT_ID", "API_KEY":
+        monkeypatch.setenv(f"OPENAI_{name}", "theirs")
+    llm.say({"colour": 1})
+    ask()
+    assert "theirs" not in str(llm.requests[0].headers)
+    assert llm.requests[0].authorization == f"Bearer {KEY}"
+
+
+@pytest.mark.parametrize(
+    ("scheme", "message"),
+    [("http", "proxy in all_proxy"), ("socks5", "proxy in all_proxy"), ("socks", "socks5://")],
+)
+def test_a_proxy_gets_nothing_that_is_local_and_is_named_if_it_fails(
+    llm, monkeypatch, scheme, message
+):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("all_proxy", f"{scheme}://127.0.0.1:{closed.getsockname()[1]}")
+        llm.say({"colour": 1})
+        assert ask() == 1
+        monkeypatch.setenv("WIKIMEM_LLM_URL", "http://llm.invalid/v1")
+        with pytest.raises(LlmError, match=f"(?i){message}"):
+            ask()

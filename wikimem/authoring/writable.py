@@ -10,7 +10,7 @@ from wikimem.errors import WikimemError
 from wikimem.store.layout import Layout, refuse_symlinks, write_union_file
 from wikimem.text.folding import compose, fold_width
 from wikimem.vault.discovery import NOTE_SUFFIXES
-from wikimem.vault.file_names import file_name
+from wikimem.vault.file_names import DiskSpelling, file_name
 from wikimem.vault.settings import read_settings
 
 DEFAULT = ("wiki",)
@@ -72,14 +72,8 @@ class Writable:
 
     def check_spelling(self, path: str, but: str = "") -> None:
         """Refuse a path that macOS or Windows would take for another, `but` for one."""
-        folder = self.layout.root
-        for part in path.split("/"):
-            names = [each.name for each in folder.iterdir()] if folder.is_dir() else []
-            twin = next((name for name in names if _folded(name) == _folded(part)), part)
-            there = (folder / twin).relative_to(self.layout.root).as_posix()
-            if part not in map(compose, names) and twin != part and there != but:
-                raise WikimemError(f"“{there}” is there, and differs only in case. Spell it so.")
-            folder /= part
+        if (there := DiskSpelling(self.layout.root)(path)) not in (path, but):
+            raise WikimemError(f"“{path}” differs only in case from “{there}”. Spell it so.")
 
     def _refusal(self, path: str) -> str:
         parts, stem = path.split("/"), PurePosixPath(path).stem

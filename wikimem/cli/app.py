@@ -4,7 +4,6 @@ import gc
 import os
 import sys
 
-from wikimem.cli.console import discard, prepare_streams, say
 from wikimem.errors import WikimemError
 
 _INTERRUPTED = 130
@@ -16,14 +15,23 @@ def main() -> None:
     # wikimem's matrices are small, and a pool of BLAS threads costs more to start than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)
+    try:
+        code = _run()  # It does the importing, so Ctrl-C is caught from the first moment.
+    except KeyboardInterrupt:
+        code = _INTERRUPTED
+    gc.freeze()  # Or Python would search every object for cycles on its way out.
+    sys.exit(code)
+
+
+def _run() -> int:
+    from wikimem.cli.console import discard, prepare_streams, say
+
     prepare_streams()
     try:
-        from wikimem.cli.commands import run  # In here, Ctrl-C is caught from the first moment.
+        from wikimem.cli.commands import run
 
         code = run()
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        code = _INTERRUPTED
     except BrokenPipeError:
         discard(sys.stdout)
         code = 0
@@ -33,8 +41,7 @@ def main() -> None:
         discard(sys.stdout)
         say(f"error: {_error_message(error)}")
         code = 1
-    gc.freeze()  # Or Python would search every object for cycles on its way out.
-    sys.exit(code)
+    return code
 
 
 def _error_message(error: Exception) -> str:

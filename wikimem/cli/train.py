@@ -141,7 +141,7 @@ def internalize(
     """Train stable facts into a local language model.
 
     A fact becomes internal when the model answers questions on it that it was not trained on.
-    Every fact stays on its page. Needs the extra: pip install ".[internalize]"
+    Every fact stays on its page. It needs the extra `internalize`.
 
     \b
     wikimem internalize --model HuggingFaceTB/SmolLM2-135M-Instruct

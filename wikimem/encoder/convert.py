@@ -1,16 +1,18 @@
 """Downloads a published model, and converts it once into a folder that loads quickly."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 import onnxruntime
 from filelock import FileLock
-from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import HfApi, constants, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 from xxhash import xxh3_64
 
+from wikimem.config import proxy_variable
 from wikimem.encoder.built_in import ENGLISH, MULTILINGUAL
 from wikimem.encoder.local import Network, Tokeniser, prepare_tokenizer, session_options
 from wikimem.encoder.model_cache import Manifest, Prepared, Usage
@@ -162,9 +164,16 @@ def download(repository: str, revision: str | None) -> Path:
 
 def _fetch(repository: str, revision: str | None, name: str) -> Path:
     try:
+        keep_to_mirror()
         return Path(hf_hub_download(repository, name, revision=revision))
     except Exception as error:
         raise _unavailable(repository, error) from error
+
+
+def keep_to_mirror() -> None:
+    """Turn Xet off behind a mirror, since its servers ignore HF_ENDPOINT."""
+    if os.environ.get("HF_ENDPOINT") and "HF_HUB_DISABLE_XET" not in os.environ:
+        constants.HF_HUB_DISABLE_XET = True
 
 
 def _already_downloaded(repository: str, revision: str | None) -> Path | None:
@@ -182,7 +191,8 @@ def _status(error: Exception) -> int | None:
 def cause_of(error: Exception) -> str:
     """Name why a download failed. The error's own text can hold a mirror's password."""
     status = _status(error)
-    return f"HTTP {status}" if status else getattr(error, "strerror", None) or type(error).__name__
+    cause = f"HTTP {status}" if status else getattr(error, "strerror", None) or type(error).__name__
+    return f"{cause}, with the proxy in {proxy}" if (proxy := proxy_variable()) else cause
 
 
 def _unavailable(repository: str, error: Exception) -> EncoderUnavailableError:

@@ -13,7 +13,7 @@ from wikimem.encoder.built_in import ENDPOINT
 from wikimem.encoder.encoding import Encoding, Role
 from wikimem.encoder.model_folder import prefixes
 from wikimem.errors import EncoderUnavailableError, WikimemError
-from wikimem.openai_client import connect, describe, is_transient
+from wikimem.openai_client import ProxyError, connect, describe, is_transient
 
 # Text Embeddings Inference takes no more by default.
 _BATCH = 32
@@ -38,7 +38,10 @@ class EndpointEncoder:
                 f"The encoder {ENDPOINT}{model} needs a server. Set WIKIMEM_EMBED_URL, "
                 f"or url under [embed] in {config.config_file()}."
             )
-        self._model, self._endpoint, self._client = model, endpoint, connect(endpoint)
+        try:
+            self._model, self._endpoint, self._client = model, endpoint, connect(endpoint)
+        except ProxyError as error:
+            raise EncoderUnavailableError(str(error)) from error
         impatient = self._client.with_options(timeout=_PROBE_TIMEOUT, max_retries=1)
         [probe] = self._embed(impatient, [_PROBE])
         self._width = len(probe)

@@ -99,7 +99,7 @@ def download_base(progress: Progress = silent) -> Path:
     from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
     from tqdm import tqdm  # type: ignore[import-untyped]
 
-    from wikimem.encoder.convert import HUB_TIMEOUT_SECONDS, cause_of
+    from wikimem.encoder.convert import HUB_TIMEOUT_SECONDS, cause_of, keep_to_mirror
 
     class Reporter(tqdm):  # type: ignore[misc]
         def __init__(self, **options: Any) -> None:
@@ -121,6 +121,7 @@ def download_base(progress: Progress = silent) -> Path:
         # Downloads retry for a long while, so one request first finds out if the hub is there.
         HfApi().model_info(BASE, revision=_REVISION, timeout=HUB_TIMEOUT_SECONDS)
         log.info("Downloading the memory model %s (570 MB). This happens once.", BASE)
+        keep_to_mirror()
         for name in ("tokenizer.json", SAFETENSORS):
             path = hf_hub_download(BASE, name, revision=_REVISION, tqdm_class=Reporter)
     except Exception as error:  # Its HTTP library, and so these types, differ between versions.

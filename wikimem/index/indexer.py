@@ -13,7 +13,7 @@ from wikimem.encoder.encoding import Encoder
 from wikimem.index.changes import Changes, find_changes
 from wikimem.index.embedding import Embedder, HeadStart
 from wikimem.index.encoders import Encoders
-from wikimem.index.update import BUDGET_PASSAGES, Budget, Update, add_vectors
+from wikimem.index.update import BUDGET_EMBEDDINGS, BUDGET_PASSAGES, Budget, Update, add_vectors
 from wikimem.index.write_lock import write_lock
 from wikimem.progress import Progress, log, silent
 from wikimem.reports import IndexReport
@@ -34,6 +34,8 @@ _ENCODER_LINE = re.compile(r"^[ \t]*encoder[ \t]*=.*\n?", re.MULTILINE)
 
 _MAX_FOREIGN_SHARE = 0.05
 """The English encoder is useless on other languages, so a little of them tips the choice."""
+
+_OUTGROWN = "Run `wikimem index` to get an encoder for the notes not in English."
 
 _SAMPLE_PAGES = 150
 """Pages read to judge the language."""
@@ -101,7 +103,7 @@ class Indexer:
                 _, left = self._apply(old, header, encoder, changes, Budget())
             with reader.snapshot() as new:
                 if changes and new.page_count <= _SAMPLE_PAGES and self._has_outgrown_english(new):
-                    log.info("Run `wikimem index` to get an encoder for the notes not in English.")
+                    log.info(_OUTGROWN)
                 if _needs_compaction(new) and (left or new.passage_count > BUDGET_PASSAGES):
                     log.info("Over half of the index is old text. `wikimem index` reclaims it.")
                 elif _needs_compaction(new):
@@ -122,6 +124,7 @@ class Indexer:
                     check(old)
                     encoder = self.encoders.of_index(old.header)
                     self._build(scan(self.layout.root), old.header, encoder, old)
+                del old  # Windows deletes no file that is mapped.
             except NoIndexError:
                 self._rebuild(fetch=False)
             PendingVectors(self.layout.pending, "").clear()
@@ -144,11 +147,13 @@ class Indexer:
                 header = replace(header, triples=TripleFile(self.layout).stamp())
             report, _ = self._apply(old, header, encoder, changes, None)
         with reader.snapshot() as new:
-            if (paths is None or new.page_count <= _SAMPLE_PAGES) and self._has_outgrown_english(
-                new
-            ):
-                instead = "Until then, the index keeps its English encoder."
-                if better := self.encoders.get(MULTILINGUAL, "", fetch=True, instead=instead):
+            # A single write neither downloads a model nor embeds a whole vault again.
+            is_due = paths is None or new.passage_count <= BUDGET_EMBEDDINGS
+            if (is_due or new.page_count <= _SAMPLE_PAGES) and self._has_outgrown_english(new):
+                instead, fetch = "Until then, the index keeps its English encoder.", paths is None
+                if not is_due:
+                    log.info(_OUTGROWN)
+                elif better := self.encoders.get(MULTILINGUAL, "", fetch=fetch, instead=instead):
                     embedded = self._reembed(new, MULTILINGUAL, better).embedded
                     return replace(report, embedded=embedded, skipped=found.skipped)
             if _needs_compaction(new):

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from wikimem.engine import Engine
-from wikimem.errors import WikimemError
+from wikimem.errors import WikimemError, missing_extra
 from wikimem.internalize.stable_facts import StableFact, split_by_stability
 from wikimem.memory import adapters
 from wikimem.memory.store import MemoryStore
@@ -17,11 +17,8 @@ from wikimem.store.layout import TEMP_SUFFIX, Layout, refuse_symlinks, write_ato
 
 def internalize(engine: Engine, model: str, *, epochs: int | None = None) -> InternalizeReport:
     """Train the stable facts into an adapter of a model, for at most `epochs`."""
-    if missing := [name for name in ("torch", "transformers", "peft") if not find_spec(name)]:
-        raise WikimemError(
-            f"internalize needs {', '.join(missing)}. "
-            'Run `pip install ".[internalize]"` in wikimem\'s folder.'
-        )
+    if not all(map(find_spec, ("torch", "transformers", "peft"))):
+        raise WikimemError(missing_extra("internalize", "internalize"))
     if not model.strip() or (epochs is not None and epochs < 1):
         raise WikimemError("Give a model's name or folder, and 1 or more epochs.")
     # Path's methods raise on an unknown ~user and on a long name.

@@ -1,5 +1,6 @@
 """`ask --answer`: retrieve, let the LLM answer with citations or name what is missing, repeat."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -13,8 +14,14 @@ from wikimem.llm.client import Chat, required_chat
 from wikimem.llm.replies import Reply, to_json
 from wikimem.results import Answer, Evidence, Result, WrittenAnswer
 
-BUDGET = 12_000
-"""Bytes of JSON: about 3,000 tokens in English or Chinese, which fits a context of 4,096."""
+_CONTEXT = 4096
+"""The tokens of Ollama's context, past which it cuts a prompt in silence."""
+_EVIDENCE_SHARE = 0.65
+"""The rest is for the instructions, the thinking and the reply."""
+_ASCII_TOKENS = 0.26
+"""Tokens for each byte of English in JSON."""
+_OTHER_TOKENS = 0.6
+"""And for each other byte. That is what Chinese costs with SmolLM2, a small vocabulary."""
 
 _LONGEST_PASSAGE = 1_500
 """Characters. Only addresses, comments and pasted data make a passage's Markdown longer."""
@@ -33,7 +40,8 @@ _NAMING_FIELDS = ("id", "path", "source", "page", "title")
 
 _TASK = """Answer the question from the evidence, which is passages of the user's notes.
 Where dated passages disagree, the latest holds. Reply with these fields:"""
-_TEXT_OR_NULL: dict[str, object] = {"type": ["string", "null"]}
+_TEXT_OR_NULL: dict[str, object] = {"anyOf": [{"type": "string"}, {"type": "null"}]}
+"""LM Studio refuses a list of types."""
 # Each field's meaning and schema. Citations come first, so the model has read before it writes.
 _FIELDS: dict[str, tuple[str, dict[str, object]]] = {
     "citations": (
@@ -119,6 +127,18 @@ def answer(
     )
 
 
+def _context_tokens() -> int:
+    given = os.environ.get("WIKIMEM_LLM_CONTEXT") or str(_CONTEXT)
+    if not given.isdecimal() or int(given) < _CONTEXT // 2:
+        raise WikimemError("WIKIMEM_LLM_CONTEXT is not a number of tokens. Set it like 8192.")
+    return int(given)
+
+
+def _tokens(text: str) -> float:
+    plain = len(text.encode("ascii", "ignore"))
+    return _ASCII_TOKENS * plain + _OTHER_TOKENS * (len(text.encode()) - plain)
+
+
 def _reflect_until_done(
     reflector: "_Reflector",
     pool: "_EvidencePool",
@@ -161,9 +181,9 @@ class _EvidencePool:
     def shown(self, useful: Iterable[Evidence]) -> _Shown:
         """Fill one call's budget with the `useful` passages, then from each round in turn."""
         in_turn = filter(None, chain.from_iterable(zip_longest(*reversed(self._rounds))))
-        chosen, room = set(), BUDGET
+        chosen, room = set(), _EVIDENCE_SHARE * _context_tokens()
         for name in dict.fromkeys(chain(map(self._id, useful), in_turn)):
-            size = len(to_json([_passage_json(name, self._passages[name])]).encode())
+            size = _tokens(to_json([_passage_json(name, self._passages[name])]))
             if size <= room:
                 chosen.add(name)
                 room -= size

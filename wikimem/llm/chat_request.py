@@ -2,14 +2,14 @@
 
 import threading
 from concurrent.futures import Future
-from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import openai
 
 from wikimem.config import Endpoint
 from wikimem.llm.replies import BusyError, LlmError, Shape, UnusableReplyError
-from wikimem.openai_client import CONNECT_SECONDS, connect, describe, is_transient
+from wikimem.openai_client import CONNECT_SECONDS, ProxyError, connect, describe, is_transient
 
 _SHORTEST_SECRET = 12
 """A shorter key is not masked: local servers get a word such as "ollama", which answers may use."""
@@ -22,8 +22,11 @@ class Completions:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._client = connect(endpoint).with_options(max_retries=0)
-        self._refused: set[str] = set()
+        try:
+            self._client = connect(endpoint).with_options(max_retries=0)
+        except ProxyError as error:
+            raise LlmError(str(error)) from error
+        self._refused: set[tuple[str, bool]] = set()
 
     def complete(self, system: str, user: str, shape: Shape | None, seconds: float) -> str:
         """Give the model's text, which is empty if it wrote none."""
@@ -50,17 +53,24 @@ class Completions:
         return text.replace(key, "***") if len(key) >= _SHORTEST_SECRET else text
 
     def _fetch(self, system: str, user: str, shape: Shape | None, seconds: float) -> str:
-        """Ask in the strictest format that the server takes."""
-        refused = set()
-        for name, options in _formats(shape).items():
-            if name not in self._refused:
-                with suppress(*_BAD_REQUEST):
-                    text = self._send(system, user, options, seconds)
-                    break
-                refused.add(name)
+        """Ask in the strictest format that the server takes, at temperature 0 if it takes that."""
+        formats, refused = _formats(shape), set(self._refused)
+        for name, is_cold in list(product(formats, (True, False)))[:-1]:
+            if (name, is_cold) in refused:
+                continue
+            try:
+                options = formats[name] | ({"temperature": 0} if is_cold else {})
+                text = self._send(system, user, options, seconds)
+                break
+            except _BAD_REQUEST as error:
+                refused.add((name, is_cold))
+                if "temperature" in (reason := str(error.body).lower()):
+                    refused.update(product(formats, [True]))
+                elif "format" in reason or "schema" in reason:
+                    refused.add((name, False))
         else:
             text = self._send(system, user, {}, seconds)
-        self._refused |= refused  # Only a success shows that the format was at fault.
+        self._refused |= refused  # Only a success shows that an option was at fault.
         return text
 
     def _send(self, system: str, user: str, options: dict[str, Any], seconds: float) -> str:
@@ -71,6 +81,11 @@ class Completions:
                 timeout=openai.Timeout(seconds, connect=CONNECT_SECONDS),
                 **options,
             )
+            if completion.choices[0].finish_reason == "length":
+                raise UnusableReplyError(
+                    f"The reply of {self._endpoint.model} was cut off at the end of its context. "
+                    "Give the model a longer one: for Ollama, with OLLAMA_CONTEXT_LENGTH."
+                )
             content = completion.choices[0].message.content or ""
             if isinstance(content, str):
                 return content
@@ -99,10 +114,15 @@ class Completions:
 
 
 def _formats(shape: Shape | None) -> dict[str, dict[str, Any]]:
-    """Give the options that keep a reply well formed and repeatable, the strictest first."""
-    formats: list[dict[str, Any]] = [{"type": "json_object"}]
+    """Give the options that keep a reply well formed, the strictest first.
+
+    Anthropic's endpoint takes only a strict schema, and LM Studio no `json_object`.
+    """
+    formats: dict[str, dict[str, Any]] = {}
     if shape is not None:
         schema = {"type": "object", "properties": shape, "required": list(shape)}
         named = {"name": "reply", "schema": schema | {"additionalProperties": False}}
-        formats.insert(0, {"type": "json_schema", "json_schema": named})
-    return {each["type"]: {"response_format": each, "temperature": 0} for each in formats}
+        formats["strict"] = {"type": "json_schema", "json_schema": named | {"strict": True}}
+        formats["schema"] = {"type": "json_schema", "json_schema": named}
+    formats["object"] = {"type": "json_object"}
+    return {name: {"response_format": each} for name, each in formats.items()} | {"text": {}}

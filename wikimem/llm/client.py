@@ -76,7 +76,7 @@ class Chat:
                 pause = max(error.wait, _FIRST_PAUSE * 2**attempt)
             else:
                 try:
-                    return _first_accepted(text, check)
+                    return _first_accepted(text, check, shape)
                 except ValueError as error:
                     correction = f"\nYour last reply could not be used: {error}"
                     failure, pause = self._unusable(error), 0
@@ -98,15 +98,26 @@ class Chat:
         return Completions(self._endpoint)
 
 
-def _first_accepted(text: str, check: Callable[[Reply], _T]) -> _T:
+def _first_accepted(text: str, check: Callable[[Reply], _T], shape: Shape | None) -> _T:
     """Give the result of `check` for the first of a reply's JSON objects that it accepts."""
     errors = []
-    for reply in json_objects(text):
+    for reply in _replies(text, shape):
         try:
             return check(reply)
         except ValueError as error:
             errors.append(error)
     raise errors[0] if errors else ValueError("it held no JSON object")
+
+
+def _replies(text: str, shape: Shape | None) -> list[Reply]:
+    """Give a text's JSON objects. If one list is wanted, it may come bare or under any name."""
+    replies = json_objects(text)
+    if shape is None or len(shape) != 1 or next(iter(shape.values())).get("type") != "array":
+        return replies
+    [name], lists = shape, ([v for v in each.values() if isinstance(v, list)] for each in replies)
+    renamed: list[Reply] = [{name: found[0]} for found in lists if len(found) == 1]
+    wrapped = f'{{"{name}": {text[text.find("[") : text.rfind("]") + 1]}}}'
+    return replies + renamed + [each for each in json_objects(wrapped) if name in each]
 
 
 def configured_chat() -> Chat | None:

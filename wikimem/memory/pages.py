@@ -21,7 +21,7 @@ from wikimem.text.sentences import one_line
 from wikimem.vault.conflicts import CONFLICT_MARKER, original_path
 from wikimem.vault.discovery import NOTE_SUFFIXES
 from wikimem.vault.entry_format import FORMAT, Entry, format_edited_entry, format_entry
-from wikimem.vault.file_names import file_name
+from wikimem.vault.file_names import DiskSpelling, file_name
 from wikimem.vault.formats import Note
 from wikimem.vault.markdown import read_note
 from wikimem.vault.memory_page import SCOPED_FORMAT, Kind, MemoryPage
@@ -108,8 +108,9 @@ class PageTransaction:
     def __init__(
         self, root: Path, folder: str, scope: str = "", moved: Callable[[], Sequence[str]] = tuple
     ) -> None:
-        self.root, self.scope, self.shared_folder = root, scope, folder
-        self.folder = f"{folder}/{SCOPES}/{scope}" if scope else folder
+        self._spelt = DiskSpelling(root)
+        self.root, self.scope, self.shared_folder = root, scope, self._spelt(folder)
+        self.folder = self._spelt(f"{folder}/{SCOPES}/{scope}" if scope else folder)
         self._moved = cache(moved)
         """Lists the scope's pages that are outside its folder."""
         self.like: dict[str, str] = {}
@@ -117,6 +118,8 @@ class PageTransaction:
         self._before: dict[str, str | None] = {}
         self._pages: dict[str, MemoryPage | None] = {}
         self._touched: set[str] = set()
+        self._written: dict[str, str] = {}
+        """The touched paths, by their lower case."""
 
     def page(self, path: str) -> MemoryPage | None:
         """Give a page, if it is there and is wikimem's."""
@@ -150,17 +153,17 @@ class PageTransaction:
 
     def path_with(self, location: PageLocation, entry_id: str) -> str | None:
         """Give the path of the page at a location that has this entry, if any has."""
-        pages = filter(None, map(self.page, takewhile(self._exists, location.paths(self.folder))))
+        pages = filter(None, map(self.page, takewhile(self._exists, self._paths(location))))
         return next((p.path for p in pages if any(e.id == entry_id for e in p.entries)), None)
 
     def ids_at(self, location: PageLocation) -> set[str]:
         """Give the ids of the entries at a location."""
-        pages = map(self.page, takewhile(self._exists, location.paths(self.folder)))
+        pages = map(self.page, takewhile(self._exists, self._paths(location)))
         return {entry.id for page in pages if page for entry in page.entries}
 
     def add(self, location: PageLocation, entries: Sequence[Entry]) -> str:
         """Append entries at a location, each under its `heading` if any. Give the path."""
-        taken = list(takewhile(self._exists, location.paths(self.folder)))
+        taken = list(takewhile(self._exists, self._paths(location)))
         entries = [self._closed(entry, location.kind) for entry in entries]
         own = (
             page for page in map(self.page, reversed(taken)) if page and page.scope == self.scope
@@ -177,7 +180,7 @@ class PageTransaction:
 
     def create(self, location: PageLocation, entries: Sequence[Entry]) -> str:
         """Start a new page under the first free name of a location, and give its path."""
-        path = next(path for path in location.paths(self.folder) if not self._exists(path))
+        path = next(path for path in self._paths(location) if not self._exists(path))
         self.page(path)
         self.rewrite(path, [*location.front_matter(self.scope), *_entry_lines(entries, ""), ""])
         return path
@@ -224,6 +227,7 @@ class PageTransaction:
     def rewrite(self, path: str, lines: Sequence[str] | None) -> None:
         """Set all the lines of a page that was read or created, or with None delete it."""
         self._touched.add(path)
+        self._written[path.lower()] = path
         self._pages[path] = None if lines is None else _parse_page(path, "\n".join(lines))
 
     def archive(self, path: str, entry: Entry, reason: Reason, on: datetime) -> str:
@@ -265,6 +269,11 @@ class PageTransaction:
         if page is None or entry is None:
             raise WikimemError(f"{path} was edited just now, so nothing was written. Try again.")
         return page, entry
+
+    def _paths(self, location: PageLocation) -> Iterator[str]:
+        """Yield a location's paths, as spelt on the disk or earlier in this transaction."""
+        for path in map(self._spelt, location.paths(self.folder)):
+            yield path if path in self._touched else self._written.get(path.lower(), path)
 
     def _exists(self, path: str) -> bool:
         if path in self._touched:

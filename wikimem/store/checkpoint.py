@@ -13,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from wikimem.errors import WikimemError
+from wikimem.store import layout
 from wikimem.store.feature_names import EDGE_FEATURES, FIRST_RELEASE, NODE_FEATURES
 from wikimem.store.layout import write_atomically
 
@@ -147,7 +148,11 @@ def _map(path: Path) -> tuple[dict[str, str], dict[str, NDArray[Any]]]:
     """Map the tensors, where safetensors would copy them: a question reads few of the states."""
     with safe_open(path, "numpy") as checked, path.open("rb") as file:
         metadata = checked.metadata() or {}
-        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        data = (
+            file.read()  # Or no `train` could replace it while a server runs.
+            if layout.LOCKS_OPEN_FILES
+            else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        )
     start = 8 + int.from_bytes(data[:8], "little")
     tensors = {
         name: np.ndarray(entry["shape"], dtype, data, start + entry["data_offsets"][0])

@@ -9,9 +9,11 @@ import json
 import sqlite3
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wikimem.store import layout
 from wikimem.store.schema import AMONG, connect
 
 VERSION = 3
@@ -128,7 +130,11 @@ class FeedbackDigest:
     @classmethod
     def open(cls, file: Path, rebuild: Callable[[], "FeedbackDigest"]) -> "FeedbackDigest":
         """Open a saved digest for reading."""
-        return cls(connect(file, "immutable=1"), rebuild)
+        db = connect(file, "immutable=1")
+        if layout.LOCKS_OPEN_FILES:
+            with closing(db) as on_disk:
+                on_disk.backup(db := sqlite3.connect(":memory:", check_same_thread=False))
+        return cls(db, rebuild)
 
     def state(self) -> Any:
         """Give what `FeedbackWriter.commit` recorded. On damage this raises, with no rebuild."""

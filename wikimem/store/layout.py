@@ -9,6 +9,10 @@ from pathlib import Path
 
 from wikimem.errors import WikimemError
 from wikimem.vault import settings
+from wikimem.vault.file_names import is_link
+
+LOCKS_OPEN_FILES = os.name == "nt"
+"""Whether a file that is open or mapped can be neither replaced nor deleted."""
 
 TEMP_SUFFIX = ".wikimem.tmp"
 """The suffix of a temporary file that is being written, or whose writer was killed."""
@@ -134,7 +138,7 @@ class Layout:
         self.cache.mkdir(parents=True, exist_ok=True)
         for parent, folders, files in os.walk(self.cache):
             for name in (*folders, *files):
-                if (path := Path(parent, name)).is_symlink():
+                if is_link(path := Path(parent, name)):
                     path.unlink(missing_ok=True)
         if not (ignore := self.cache / ".gitignore").exists():
             write_atomically(ignore, b"*\n")
@@ -143,7 +147,7 @@ class Layout:
 def refuse_symlinks(root: Path, path: Path) -> None:
     """Fail if the way from a vault's root to a path leads through a symbolic link."""
     for depth in range(len(root.parts), len(path.parts)):
-        if (part := Path(*path.parts[: depth + 1])).is_symlink():
+        if is_link(part := Path(*path.parts[: depth + 1])):
             raise WikimemError(
                 f"{part} is a symbolic link, and wikimem writes through none. Remove it."
             )

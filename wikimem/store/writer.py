@@ -1,5 +1,6 @@
 """Adds and removes pages and their postings, all or nothing. The caller holds the write lock."""
 
+import gc
 import json
 import os
 import re
@@ -316,6 +317,9 @@ def _remove_unused(layout: Layout) -> None:
     for folder in layout.indexes():
         if os.fsencode(folder.name) != current:
             shutil.rmtree(folder, ignore_errors=True)
+            if folder.exists():
+                gc.collect()  # A snapshot that nobody uses may still have its arrays mapped.
+                shutil.rmtree(folder, ignore_errors=True)
     for draft in layout.cache.glob(f".*{TEMP_SUFFIX}"):
         draft.unlink()
 

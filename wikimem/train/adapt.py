@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from wikimem.encoder.built_in import ENDPOINT
 from wikimem.engine import Engine
-from wikimem.errors import WikimemError
+from wikimem.errors import WikimemError, missing_extra
 from wikimem.feedback.labelled import labelled_by_feedback
 from wikimem.llm.generate_questions import generated_questions
 from wikimem.progress import log
@@ -41,11 +41,8 @@ class TrainPlan:
 
 def check_plan(plan: TrainPlan) -> None:
     """Fail early if this installation or machine cannot run the plan."""
-    if find_spec("torch") is None or find_spec("pymetis") is None:
-        raise WikimemError(
-            "Training needs the extra `train`, which brings PyTorch.\n"
-            'Run `pip install ".[train]"` in a clone of wikimem.'
-        )
+    if find_spec("torch") is None:
+        raise WikimemError(missing_extra("Training", "train"))
     if plan.settings.steps is not None and plan.settings.steps < 1:
         raise WikimemError("Give 1 or more steps.")
     check_options(plan.world)

@@ -147,9 +147,8 @@ class World:
         try:
             call(*tensors)
         except RuntimeError as error:
-            cause = str(error).strip().partition("\n")[0]
             raise PeerLostError(
-                f"Training process {self.rank} lost touch with the others: {cause}\n"
+                f"Training process {self.rank} lost touch with the others: {_cause(error)}\n"
                 "Run the command again with --resume."
             ) from error
 
@@ -172,9 +171,8 @@ def joined(
             device_id=None if gpu is None else device,
         )
     except RuntimeError as error:
-        cause = str(error).strip().partition("\n")[0]
         raise WikimemError(
-            f"Training process {rank} could not reach the others: {cause}\n"
+            f"Training process {rank} could not reach the others: {_cause(error)}\n"
             "Name the network interface in GLOO_SOCKET_IFNAME or NCCL_SOCKET_IFNAME."
         ) from error
     world = World(rank, size, device, progress)
@@ -182,6 +180,13 @@ def joined(
     # Not reached after an error: a clean shutdown would wait for ranks that may never come.
     world.each(0)
     dist.destroy_process_group()
+
+
+def _cause(error: RuntimeError) -> str:
+    """Give an error's first line and, from NCCL, the line after "Last error:", which says why."""
+    first, _, rest = str(error).strip().partition("\n")
+    last = rest.partition("Last error:")[2].strip().partition("\n")[0]
+    return f"{first} {last}".strip()
 
 
 class _Total(torch.autograd.Function):

@@ -205,7 +205,7 @@ def read_state(
     try:
         with safe_open(path, "np") as file:
             _check_run(path, file.metadata() or {}, stage)
-            tables = file.get_tensors()
+            tables = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (OSError, SafetensorError) as error:
         raise WikimemError(f"{path} is damaged. {_START_AFRESH}") from error
     losses = tables.pop("losses", None)

@@ -23,6 +23,7 @@ import numpy as np
 from wikimem.config import cores
 from wikimem.errors import WikimemError
 from wikimem.progress import Progress, log, silent
+from wikimem.text.sentences import brief_reason
 from wikimem.train.job import WorldOptions
 
 if TYPE_CHECKING:
@@ -71,13 +72,21 @@ def launch(
     rank, and gets None unless it is rank 0.
     """
     check_options(options)
-    if under_torchrun():
-        return _as_torchrun_rank(function, options, arguments, progress)
     size = options.gpus or options.workers or 1
-    if size > 1:
+    if size > 1 and not under_torchrun():
         result: Result = run_processes(Job(function, arguments, size, bool(options.gpus)), progress)
         return result
-    return function(_single_process_world(options, progress), *arguments)
+    import torch
+
+    try:
+        if under_torchrun():
+            return _as_torchrun_rank(function, options, arguments, progress)
+        return function(_single_process_world(options, progress), *arguments)
+    except torch.OutOfMemoryError as error:
+        raise WikimemError(
+            "The GPU ran out of memory. Close what else uses it, spread the graph with a higher "
+            "--gpus, or train on the CPU with --workers 1."
+        ) from error
 
 
 def under_torchrun() -> bool:
@@ -125,6 +134,16 @@ def _check_gpus(wanted: int) -> None:
         raise WikimemError(
             f"Asked for {wanted} GPU{'s' * (wanted != 1)}, but this machine has {present}{why}.\n"
             f"{fewer} --workers {wanted} to train on the CPU."
+        )
+    if not torch.cuda.is_available():
+        try:
+            torch.cuda.init()  # type: ignore[no-untyped-call]
+            cause = "torch gives no reason"
+        except (RuntimeError, AssertionError) as error:
+            cause = brief_reason(str(error))
+        raise WikimemError(
+            f"This machine has a GPU that torch cannot use: {cause}.\n"
+            f"Update its driver, or pass --workers {wanted} to train on the CPU."
         )
     if wanted > 1 and not torch.distributed.is_nccl_available():
         raise WikimemError("Several GPUs need NCCL, which this torch lacks. Pass --gpus 1.")
@@ -223,8 +242,8 @@ def _environment(size: int) -> dict[str, str]:
         # glibc keeps freed blocks of up to 32 MB, which can add half again to a rank's memory.
         "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
         "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-        **os.environ,
         **{f"{backend}_SOCKET_IFNAME": name for backend in ("GLOO", "NCCL") for name in loopback},
+        **os.environ,
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
     }
 

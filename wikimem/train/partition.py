@@ -1,9 +1,9 @@
 """Which rank owns each node, and what each must send to the others. No torch."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import numpy as np
-import pymetis
 from numpy.typing import NDArray
 
 from wikimem.train.job import WikiGraph
@@ -39,8 +39,11 @@ def partition(graph: WikiGraph, parts: int) -> NDArray[np.int32]:
     load = np.bincount(graph.target, minlength=graph.nodes) + 1
     # METIS also fails when a part's share is less than one node, such as the hub of a star.
     load = np.minimum(load, max(1, load.sum() // (2 * parts)))
-    if parts == 1 or graph.nodes < MIN_NODES_PER_PART * parts:
+    # pymetis has no wheel for Windows, or for Linux on ARM.
+    if parts == 1 or graph.nodes < MIN_NODES_PER_PART * parts or not find_spec("pymetis"):
         return np.asarray((np.cumsum(load) - load) * parts // load.sum(), np.int32)
+    import pymetis
+
     # METIS takes an undirected graph with no loops and no parallel edges.
     source, target = graph.source.astype(np.int64), graph.target.astype(np.int64)
     both = np.concatenate([source * graph.nodes + target, target * graph.nodes + source])

@@ -8,6 +8,7 @@ import sys
 import threading
 import traceback
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,8 @@ def main(folder: Path, rank: int) -> None:
     reporter = _Reporter(rank)
     log.addHandler(reporter)
     log.setLevel(logging.INFO)
+    if os.name == "nt":  # There a thread that waits on stdin keeps libraries from loading.
+        import_module("wikimem.train.pipeline")
     watch = threading.Thread(target=_die_with_parent, args=(folder,), daemon=True)
     watch.start()
     with suppress(BrokenPipeError):  # The parent has gone, and the watch will end this process.

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Literal
 
 from wikimem.errors import WikimemError
 from wikimem.vault.app_settings import hidden_paths, journal_format
+from wikimem.vault.file_names import DiskSpelling, is_link
 from wikimem.vault.limits import MAX_FILE_BYTES, oversize
 from wikimem.vault.page import SkippedFile
 from wikimem.vault.settings import FILE_TYPES, read_settings
@@ -246,7 +247,7 @@ class _Walk:
 
     @cached_property
     def _memory_folder(self) -> str:
-        return f"{read_settings(self.root).memory_folder}/"
+        return f"{DiskSpelling(self.root)(read_settings(self.root).memory_folder)}/"
 
     def _leads_to_memory(self, folder: str) -> bool:
         """Tell whether a folder is the memory folder, contains it or lies inside it."""
@@ -264,12 +265,13 @@ class _Walk:
     def _should_enter(self, entry: os.DirEntry[str], path: str, rules: _IgnoreRules) -> bool:
         """Deal with anything but a regular file, and tell whether it is a folder to enter."""
         has_note_suffix = self._is_page(path)
-        if entry.is_dir(follow_symlinks=False):
+        is_junction = os.name == "nt" and is_link(entry.path)
+        if entry.is_dir(follow_symlinks=False) and not is_junction:
             enter = not rules.exclude_folder(path)
             if enter and has_note_suffix:
                 self._skip(path, _FOLDER)
             return enter
-        if entry.is_symlink():
+        if entry.is_symlink() or is_junction:
             self._add_symlink(entry.path, path, rules, has_note_suffix)
         elif has_note_suffix and not rules.exclude_note(path):
             self._skip(path, "not a regular file")
