@@ -54,10 +54,15 @@ def in_turns(rounds: int, *rivals: Callable[[], Run]) -> list[Run]:
 
 def floor(texts: Sequence[str], threads: int = 1) -> Callable[[], Run]:
     """Give a run of the bare encoder on these texts."""
+    return bare_script("floor.py", texts, threads)
+
+
+def bare_script(name: str, texts: Sequence[str], *more: object) -> Callable[[], Run]:
+    """Give a run of a script that takes the encoder's files, and texts on stdin."""
     names = "onnx/model_quantized.onnx", "tokenizer.json"
-    files = [hf_hub_download("Xenova/all-MiniLM-L6-v2", name) for name in names]
-    script = Path(__file__).with_name("floor.py")
-    return lambda: timed(sys.executable, script, *files, threads, stdin=json.dumps(texts))
+    files = [hf_hub_download("Xenova/all-MiniLM-L6-v2", each) for each in names]
+    script = Path(__file__).with_name(name)
+    return lambda: timed(sys.executable, script, *files, *more, stdin=json.dumps(texts))
 
 
 def warm_floor(questions: Sequence[str]) -> Callable[[], Run]:

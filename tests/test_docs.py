@@ -28,6 +28,7 @@ REPORTS = {
     "consolidate": "Consolidation", "profile": "Profile", "feedback": "Feedback",
     "experience add": "AddedExperience", "experience recall": "Experience",
     "internalize": "InternalizeReport", "index --extract": "ExtractReport",
+    "open": "Opened", "import": "Imported", "page write": "PageChange", "page list": "PageList",
 }  # fmt: skip
 
 
@@ -123,7 +124,7 @@ def test_every_public_name_field_and_parameter_is_on_the_python_page():
         if is_dataclass(kind := getattr(wikimem, name)) and name not in REPORTS.values():
             [row] = re.findall(rf"^\| `{name}` \|.*", API, re.MULTILINE)
             assert {field.name for field in fields(kind)} <= named(row)
-    for name, method in (*vars(wikimem.Wiki).items(), *vars(wikimem.Memory).items()):
+    for name, method in (vars(wikimem.Wiki) | vars(wikimem.Memory) | vars(wikimem.Pages)).items():
         if inspect.isfunction(method) and not name.startswith("_"):
             [row] = re.findall(rf"^- (`{name}\(.*?`)", API, re.MULTILINE)
             assert set(inspect.signature(method).parameters) - {"self"} <= named(row)

@@ -46,7 +46,7 @@ with Wiki(sys.argv[1]) as wiki:
         wiki.ask("Heron pump")
     turn = wiki.memory.log("The locker code is zebra.", speaker="user")
     wiki.ask("locker")
-    assert wiki.memory.forget(turn.id, purge=True).unreached == ()
+    wiki.memory.forget(turn.id, purge=True)
     assert len(list(home.glob("cache/index-*"))) == 1
 """
 

@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 
 from wikimem.authoring.advice import with_advice
 from wikimem.authoring.history import Change, FileChange, History, bytes_on_disk, locked
-from wikimem.authoring.relink import Move, mended
+from wikimem.authoring.relink import PageMove, mended
 from wikimem.authoring.writable import Writable, made_pages
 from wikimem.engine import Engine
 from wikimem.errors import WikimemError
@@ -205,7 +205,7 @@ class Editor:
         def namesakes(link: Link, source: str) -> list[PageNames]:
             return page_queries.pages_with_keys(index, link_keys(link, source))
 
-        move = Move(self.engine.root, old, new, self._dialect(), namesakes)
+        move = PageMove(self.engine.root, old, new, self._dialect(), namesakes)
         # The new name may capture links that lead to another page of that name.
         goals = {
             old,

@@ -38,7 +38,7 @@ _MARKER = re.compile(r"wikimemlink(\d+)x")
 
 
 @dataclass(frozen=True, slots=True)
-class Move:
+class PageMove:
     """A page's old and new path, in its vault."""
 
     root: Path
@@ -50,13 +50,13 @@ class Move:
 
 
 @dataclass(frozen=True, slots=True)
-class _Target:
+class _WrittenTarget:
     start: int
     end: int
     style: _Style
 
 
-def mended(text: str, source: str, move: Move) -> tuple[str, list[int]]:
+def mended(text: str, source: str, move: PageMove) -> tuple[str, list[int]]:
     """Give a page's text with every link leading where it led, and the lines that changed."""
     lines = []
     for target in reversed(_targets(text, source, move.dialect)):
@@ -72,16 +72,16 @@ def mended(text: str, source: str, move: Move) -> tuple[str, list[int]]:
     return text, sorted(lines)
 
 
-def _targets(text: str, source: str, dialect: Dialect) -> list[_Target]:
+def _targets(text: str, source: str, dialect: Dialect) -> list[_WrittenTarget]:
     patterns: tuple[tuple[_Style, Sequence[str]], ...]
     patterns = ("wiki", _WIKI[dialect]), ("markdown", _MARKDOWN)
     found = [
-        _Target(*match.span("name"), style)
+        _WrittenTarget(*match.span("name"), style)
         for style, own in patterns
         for pattern in own
         for match in re.finditer(pattern, text)
     ]
-    apart, pieces, end = list[_Target](), list[str](), 0
+    apart, pieces, end = list[_WrittenTarget](), list[str](), 0
     for each in sorted(found, key=lambda target: target.start):
         if each.start >= end:
             ending = ".md" * (each.style == "markdown")
@@ -94,7 +94,7 @@ def _targets(text: str, source: str, dialect: Dialect) -> list[_Target]:
     return [each for number, each in enumerate(apart) if number in real]
 
 
-def _respelt(written: str, style: _Style, source: str, move: Move) -> str | None:
+def _respelt(written: str, style: _Style, source: str, move: PageMove) -> str | None:
     """Give what a link must say after the move, or None if it can stay."""
     moved_source = move.new if source == move.old else source
     if (name := written if style == "wiki" else markdown_target(written)) is None:
@@ -116,7 +116,7 @@ def _respelt(written: str, style: _Style, source: str, move: Move) -> str | None
     return next((each for each in spellings if leads_to(each, after=True) == goal), spellings[-1])
 
 
-def _has_shifted(name: str, style: _Style, source: str, goal: str, move: Move) -> bool:
+def _has_shifted(name: str, style: _Style, source: str, goal: str, move: PageMove) -> bool:
     """Tell whether a relative path is broken for other programs, which look nowhere else."""
     was_exact = _joined(source, name) in (goal, goal.removesuffix(".md"))
     source, goal = (move.new if path == move.old else path for path in (source, goal))

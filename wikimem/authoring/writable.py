@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from wikimem.config import writable_folders
 from wikimem.errors import WikimemError
 from wikimem.store.layout import Layout, refuse_symlinks, write_union_file
-from wikimem.text.folding import compose, fold_width
+from wikimem.text.folding import compose, fold_case, fold_width
 from wikimem.vault.discovery import NOTE_SUFFIXES
 from wikimem.vault.file_names import DiskSpelling, file_name
 from wikimem.vault.settings import read_settings
@@ -123,4 +123,4 @@ def _prefix(folder: str) -> str:
 
 
 def _folded(name: str) -> str:
-    return fold_width(compose(name)).casefold()
+    return fold_case(fold_width(compose(name)))

@@ -21,8 +21,8 @@ from wikimem.progress import log
 from wikimem.server.client import server_file
 from wikimem.server.guard import MAX_BODY, Guard
 from wikimem.server.host import Host
+from wikimem.server.json_api import JsonApi
 from wikimem.server.mcp_server import Offer, ToolServer
-from wikimem.server.routes import Routes
 from wikimem.store.layout import write_atomically
 
 PORT = 8765
@@ -60,7 +60,7 @@ def _app(host: Host, offer: Offer, token: str) -> ASGIApp:
     tools = ToolServer(host, offer)
     unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)  # `Guard` does it.
     app = tools.streamable_http_app(max_request_body_size=MAX_BODY, transport_security=unchecked)
-    app.router.routes += Routes(host, tools, offer, token).all()
+    app.router.routes += JsonApi(host, tools, offer, token).all()
     return app
 
 

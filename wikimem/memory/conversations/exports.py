@@ -49,7 +49,7 @@ _UNREADABLE = (ijson.JSONError, UnicodeError, zipfile.BadZipFile, zlib.error, EO
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class ExportedTurn:
     """One message. Its key is the same in every export."""
 
     key: str
@@ -64,7 +64,7 @@ class Conversation:
 
     key: str
     title: str
-    turns: tuple[Turn, ...]
+    turns: tuple[ExportedTurn, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,7 +160,7 @@ def _conversation(record: _Json, place: str) -> Conversation | Broken:
     return Conversation(str(key or (turns[0].key if turns else "")), title, turns)
 
 
-def _chatgpt(record: _Json) -> Iterator[Turn]:
+def _chatgpt(record: _Json) -> Iterator[ExportedTurn]:
     nodes = record["mapping"]
     messages = {key: node.get("message") or {} for key, node in nodes.items()}
     parents = {key: node.get("parent") for key, node in nodes.items()}
@@ -175,10 +175,10 @@ def _chatgpt(record: _Json) -> Iterator[Turn]:
             content, speaker = message.get("content") or {}, _ROLES.get(message["author"]["role"])
             if speaker and content.get("content_type", "text") in ("text", "multimodal_text"):
                 text = _CITATION.sub(lambda found: found[1] or "", _text(content.get("parts")))
-                yield Turn(key, speaker, text, _time(message.get("create_time")))
+                yield ExportedTurn(key, speaker, text, _time(message.get("create_time")))
 
 
-def _claude(record: _Json) -> Iterator[Turn]:
+def _claude(record: _Json) -> Iterator[ExportedTurn]:
     listed = record["chat_messages"]
     messages = {each.get("uuid") or str(place): each for place, each in enumerate(listed)}
     parents = {key: each.get("parent_message_uuid") for key, each in messages.items()}
@@ -191,10 +191,10 @@ def _claude(record: _Json) -> Iterator[Turn]:
         if speaker := _ROLES.get(message["sender"]):
             # Where there are parts, `text` also holds a notice for each that is no text.
             text = _text(message.get("content") or message.get("text"))
-            yield Turn(key, speaker, text, _time(message.get("created_at")))
+            yield ExportedTurn(key, speaker, text, _time(message.get("created_at")))
 
 
-def _openai(record: _Json) -> Iterator[Turn]:
+def _openai(record: _Json) -> Iterator[ExportedTurn]:
     """Messages may have no ids, so each is known by all that was said up to it."""
     key = ""
     for message in record["messages"]:
@@ -202,10 +202,10 @@ def _openai(record: _Json) -> Iterator[Turn]:
             text, stamps = _text(message.get("content")), ("timestamp", "created_at", "create_time")
             when = next(filter(None, map(message.get, (*stamps, "created", "date"))), None)
             key = xxh3_64_hexdigest(json.dumps([key, role, text, when]).encode())
-            yield Turn(key, role, text, _time(when))
+            yield ExportedTurn(key, role, text, _time(when))
 
 
-_READERS: dict[str, Callable[[_Json], Iterator[Turn]]] = {
+_READERS: dict[str, Callable[[_Json], Iterator[ExportedTurn]]] = {
     "mapping": _chatgpt,
     "chat_messages": _claude,
     "messages": _openai,
@@ -219,7 +219,7 @@ class _Line:
 
     conversation: str
     parent: str | None
-    turn: Turn
+    turn: ExportedTurn
     folder: str
 
     @classmethod
@@ -230,7 +230,7 @@ class _Line:
             text = _text(record["message"]["content"])
             text = _INJECTED.sub("", text) if speaker == "user" else text
         key = record.get("uuid") or xxh3_64_hexdigest(json.dumps(record).encode())
-        turn = Turn(str(key), speaker, text.strip(), _time(record.get("timestamp")))
+        turn = ExportedTurn(str(key), speaker, text.strip(), _time(record.get("timestamp")))
         folder = re.split(r"[/\\]", record.get("cwd") or "")[-1]
         return cls(str(record.get("sessionId") or ""), record.get("parentUuid"), turn, folder)
 
@@ -287,7 +287,7 @@ def _time(value: object) -> datetime | None:
     return None
 
 
-def _dated(turns: list[Turn], began: datetime | None) -> tuple[Turn, ...]:
+def _dated(turns: list[ExportedTurn], began: datetime | None) -> tuple[ExportedTurn, ...]:
     """Give a turn with no time that of the one before."""
     time, dated = began or next((turn.time for turn in turns if turn.time), None), []
     for turn in turns:

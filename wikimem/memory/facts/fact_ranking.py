@@ -75,6 +75,8 @@ def fact_stage(now: datetime) -> Stage:
     at = format_time(now)
 
     def stage(matches: Matches, candidates: Candidates) -> Candidates:
+        if not matches.allowed.any():
+            return candidates
         best = top(similarity := _similarity(matches), _LOOKED_AT)
         rows = union(candidates.passages, best[matches.allowed[best]])
         found = entries(matches.index, rows.tolist())

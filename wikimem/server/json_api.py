@@ -43,7 +43,7 @@ class _TooLargeError(WikimemError):
 
 
 @dataclass(frozen=True, slots=True)
-class Routes:
+class JsonApi:
     """The handlers, bound to a vault."""
 
     host: Host
