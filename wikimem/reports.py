@@ -131,6 +131,8 @@ class PageList:
     pages: tuple[ListedPage, ...]
     total: int
     writable: tuple[str, ...]
+    broken: tuple[DeadLink, ...]
+    """The folder's links that lead nowhere."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -129,14 +129,21 @@ _STEP = ("path", "title", "via", "entity", "relation")
 
 
 _WEAK = 0.1
-"""A compact answer drops what scores less than this share of the best."""
+"""A compact answer drops a further passage that scores less than this share of the best."""
+_NOTHING = 0.01
+"""And a whole page that scores less than this share."""
 _COMPACT_PASSAGES = 2
 """The most that it keeps of a note. A memory page keeps twice as many, as they are short."""
 
 
 def compacted(answer: Answer) -> Answer:
-    """Keep each page's first passage, a few more that score well, and the routes with steps."""
-    least = _WEAK * max((result.score for result in answer.results), default=0)
+    """Keep each page's first passage, a few more that score well, and the routes with steps.
+
+    Pages that score next to nothing go, unless a written answer cites them.
+    """
+    best = max((result.score for result in answer.results), default=0)
+    least, cited = _WEAK * best, getattr(answer, "citations", ())
+    kept = (r for r in answer.results if r.score >= min(_NOTHING * best, best) or r.path in cited)
 
     def short(result: Result) -> Result:
         most = _COMPACT_PASSAGES * (2 if any(each.id for each in result.passages) else 1)
@@ -146,7 +153,7 @@ def compacted(answer: Answer) -> Answer:
         passages = (*result.passages[:1], *more)
         return replace(result, passages=passages, route=result.route * (len(result.route) > 1))
 
-    return replace(answer, results=tuple(map(short, answer.results)))
+    return replace(answer, results=tuple(map(short, kept)))
 
 
 def answer_fields(answer: Answer) -> dict[str, object]:

@@ -55,6 +55,19 @@ def test_turns_are_logged_once_masked_and_given_only_to_other_conversations(own_
         ("export DB_PASSWORD=letmein", "export DB_PASSWORD=[masked]"),
         ("Authorization: Bearer abc123def456ghi", "Authorization: Bearer [masked]"),
         ("a -----BEGIN RSA PRIVATE KEY-----\nMII\n-----END RSA PRIVATE KEY----- b", "a [masked] b"),
+        ("DB_PASS=hunter2 **Password:** `Zq1x`", "DB_PASS=[masked] **Password:** `[masked]`"),
+        (
+            '{"password": "a b c"} <password>x</password>',
+            '{"password": "[masked]"} <password>[masked]</password>',
+        ),
+        (
+            "mysql -u root -pZq1\ncurl -u bob:Zq1 x",
+            "mysql -u root -p[masked]\ncurl -u bob:[masked] x",
+        ),
+        (
+            "tool --password hunter\npassword: correcthorse",
+            "tool --password [masked]\npassword: [masked]",
+        ),
         ("我的密码是abc123，别忘了", "我的密码是[masked]，别忘了"),
         ("The password is required. See commit 02d7193.", None),
     ],

@@ -40,7 +40,7 @@ def test_a_page_is_written_as_given_and_found_by_the_next_question(wiki):
 @pytest.mark.parametrize(
     "path",
     [
-        *("Diary.md", "wiki/../Diary.md", "../out.md", "/tmp/out.md", "wiki\\..\\Diary.md"),
+        *("./Diary.md", "wiki/../Diary.md", "../out.md", "/tmp/out.md", "wiki\\..\\Diary.md"),
         *("Wiki/New.md", "wiki/oak.md", "wikis/New.md", "wiki/.hidden/New.md", "wiki//New.md"),
         *("wiki/CLAUDE.md", "wiki/sub/agents.md", "wiki/Claude.local.md", "wiki/a.prompt.md"),
         *("wiki/door/New.md", "wiki/Alias.md", "wiki/Mine.md", "wiki/nul.md", "wiki/a:b.md"),
@@ -145,6 +145,21 @@ def test_the_reply_names_doubles_links_to_make_and_links_that_lead_nowhere(wiki)
     ]
     copy = wiki.pages.write("wiki/Quercus.md", OAK.replace("# Oak", "# Oak trees"))
     assert "wiki/Oak.md" in [page.path for page in copy.similar]
+
+
+def test_a_refused_path_blocks_no_later_change(wiki):
+    with pytest.raises(WikimemError, match="is a file"):
+        wiki.pages.write("wiki/Oak.md/x", "Text.")
+    assert wiki.pages.move("Oak", "wiki/trees/").path == "wiki/trees/Oak.md"
+    assert wiki.pages.move("Oak", "Quercus").path == "wiki/trees/Quercus.md"
+
+
+def test_advice_says_which_page_lacks_the_link(wiki):
+    wiki.pages.write("wiki/Heron.md", "It fears the jay, and [[Unit tests]].")
+    [naming] = wiki.pages.write("wiki/Jay.md", "Unlike the [[Heron]].").worth_linking
+    assert (naming.path, naming.why) == ("wiki/Heron.md", "names this page without a link")
+    assert "[[Unit tests]]" in wiki.pages.write("wiki/Unit testing", "Fast.").worth_linking[0].why
+    assert [link.name for link in wiki.pages.list("wiki").broken] == ["Unit tests"]
 
 
 def test_a_strangers_unfinished_change_reaches_no_note(wiki):

@@ -217,7 +217,7 @@ def test_a_tool_set_writes_a_wiki_and_answers_in_short(own_example):
         short, full = (call("ask", question=QUESTION, **more) for more in ({}, {"compact": False}))
     assert len(str(short)) < len(str(full))
     assert [r["passages"][0] for r in short["results"]] == [
-        r["passages"][0] for r in full["results"]
+        r["passages"][0] for r in full["results"][: len(short["results"])]
     ]
 
 

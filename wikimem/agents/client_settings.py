@@ -8,6 +8,7 @@ import shutil
 import sys
 from collections.abc import Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
@@ -52,15 +53,21 @@ class SettingsFile:
         if (new := self.text(stored)) != old:
             file.parent.mkdir(parents=True, exist_ok=True)
             if old:
-                write_atomically(file.with_name(f"{file.name}.bak"), file.read_bytes(), file)
+                copies = (file.with_name(f"{file.name}.bak{n or ''}") for n in count())
+                write_atomically(
+                    next(each for each in copies if not each.exists()), file.read_bytes(), file
+                )
             write_atomically(file, new.encode())
 
 
-def settings_files(client: Client, root: Path, scope: str | None) -> list[SettingsFile]:
+def settings_files(
+    client: Client, root: Path, scope: str | None, tool_sets: Sequence[str]
+) -> list[SettingsFile]:
     """List what a client needs in order to use a vault."""
     home, options = Path.home(), ["--vault", str(root), *([f"--scope={scope}"] if scope else [])]
     program, *first = _program()
-    server = {"wikimem": {"command": program, "args": [*first, "mcp", *options]}}
+    tools = [f"--tools={name}" for name in tool_sets]
+    server = {"wikimem": {"command": program, "args": [*first, "mcp", *options, *tools]}}
     if client == "codex":
         folder = Path(os.environ.get("CODEX_HOME") or home / ".codex")
         return [SettingsFile(folder / "config.toml", {"mcp_servers": server})]

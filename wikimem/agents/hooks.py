@@ -34,7 +34,7 @@ def respond(wiki: Wiki, event: Mapping[str, object], budget: int) -> dict[str, o
         )
     elif name in ("Stop", "SessionEnd", "PreCompact"):
         transcript = Path(str(event.get("transcript_path") or "")).expanduser()
-        if transcript.is_file():
+        if transcript.is_file():  # A session in which nothing was said has none.
             wiki.memory.import_chats(transcript)
     if not recalled:
         return None

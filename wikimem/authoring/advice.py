@@ -21,11 +21,11 @@ from wikimem.vault.links import PageNames, file_title
 _CANDIDATES = 12
 _MOST = 5
 """Of each kind of suggestion."""
-_SAME_SUBJECT = {ENGLISH: 0.8, MULTILINGUAL: 0.85}
-"""The cosine of two pages' mean vectors from which they are taken for doubles."""
+_SAME_SUBJECT = {ENGLISH: 0.67, MULTILINGUAL: 0.71}
+"""The cosine of two pages' mean vectors from which they may be doubles. Siblings reach it too."""
 _SAME_SUBJECT_OTHERWISE = 0.95
 """Many encoders put all texts close together."""
-_NEAR = 0.6
+_NEAR = 0.72
 """The share of that cosine from which a page is worth a link."""
 
 
@@ -38,16 +38,28 @@ def with_advice(engine: Engine, index: Snapshot, change: PageChange) -> PageChan
     cosines = dict(zip(near, _cosines(index, path, near), strict=True))
     same = _SAME_SUBJECT.get(index.header.encoder, _SAME_SUBJECT_OTHERWISE)
 
-    doubles = {page.path: "has the same name" for page in _namesakes(own, others)}
-    doubles = {page: "says much the same" for page in near if cosines[page] >= same} | doubles
-    text = "\n".join(index.plain_texts([path]))
-    ideas = {page: "is close in meaning" for page in near if cosines[page] >= _NEAR * same}
-    named = {page.path: "is named here without a link" for page in _named_in(text, others)}
-    naming = {m.path: "names this page without a link" for m in known.mentions if m.path in titles}
-    ideas = naming | named | {k: why for k, why in ideas.items() if k not in named | naming}
-    for taken in (*doubles, *(link.path for link in known.links)):
-        if taken not in naming or taken in doubles:
-            ideas.pop(taken, None)
+    linked, text = {link.path for link in known.links}, "\n".join(index.plain_texts([path]))
+    is_new = change.action == "write"  # An edit need not hear the same again.
+    namesakes = [page.path for page in _namesakes(own, others)]
+    doubles = dict.fromkeys(namesakes, "has the same name")
+    for page in near if is_new else ():
+        if cosines[page] >= same and page not in linked:
+            doubles.setdefault(page, "says much the same")
+
+    ideas = {p.path: "is named here without a link" for p in _named_in(text, others)}
+    for page in near if is_new else ():
+        if cosines[page] >= _NEAR * same:
+            ideas.setdefault(page, "is close in meaning")
+    ideas = {page: why for page, why in ideas.items() if page not in linked}
+    # A name that two pages share may mean the other.
+    naming = {m.path: "names this page without a link" for m in known.mentions if not namesakes}
+    meant = {
+        link.source: f"links to [[{link.name}]], which leads nowhere and may mean this page"
+        for link in page_queries.broken_links(index)
+        if is_new and frozenset(terms(link.name)) in _name_terms(own)
+    }
+    ideas = meant | naming | {p: why for p, why in ideas.items() if p not in meant | naming}
+    ideas = {page: why for page, why in ideas.items() if page in titles and page not in doubles}
 
     def suggested(reasons: dict[str, str]) -> tuple[SuggestedPage, ...]:
         return tuple(SuggestedPage(p, titles[p], why) for p, why in islice(reasons.items(), _MOST))
@@ -78,8 +90,12 @@ def _names(page: PageNames) -> set[str]:
 
 def _namesakes(own: PageNames, others: Sequence[PageNames]) -> Iterator[PageNames]:
     """Yield the pages with one of a page's names, in any order or form of its words."""
-    wanted = {frozenset(terms(name)) for name in _names(own)} - {frozenset()}
-    return (p for p in others if any(frozenset(terms(name)) in wanted for name in _names(p)))
+    wanted = _name_terms(own)
+    return (page for page in others if wanted & _name_terms(page))
+
+
+def _name_terms(page: PageNames) -> set[frozenset[str]]:
+    return {frozenset(terms(name)) for name in _names(page)} - {frozenset()}
 
 
 def _named_in(text: str, pages: Sequence[PageNames]) -> Iterator[PageNames]:

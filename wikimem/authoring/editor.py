@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 
 from rapidfuzz import fuzz
 
@@ -100,6 +101,11 @@ class Editor:
         """Rename a page, and mend the links to it and in it."""
         with self._writing() as writable:
             self._text(writable, old := self._find(writable, path), version)
+            folder, _, name = old.rpartition("/")
+            if to.endswith("/"):
+                to += name
+            elif "/" not in to and folder:
+                to = f"{folder}/{to}"
             writable.check_spelling(new := writable.path(to), but=old)
             if bytes_on_disk(self.engine.layout, new) is not None:
                 raise WikimemError(f"“{new}” is there. Choose another name, or delete that page.")
@@ -139,7 +145,13 @@ class Editor:
             ListedPage(page.path, page.title, _time(changed), writable.allows(page.path))
             for changed, page in found[:k]
         )
-        return PageList(tuple(listed), len(found), writable.folders)
+        dead = self.engine.read(page_queries.broken_links, refresh=False)
+        inside = (
+            DeadLink(link.source, link.line, link.name)
+            for link in dead
+            if link.source.startswith(prefix)
+        )
+        return PageList(tuple(listed), len(found), writable.folders, tuple(islice(inside, k)))
 
     def finish(self) -> None:
         """Complete a change that was killed, if the vault can be written to."""

@@ -64,8 +64,10 @@ class History:
         _save(self._layout.unfinished_pages, change)
         try:
             self._apply(change)
-        except WikimemError:
-            self._record(change)
+        except (WikimemError, OSError):
+            if any(bytes_on_disk(self._layout, f.path) != f.before for f in change.files):
+                self._record(change)  # So that the part that was written can be undone.
+            self._layout.unfinished_pages.unlink(missing_ok=True)
             raise
         self._record(change)
 
@@ -75,7 +77,7 @@ class History:
             change = _load(file)
             try:
                 self._apply(change)
-            except WikimemError as error:
+            except (WikimemError, OSError) as error:
                 log.warning("A `page %s` was cut short, and stays so. %s", change.action, error)
             self._record(change)
 

@@ -1,5 +1,6 @@
 """Decides which files the page commands may change."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -84,6 +85,8 @@ class Writable:
             return f"it is outside the writable folders, which are: {listed}."
         if _folded(path).startswith(_folded(_prefix(self.memory_folder))):
             return "memory pages are written only by `remember` and `log`."
+        if any(os.path.isfile(self.layout.root / up) for up in PurePosixPath(path).parents):  # noqa: PTH113
+            return "one of its folders is a file."
         if _INSTRUCTIONS.fullmatch(_folded(stem)):
             return f"agents take a file of that name for instructions. Try “{stem} (topic).md”."
         if unsafe := [part for part in (*parts[:-1], stem) if file_name(part) != part]:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from enum import StrEnum
 from json import loads
 from pathlib import Path
@@ -123,7 +124,8 @@ def hook(
     """
     event: object = None
     try:
-        event = loads(sys.stdin.buffer.read())
+        with suppress(ValueError):
+            event = loads(sys.stdin.buffer.read())
         folder = Path(vault or os.environ.get("WIKIMEM_VAULT", "")).expanduser()
         if not folder.is_absolute():
             raise WikimemError("A hook does not guess its vault. Give --vault with a full path.")
@@ -148,6 +150,7 @@ def setup(
     write: Annotated[
         bool, typer.Option("--write", help="Add them to the client's files, and keep copies.")
     ] = False,
+    tools: Tools = None,
     scope: Scope = None,
     vault: WrittenVault = None,
     json: Json = False,
@@ -161,7 +164,7 @@ def setup(
     from wikimem.agents.client_settings import settings_files
 
     with opened(written_vault(vault), scope=scope) as wiki:
-        files = settings_files(client.value, wiki.root, scope)
+        files = settings_files(client.value, wiki.root, scope, [each.value for each in tools or ()])
         if not wiki._engine.layout.current.exists():
             say("warning: The vault has no index yet. Run `wikimem index` on it first.")
     for file in files:
@@ -174,4 +177,8 @@ def setup(
         else:
             say(f"For {one_line(str(file.path))}:")
             show(file.text(file.settings).rstrip())
-    say("Start the program again." if write else "Nothing was written. --write adds them.")
+    say(
+        "They take the place of any earlier vault's. Start the program again."
+        if write
+        else "Nothing was written. --write adds them."
+    )

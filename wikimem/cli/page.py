@@ -103,7 +103,7 @@ def edit(
 
 def move(
     path: PagePath,
-    new: Annotated[str, typer.Argument(metavar="NEW", help="Its new path.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Its new path, name or folder/.")],
     version: Version = None,
     writable: WritableFolders = None,
     scope: Scope = None,
@@ -171,7 +171,10 @@ def list_pages(
         return
     for page in found.pages:
         show(f"{page.changed[:16]:16}  {one_line(page.path)}")
-    say(f"{len(found.pages):,} of {count(found.total, 'page')}.")
+    say(
+        f"{len(found.pages):,} of {count(found.total, 'page')}."
+        + " Some links lead nowhere." * bool(found.broken)
+    )
 
 
 def _stdin() -> str:

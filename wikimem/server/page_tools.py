@@ -69,7 +69,7 @@ class PageTools:
     async def page_list(
         self, ctx: Call, folder: str = "", k: Annotated[int, Field(ge=1)] = 50
     ) -> Annotated[CallToolResult, reply_schema(PageList)]:
-        """List a folder's pages, the last changed first, and say which folders are writable."""
+        """List a folder's pages, the last changed first, its broken links, and what is writable."""
         return await self.host.call(ctx, lambda wiki: wiki.pages.list(folder, k=k))
 
     async def _call(self, ctx: Call, command: Callable[[Pages], PageChange]) -> CallToolResult:

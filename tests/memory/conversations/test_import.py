@@ -88,6 +88,16 @@ def test_a_later_export_adds_only_what_is_new_and_nothing_that_was_taken_out(wik
     assert said(wiki) == [("user", "Thanks.")]
 
 
+def test_chats_with_no_ids_that_open_alike_stay_apart(wiki):
+    def chat(topic):
+        said = ("user", "hi"), ("assistant", "<think>Hm.</think>Hello!"), ("user", topic)
+        return {"messages": [{"role": role, "content": text} for role, text in said]}
+
+    imported(wiki, [chat("Bees."), chat("Tax.")])
+    assert len(list(wiki.root.rglob("*.md"))) == 2
+    assert ("assistant", "Hello!") in said(wiki)
+
+
 def test_a_broken_conversation_is_named_and_the_rest_are_kept(wiki):
     whole = json.dumps([{"title": "Odd", "mapping": 7}, chatgpt(), 3, claude()])
     done = imported(wiki, whole[:-30])

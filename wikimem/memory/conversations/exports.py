@@ -42,6 +42,12 @@ _INJECTED = re.compile(
     re.DOTALL,
 )
 """What Claude Code itself writes into the user's turns."""
+_COMMAND = re.compile(
+    r"<command-name>(.*?)</command-name>.*?<command-args>(\s*[^<\s].*?)</", re.DOTALL
+)
+_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_OPENING = 3
+"""A chat with no id is known by this many turns, since many start with the same greeting."""
 _MILLISECONDS = 1e11
 """A time above this is in milliseconds. In seconds it would be after the year 5000."""
 _FAULTS = (ValueError, TypeError, LookupError, AttributeError, OverflowError, OSError, WikimemError)
@@ -157,7 +163,7 @@ def _conversation(record: _Json, place: str) -> Conversation | Broken:
     except _FAULTS:
         return Broken(name, "its messages are not in a form that wikimem knows")
     key = record.get("conversation_id") or record.get("id") or record.get("uuid")
-    return Conversation(str(key or (turns[0].key if turns else "")), title, turns)
+    return Conversation(str(key or (turns[:_OPENING][-1].key if turns else "")), title, turns)
 
 
 def _chatgpt(record: _Json) -> Iterator[ExportedTurn]:
@@ -202,6 +208,7 @@ def _openai(record: _Json) -> Iterator[ExportedTurn]:
             text, stamps = _text(message.get("content")), ("timestamp", "created_at", "create_time")
             when = next(filter(None, map(message.get, (*stamps, "created", "date"))), None)
             key = xxh3_64_hexdigest(json.dumps([key, role, text, when]).encode())
+            text = _THINKING.sub("", text) if role == "assistant" else text
             yield ExportedTurn(key, role, text, _time(when))
 
 
@@ -228,7 +235,11 @@ class _Line:
         marks = "isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage"
         if speaker and not any(map(record.get, marks)):
             text = _text(record["message"]["content"])
-            text = _INJECTED.sub("", text) if speaker == "user" else text
+            if speaker == "user":
+                command = _COMMAND.search(text)
+                text = " ".join(command.groups()) if command else _INJECTED.sub("", text)
+            elif record["message"].get("model") == "<synthetic>":
+                text = ""
         key = record.get("uuid") or xxh3_64_hexdigest(json.dumps(record).encode())
         turn = ExportedTurn(str(key), speaker, text.strip(), _time(record.get("timestamp")))
         folder = re.split(r"[/\\]", record.get("cwd") or "")[-1]
