@@ -1,5 +1,6 @@
 """What `ask` returns, and its JSON. The results of all other commands are in `reports.py`."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -134,6 +135,12 @@ _NOTHING = 0.01
 """And a whole page that scores less than this share."""
 _COMPACT_PASSAGES = 2
 """The most that it keeps of a note. A memory page keeps twice as many, as they are short."""
+
+
+def is_properties(passage: Excerpt) -> bool:
+    """Tell whether a passage is only a page's properties, which make a poor excerpt."""
+    lines = passage.plain.splitlines()
+    return not passage.heading and all(re.fullmatch(r"[\w -]{1,30}: .*", line) for line in lines)
 
 
 def compacted(answer: Answer) -> Answer:

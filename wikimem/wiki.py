@@ -245,6 +245,8 @@ class Wiki:
         from wikimem.explore.page_lookup import find_page
 
         path = self._engine.read(lambda index: find_page(index, page), refresh=True)
+        if "#" in page and line == 1:
+            line = self.read(page).lines[0]
         opened = how_to_open(self.root, path, max(line, 1), app)
         if start:
             launch(opened)

@@ -130,3 +130,10 @@ def test_with_no_model_facts_are_stored_and_none_is_hidden_until_it_is_there(
             "Ana lives in Porto.",
             "I keep bees.",
         ]
+
+
+def test_a_question_about_the_user_is_no_follow_up(own_example):
+    with Wiki(own_example) as wiki:
+        wiki.memory.remember("I live in Porto.")
+        wiki.ask("What is the Heron pump?")
+        assert wiki.ask("Where do I live?").rewritten is None

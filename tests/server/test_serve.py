@@ -15,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from served import serving
 from support import failure, run, run_json, write_vault
 
-from wikimem.server.client import server_file
+from wikimem.server.client import address_files, token_file
 from wikimem.store.layout import Layout
 
 pytestmark = pytest.mark.slow
@@ -101,10 +101,10 @@ def test_the_command_line_uses_it_with_the_same_output_and_falls_back(own_exampl
         assert [each.stdout for each in beside] == alone
         assert not any("numpy" in each.stderr for each in beside)
         assert "not a date" in failure("ask", "pump", "--since", "never", *vault)
-        assert os.name == "nt" or not server_file(own_example, "token").stat().st_mode & 0o077
+        assert os.name == "nt" or not token_file(own_example).stat().st_mode & 0o077
         served.process.kill()
-    assert server_file(own_example, "address").exists()
-    assert run(*commands[0]).stdout == alone[0]
+    assert address_files(own_example)
+    assert (run(*commands[0]).stdout, address_files(own_example)) == (alone[0], [])
 
 
 def test_a_stranger_on_a_dead_servers_port_learns_nothing(own_example):

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from wikimem.cli.console import is_fancy, one_line
 from wikimem.explore.opening import hyperlink
-from wikimem.results import Answer, Excerpt, Result, Step
+from wikimem.results import Answer, Excerpt, Result, Step, is_properties
 from wikimem.retrieve.hop_labels import HopLabel
 from wikimem.text.folding import fold
 from wikimem.text.scripts import cell_width, is_unspaced
@@ -31,7 +31,6 @@ FAULT = "red"
 _Span = tuple[int, int]
 
 _OPERATOR = re.compile(r"(?<!\S)-\S+|\b[\w-]+:|\bOR\b")
-_PROPERTY = re.compile(r"[\w -]{1,30}: .*")
 
 # A line of Chinese may break between any two characters, but punctuation keeps to its word.
 _OPENING = "（「『《【“"
@@ -158,21 +157,13 @@ def _entries(result: Result, root: Path, query_terms: Collection[str], width: in
 def _passage_to_show(passages: Sequence[Excerpt], query_terms: Collection[str]) -> Excerpt:
     """Give the best passage, unless it is a list of properties and some prose matches as fully."""
     best = passages[0]
-    if not _is_properties(best):
+    if not is_properties(best):
         return best
     matched = _matched_terms(best, query_terms)
     return next(
-        (
-            p
-            for p in passages
-            if not _is_properties(p) and matched <= _matched_terms(p, query_terms)
-        ),
+        (p for p in passages if not is_properties(p) and matched <= _matched_terms(p, query_terms)),
         best,
     )
-
-
-def _is_properties(passage: Excerpt) -> bool:
-    return not passage.heading and all(map(_PROPERTY.fullmatch, passage.plain.splitlines()))
 
 
 def _matched_terms(passage: Excerpt, query_terms: Collection[str]) -> set[str]:

@@ -25,8 +25,12 @@ _MOST = 300_000
 """Characters that are rendered. A browser takes seconds to lay out more."""
 _WIKILINK = re.compile(r"!?\[\[([^\[\]\n]{1,600})\]\]")
 _OUTSIDE = re.compile(r"(?:https?://|mailto:)", re.IGNORECASE)
-_UNSEEN = re.compile(r"%%.*?%%|<!--.*?-->| \^[\w-]+$|^\[![\w-]+\][+-]? ?")
-"""Comments, a block's id, and the kind of a callout."""
+_UNSEEN = re.compile(
+    r"%%.*?%%|<!--.*?-->| \^[\w-]+$|^\[![\w-]+\][+-]? ?|^#\+(?:BEGIN|END)_\w+"
+    r"|^(?:id|collapsed|heading|(?:created|updated)-at|(?:logseq|card|query)[.-][\w.-]+):: .*"
+)
+"""Comments, a block's id, the kind of a callout, and Logseq's bookkeeping."""
+_FIELD = re.compile(r"[\w -]{1,40}:: ")
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 _Address = Callable[[str | None, Literal["wiki", "markdown"], str], str | None]
@@ -96,6 +100,7 @@ def _inline(tokens: Sequence[Token], address: _Address, dialect: Dialect) -> Ite
             yield _html(f'<span class="picture">{escape(token.content) or "…"}</span>')
         elif token.type == "text":
             text = _UNSEEN.sub("", token.content)
+            text = "<br>" * bool(place and _FIELD.match(text)) + text
             text = _BOXES.get(text[:4], text[:4]) + text[4:] if place == 0 else text
             yield _html("<br>".join(map(escape, re.split(r"<br ?/?>", text))))
         else:

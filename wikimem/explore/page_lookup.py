@@ -14,11 +14,13 @@ from wikimem.store import page_queries
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.folding import fold
 from wikimem.text.scripts import is_unspaced
+from wikimem.text.time_phrases import MONTHS
 from wikimem.vault.links import PageNames, best_matches, file_title, link_keys, wiki_target
 from wikimem.vault.page import Link
 
 _SEPARATORS = re.compile(r"[\W_]+")
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(rf"\d+|\b(?:{'|'.join(month[:3] for month in MONTHS)})(?=[a-z]* \d)")
+"""A number, or the month of a date."""
 
 _MIN_SIMILARITY = 70
 """How similar, out of 100, a name must be to be suggested."""

@@ -60,7 +60,7 @@ class Encoders:
         if header.awaits_vectors:
             log.warning(
                 "The index has no vectors yet, so this answer goes by keywords and links. "
-                "Unless it is still running, `wikimem index` adds them."
+                "If nothing is indexing the vault now, run `wikimem index`."
             )
             return None
         if not header.identity:

@@ -25,6 +25,7 @@ from wikimem.retrieve.classifier import Weights, log_odds
 from wikimem.retrieve.earlier_questions import Turn
 from wikimem.retrieve.matches import Matches
 from wikimem.retrieve.question import Phrase, Question
+from wikimem.store.entries import has_entries
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.scripts import has_unspaced, is_unspaced
 from wikimem.text.words import STOP_WORDS, terms, topic_terms, words
@@ -79,6 +80,7 @@ _CLASSES = {
     "of": "of for in on with from at by into",
 }
 """Function words that share their weights, so that "his" learns from "her"."""
+_POINTING = ("it", "he", "they", "this", "one", "and", "about")
 _CLASS_OF = {word: name for name, members in _CLASSES.items() for word in members.split()}
 
 Hashes = NDArray[np.uint32]
@@ -114,11 +116,19 @@ def is_follow_up(index: Snapshot, question: Question, earlier: Sequence[Turn]) -
     """Say whether a question cannot do without those before it."""
     if not 0 < len(_tokens(question.text)) <= _MOST_WORDS:
         return False
+    if _is_of_the_user(question.text) and has_entries(index):
+        return False  # The model met no memory in training, where such a question has its subject.
     wording = wording_odds(_shipped(), question, index.header.encoder)
     if wording < STANDS_ALONE:
         return False
     row = np.array(evidence(Matches(index, question), earlier, wording), np.float32)
     return bool(log_odds(_shipped(), row) >= FOLLOWS)
+
+
+def _is_of_the_user(text: str) -> bool:
+    """Tell whether a question has "I" or "my", and no word that points back."""
+    classes = {_CLASS_OF.get(token, token) for token in _tokens(text)}
+    return bool(classes & {"i", "my"}) and classes.isdisjoint(_POINTING)
 
 
 @cache

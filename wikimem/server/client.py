@@ -36,8 +36,8 @@ class Finder:
 
     def find(self, method: Finding, text: str, /, **options: Any) -> Answer:
         """Call a method of `Wiki`. A failure is met again here, so its message is the same."""
-        if self.uses_server and (file := server_file(self.root, "address")).exists():
-            call = {"method": method, "text": text, "options": options, "scope": self.scope}
+        call = {"method": method, "text": text, "options": options, "scope": self.scope}
+        for file in address_files(self.root) if self.uses_server else ():
             with suppress(OSError, ValueError, LookupError, TypeError):
                 reply = _ask_server(file, self.root, call)
                 answer = _answer(**reply["answer"])
@@ -48,10 +48,16 @@ class Finder:
         return found
 
 
-def server_file(root: Path, kind: Literal["address", "token"]) -> Path:
-    """Give the file of a vault's server. It is in the user's own folder, and not in the vault."""
+def token_file(root: Path) -> Path:
+    """Give the file of a vault's token. It is in the user's own folder, and not in the vault."""
     name = hashlib.blake2b(os.fsencode(root), digest_size=8).hexdigest()
-    return state_file("servers") / f"{name}.{kind}"
+    return state_file("servers") / f"{name}.token"
+
+
+def address_files(root: Path) -> list[Path]:
+    """List the files beside it, one for each server of the vault that has not said goodbye."""
+    token = token_file(root)
+    return sorted(token.parent.glob(f"{token.stem}.*.address"))
 
 
 def proof(token: str, *about: str) -> str:
@@ -68,9 +74,13 @@ def circumstances(root: Path) -> str:
 
 def _ask_server(file: Path, root: Path, call: object) -> Any:
     """A dead server's port may be anyone's now. So it gets no secret until it has proved itself."""
-    address, token = json.loads(file.read_bytes()), server_file(root, "token").read_text("ascii")
+    address, token = json.loads(file.read_bytes()), token_file(root).read_text("ascii")
     place, nonce = (address["host"], address["port"]), os.urandom(16).hex()
-    hello = _post(place, "/cli/hello", f"Proof {nonce} {proof(token, 'client', nonce)}", {})
+    try:
+        hello = _post(place, "/cli/hello", f"Proof {nonce} {proof(token, 'client', nonce)}", {})
+    except ConnectionRefusedError:
+        file.unlink()
+        raise
     if hello["proof"] != proof(token, "server", nonce, circumstances(root)):
         raise ValueError("another server")
     return _post(place, "/cli/find", f"Bearer {token}", call, _ANSWER_SECONDS)

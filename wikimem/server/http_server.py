@@ -18,7 +18,7 @@ from starlette.types import ASGIApp
 
 from wikimem.errors import WikimemError
 from wikimem.progress import log
-from wikimem.server.client import server_file
+from wikimem.server.client import token_file
 from wikimem.server.guard import MAX_BODY, Guard
 from wikimem.server.host import Host
 from wikimem.server.json_api import JsonApi
@@ -95,7 +95,7 @@ def _listen(name: str, port: int | None) -> socket.socket:
 
 def _token(root: Path) -> str:
     """Give the vault's token. It is kept, so that bookmarks and clients outlive a restart."""
-    file = server_file(root, "token")
+    file = token_file(root)
     file.parent.mkdir(0o700, parents=True, exist_ok=True)
     file.touch(0o600)
     file.chmod(0o600)
@@ -106,11 +106,9 @@ def _token(root: Path) -> str:
 
 @contextmanager
 def _published(root: Path, name: str, port: int) -> Iterator[None]:
-    file, address = server_file(root, "address"), json.dumps({"host": name, "port": port}).encode()
-    write_atomically(file, address, server_file(root, "token"))
+    file = (token := token_file(root)).with_suffix(f".{port}.address")
+    write_atomically(file, json.dumps({"host": name, "port": port}).encode(), token)
     try:
         yield
     finally:
-        with suppress(OSError):
-            if file.read_bytes() == address:  # Or it is a later server's.
-                file.unlink()
+        file.unlink(missing_ok=True)

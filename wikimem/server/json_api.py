@@ -13,6 +13,7 @@ from typing import Any, get_args
 
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult
+from pydantic import ValidationError
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
@@ -22,7 +23,7 @@ from wikimem import search
 from wikimem.errors import WikimemError
 from wikimem.explore.export import scene
 from wikimem.explore.html_page import as_html
-from wikimem.results import Answer, Result
+from wikimem.results import Answer, Result, is_properties
 from wikimem.retrieve.hop_labels import HopLabel
 from wikimem.server.client import Finding, circumstances, proof
 from wikimem.server.guard import MAX_BODY
@@ -71,6 +72,9 @@ class JsonApi:
             result = await self.tools.call_tool(request.path_params["tool"], body)
         except ToolError as error:
             cause = error.__cause__
+            if isinstance(cause, ValidationError):
+                faults = (f"{each['loc'][0]}: {each['msg']}." for each in cause.errors())
+                raise WikimemError(" ".join(faults)) from error
             raise WikimemError(str(cause if isinstance(cause, ToolError) else error)) from error
         return result.structured_content if isinstance(result, CallToolResult) else {}
 
@@ -102,7 +106,10 @@ class JsonApi:
 
     def _scene(self, wiki: Wiki) -> _Body:
         graph = wiki.graph()
-        return scene(wiki.root.name, graph, None) | {"tools": self.tools.names()}
+        return scene(wiki.root.name, graph, None) | {
+            "tools": self.tools.names(),
+            "scope": self.offer.scope,
+        }
 
 
 def _json(handler: _Handler) -> Callable[[Request], Awaitable[Response]]:
@@ -149,7 +156,7 @@ def _found(wiki: Wiki, question: str) -> _Body:
 
 
 def _card(result: Result) -> _Body:
-    best = result.passages[0]
+    best = min(result.passages, key=is_properties)
     return {
         "path": result.path,
         "title": result.title,
@@ -178,4 +185,5 @@ def _page(wiki: Wiki, path: str) -> _Body:
 
 
 def _facts(wiki: Wiki) -> _Body:
-    return {"facts": [asdict(fact) for fact in wiki.memory.memories(archived=True)]}
+    facts, scope = wiki.memory.memories(archived=True), wiki._engine.scope
+    return {"facts": [asdict(fact) | {"own": bool(fact.scope) == bool(scope)} for fact in facts]}

@@ -3,6 +3,7 @@
 
 function navigate() {
   const [, view, ...parts] = location.hash.split("/");
+  tell("");
   if (view === "page") return showPage(...parts.map(decodeURIComponent));
   if (view === "memory") return showMemory();
   reader.hidden = true;
@@ -54,7 +55,7 @@ document.onkeydown = (event) => {
   actions[event.key]();
 };
 
-byId("vault").textContent = scene.vault;
+byId("vault").textContent = [scene.vault, scene.scope].filter(Boolean).join(" · ");
 byId("cut").textContent =
   scene.total > pages.length
     ? t("The {} best-linked of {} pages.", pages.length, scene.total)
@@ -68,5 +69,6 @@ graph.onNodeClick((page) => (location.hash = pageLink(page.path)));
 addEventListener("hashchange", navigate);
 
 setTheme(wantsDark());
+box.value ||= sessionStorage.question ?? "";
 ask();
 navigate();

@@ -4,7 +4,7 @@
 const MAX_FACTS = 300;
 const ARCHIVED = ["replaced", "merged", "faded", "forgotten"];
 
-function factRow(fact, refresh) {
+function factRow(fact, facts, refresh) {
   const isArchived = ARCHIVED.includes(fact.state);
   const [tool, label, done] = isArchived
     ? ["restore", "Restore", "Restored."]
@@ -17,12 +17,16 @@ function factRow(fact, refresh) {
   const marks = [fact.state !== "current" && fact.state, fact.pinned && "pinned", fact.category];
   const tags = marks.filter(Boolean).map((mark) => t(mark));
   if (fact.until) tags.push(t("until {}", fact.until.slice(0, 10)));
+  if (!fact.own) tags.push(t("shared"));
+  for (const rival of fact.rivals.length && !isArchived ? facts : [])
+    if (fact.rivals.includes(rival.id) && rival.state === "current")
+      tags.push(t("may clash with “{}”", rival.text));
   return element(
     "li",
     { className: isArchived ? "past" : "", id: `fact-${fact.id}` },
     element("time", {}, fact.date?.slice(0, 10) ?? ""),
     element("p", {}, span("said", fact.text), ...tags.map((tag) => span("tag", tag))),
-    ...(offers(tool) ? [element("button", { className: "button", onclick: act }, t(label))] : []),
+    ...(offers(tool) && fact.own ? [element("button", { className: "button", onclick: act }, t(label))] : []),
   );
 }
 
@@ -45,7 +49,7 @@ async function showMemory() {
     list.replaceChildren(
       ...[...subjects].flatMap(([about, own]) => [
         element("h2", {}, ["User", "General"].includes(about) ? t(about) : about),
-        element("ol", {}, ...own.map((fact) => factRow(fact, refresh))),
+        element("ol", {}, ...own.map((fact) => factRow(fact, facts, refresh))),
       ]),
       ...(kept.length ? [] : [note(t(nothing))]),
       ...(kept.length > MAX_FACTS ? [note(t("and {} more", kept.length - MAX_FACTS))] : []),

@@ -39,7 +39,7 @@ async function showPage(path, place = "") {
   const group = (title, rows) => (rows.length ? [heading(t(title)), ...rows] : []);
   openReader(
     page.path,
-    [element("a", { className: "button", href: page.obsidian }, t("Open in Obsidian"))],
+    [...thumbs(page), element("a", { className: "button", href: page.obsidian }, t("Open in Obsidian"))],
     element("h1", {}, page.title),
     article,
     element("footer", {}, ...group("Backlinks", backlinks), ...group("Related", related)),

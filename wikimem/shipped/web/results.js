@@ -64,7 +64,7 @@ function marked(text, telling) {
   return parts.map((part, at) => (at % 2 ? element("mark", {}, part) : part));
 }
 
-function thumbs(route, question) {
+function thumbs(route, question = box.value.trim()) {
   const thumb = (side, label) => {
     const made = element("button", { className: `thumb ${side}`, title: t(label) });
     made.ariaLabel = t(label);
@@ -72,14 +72,14 @@ function thumbs(route, question) {
     made.onclick = async () => {
       await post("/api/feedback", { question, [side]: route.id ?? route.path });
       for (const each of made.parentNode.querySelectorAll(".thumb")) each.ariaPressed = each === made;
-      tell(t("Noted. Like questions will rank by it."));
+      tell(t("Noted. Similar questions will learn from it."));
     };
     return made;
   };
-  return offers("feedback") ? [thumb("good", "This helped"), thumb("bad", "This did not help")] : [];
+  return offers("feedback") && question ? [thumb("good", "This helped"), thumb("bad", "This did not help")] : [];
 }
 
-function resultCard(route, question, words) {
+function resultCard(route, question, words, found) {
   const stop = (page) => element("a", { href: pageLink(page.path) }, page.title);
   const arrow = (hop) =>
     span("hop", hop.backwards ? ` ← ${hopLabel(hop)} ─ ` : ` ─ ${hopLabel(hop)} → `);
@@ -103,7 +103,7 @@ function resultCard(route, question, words) {
       element(
         "p",
         { className: "route" },
-        ...(hops.length ? [stop(route.steps[0]), ...hops] : [span("soft", t("matches the question"))]),
+        ...(hops.length ? [stop(route.steps[0]), ...hops] : [span("soft", t(found ? "matches the question" : "a weak match"))]),
       ),
       ...thumbs(route, question),
     ),
@@ -128,7 +128,7 @@ async function showStart() {
     ...group("Lately changed", lately.map((page) => pageRow(page, page.changed.slice(0, 10)))),
     ...group("Most linked", hubs.slice(0, LISTED).map((page) => pageRow(page, page.neighbours.size))),
     ...(pages.length ? [] : [heading(t("No pages yet"))]),
-    element("p", { className: "soft keys" }, t("↑ ↓ choose · Enter opens · / asks · Esc goes back")),
+    element("p", { className: "soft keys" }, t("↑ ↓ choose · Enter opens · / asks · Esc closes")),
   );
 }
 
@@ -142,7 +142,7 @@ function showAnswer(question, answer) {
     shownRoutes.length && !answer.found && t("No page is likely to answer this. The nearest:"),
   ];
   const asked = answer.rewritten ?? question;
-  fill(...notes.filter(Boolean).map(note), ...shownRoutes.map((route) => resultCard(route, asked, answer.words)));
+  fill(...notes.filter(Boolean).map(note), ...shownRoutes.map((route) => resultCard(route, asked, answer.words, answer.found)));
   tell("");
 }
 
@@ -151,7 +151,7 @@ function ask() {
   clearTimeout(typing);
   asking ??= (async () => {
     for (let question; question !== box.value.trim(); ) {
-      question = box.value.trim();
+      sessionStorage.question = question = box.value.trim();
       if (!question) await showStart();
       else {
         const answer = await post("/view/find", { question });

@@ -18,7 +18,7 @@ function takeToken() {
 let noticeTimer = 0;
 
 function tell(text, seconds = NOTICE_SECONDS) {
-  document.getElementById("status").textContent = text;
+  document.getElementById("status").textContent = text.replaceAll("`", "");
   clearTimeout(noticeTimer);
   if (text && seconds) noticeTimer = setTimeout(() => tell(""), 1000 * seconds);
 }
@@ -37,7 +37,7 @@ async function post(path, body = {}) {
 }
 
 async function start() {
-  tell(t("Loading the vault…"), 0);
+  tell(t("Loading the vault. The first time, it is indexed…"), 0);
   document.getElementById("data").textContent = JSON.stringify(await post("/view/scene"));
   for (const name of SCRIPTS) {
     const script = document.createElement("script");
