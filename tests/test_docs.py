@@ -111,7 +111,7 @@ def test_every_field_of_a_report_is_in_the_reference(name, kind):
 
 def test_the_commands_in_the_manual_parse():
     scripts = "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL))
-    lines = re.findall(r"^wikimem ([a-z].*?)(?: +[>#|] .*)?$", scripts, re.MULTILINE)
+    lines = re.findall(r"^wikimem ([a-z].*?)(?: +[<>#|] .*)?$", scripts, re.MULTILINE)
     names = [next(name for name in COMMANDS if f"{line} ".startswith(f"{name} ")) for line in lines]
     assert set(names) == set(COMMANDS)
     for name, line in zip(names, lines, strict=True):

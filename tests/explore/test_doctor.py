@@ -53,7 +53,8 @@ def test_a_broken_link_has_its_place_and_the_page_that_was_likely_meant(messy):
     meant = [
         (f.path, f.line, f.advice.partition("“")[2].partition("”")[0]) for f in messy("broken_link")
     ]
-    assert meant == [
+    assert sorted(meant) == [
+        ("Alone.md", 1, ""),
         ("Home.md", 3, "Heron pump.md"),
         ("Home.md", 4, "苍鹭水泵.md"),
         ("Home.md", 5, "new/Otter.md"),

@@ -176,6 +176,7 @@ def test_the_command_prints_the_text_as_written_but_for_control_characters(wiki)
 
 def test_the_command_takes_open_spans_and_the_places_that_ask_prints(wiki):
     assert run_json("read", "-20 degrees", "--lines", "1:", "--vault", wiki.root) == {
+        "version": wiki.read("-20 degrees").version,
         "path": "-20 degrees.md",
         "title": "-20 degrees",
         "text": "Cold.\n",

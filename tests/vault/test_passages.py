@@ -59,7 +59,7 @@ def test_logseq_bookkeeping_is_not_searched():
         "logseq",
     )
     assert passage.plain == "DONE prune ↪\ntool: saw\n[[ -f x ]]"
-    assert passage.links == ()
+    assert [link.label for link in passage.links] == ["↪"]
 
 
 def test_a_passage_keeps_its_heading_trail_its_lines_and_its_source():

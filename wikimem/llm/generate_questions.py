@@ -12,6 +12,7 @@ from wikimem.llm.client import required_chat
 from wikimem.llm.replies import Reply, UnusableReplyError, to_json
 from wikimem.progress import log
 from wikimem.retrieve.evaluation import Labelled
+from wikimem.store.schema import PLAIN
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.sentences import one_line, truncate
 
@@ -28,9 +29,9 @@ _LONGEST_QUESTION = 240
 _MAX_FAILURES = 10
 """In a row. A model that fails so often is not worth paying for the rest of the vault."""
 
-_NOTES = """SELECT path, title, plain FROM pages
+_NOTES = f"""SELECT path, title, {PLAIN} FROM pages
     JOIN passages ON passages.id BETWEEN pages.id AND pages.id + size - 1
-    WHERE plain != '' AND passages.id NOT IN (SELECT passage FROM entries)
+    WHERE length(packed_plain) > 0 AND passages.id NOT IN (SELECT passage FROM entries)
     ORDER BY path, passages.id"""
 
 

@@ -22,7 +22,7 @@ DAMAGED = "The index is damaged."
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Tests a column against a list of any length, bound as one JSON array."""
 
-PLAIN = "unpack_plain(plain, text)"
+PLAIN = "unpack_plain(packed_plain, text)"
 """Selects what a reader sees of a passage. It is stored as its difference from the Markdown."""
 
 HAS_TRIPLES = "instr(labels, char(9))"
@@ -58,7 +58,7 @@ CREATE INDEX unembedded ON pages (path) WHERE NOT embedded;
 CREATE INDEX memory_pages ON pages (scope, path, size) WHERE kind != '';
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY, page INT, digest INT, heading TEXT, first_line INT, last_line INT,
-    text TEXT, plain BLOB, links TEXT, tags TEXT
+    text TEXT, packed_plain BLOB, links TEXT, tags TEXT
 );
 CREATE INDEX digests ON passages (digest);
 -- The passages of memory pages: see `entries.py`.

@@ -21,7 +21,7 @@ from wikimem.store.schema import PLAIN
 from wikimem.store.snapshot import Snapshot
 
 _EXTRACTABLE = """passages JOIN pages ON pages.id = page LEFT JOIN entries ON passage = passages.id
-                  WHERE length(plain) > 0 AND coalesce(archived, '') = '' """
+                  WHERE length(packed_plain) > 0 AND coalesce(archived, '') = '' """
 
 VERSION = 1
 """The format's version. Every line carries it, so that two machines' files can be concatenated."""

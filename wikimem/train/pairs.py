@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wikimem.graph.passage_parts import Parts
+from wikimem.store.schema import PLAIN
 from wikimem.store.snapshot import Snapshot
 from wikimem.text.scripts import has_unspaced
 from wikimem.text.sentences import split_sentences
@@ -37,7 +38,7 @@ _FEWEST_TERMS = {"title": 1, "anchor": 1, "heading": 2, "link": 4, "sentence": 6
 _LEAST_LETTERS = 0.75
 """The share of letters and spaces below which a line is code or a table, and no sentence."""
 
-_PASSAGES = """SELECT passages.id, page, digest, path, title, aliases, heading, plain, links
+_PASSAGES = f"""SELECT passages.id, page, digest, path, title, aliases, heading, {PLAIN}, links
     FROM pages JOIN passages ON passages.id BETWEEN pages.id AND pages.id + size - 1
     WHERE passages.id NOT IN (SELECT passage FROM entries) ORDER BY path, passages.id"""
 _TARGETS = """SELECT passage, name, path FROM links JOIN pages ON path = target

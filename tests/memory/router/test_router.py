@@ -237,7 +237,7 @@ def test_remembering_needs_no_torch_and_asking_no_memory_model(tmp_path):
 
 
 def test_a_pair_that_was_trained_on_is_not_measured(tmp_path):
-    taught, file = written("pairs")[0], tmp_path / "pairs.jsonl"
+    taught, file = next(iter(written("pairs"))), tmp_path / "pairs.jsonl"
     pairs = (taught.known, taught.text), ("Ivo tunes harps.", "Ivo tunes organs.")
     rows = ({"kind": "", "first": a, "second": b, "action": "new"} for a, b in pairs)
     file.write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
