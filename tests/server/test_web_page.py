@@ -27,6 +27,7 @@ title: "<img src=x onerror=alert(1)> Zeppelin"
 @pytest.fixture(scope="module")
 def server(example, tmp_path_factory):
     vault = shutil.copytree(example, tmp_path_factory.mktemp("web") / "vault")
+    shutil.rmtree(vault / ".wikimem/journal", ignore_errors=True)
     with serving(write_vault(vault, {"a #1?.md": HOSTILE})) as served:
         served("status")
         yield served

@@ -224,6 +224,6 @@ def test_a_vault_too_small_to_learn_from_says_so(tmp_path):
 
 
 def test_without_the_extra_the_install_command_is_named(example, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pymetis", None)
+    monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(WikimemError, match=r'pip install "\.\[train\]"'):
         Wiki(example).train()

@@ -325,7 +325,7 @@ def page_texts(index: Snapshot, kind: str) -> list[tuple[int, str, str]]:
     """List the passage, path and plain text of all that is on the pages of a kind, in order."""
     query = f"""SELECT passages.id, path, {PLAIN} FROM pages JOIN passages
                ON passages.id BETWEEN pages.id AND pages.id + size - 1
-               WHERE kind = ? AND plain != '' ORDER BY passages.id"""
+               WHERE kind = ? AND length(packed_plain) > 0 ORDER BY passages.id"""
     return index.select(query, kind)
 
 

@@ -131,7 +131,11 @@ class MemorySnapshot:
     @cached_property
     def names(self) -> set[str]:
         """The speakers' names in lower case: those in the log, and those that the user gave."""
-        identities = (f.entry.plain for f in self.facts if f.entry.get("category") == "identity")
+        identities = (
+            f.entry.plain
+            for f in self.facts
+            if f.entry.get("category") == "identity" or "我叫" in f.entry.text
+        )
         given = (name for text in identities for name in _OWN_NAME.findall(text))
         return {fold_case(name) for name in (*given, *(t.entry.speaker for t in self.turns))}
 
