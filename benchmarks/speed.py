@@ -33,7 +33,7 @@ ASKED, INDEXED = "2wiki", "playbook-en"
 def row(name: str, ours: Run, bare: Run, target: object) -> list[object]:
     ratio, memory = f"{ours.seconds / bare.seconds:.2f}", f"{ours.megabytes:.0f}"
     times = (f"{1000 * run.seconds:,.1f}" for run in (ours, bare))
-    return [name, ratio, target, *times, memory if ours.megabytes else ""]
+    return [name, ratio, str(target), *times, memory if ours.megabytes else ""]
 
 
 def asking(data: Path, name: str) -> Iterator[list[object]]:

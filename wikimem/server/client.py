@@ -1,6 +1,5 @@
 """How the command line finds a running server and asks it, without loading anything slow."""
 
-import hashlib
 import json
 import os
 import time
@@ -9,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+
+from xxhash import xxh3_64_hexdigest
 
 from wikimem.config import state_file
 from wikimem.progress import log
@@ -50,7 +51,7 @@ class Finder:
 
 def token_file(root: Path) -> Path:
     """Give the file of a vault's token. It is in the user's own folder, and not in the vault."""
-    name = hashlib.blake2b(os.fsencode(root), digest_size=8).hexdigest()
+    name = xxh3_64_hexdigest(os.fsencode(root))
     return state_file("servers") / f"{name}.token"
 
 
@@ -62,6 +63,8 @@ def address_files(root: Path) -> list[Path]:
 
 def proof(token: str, *about: str) -> str:
     """Show that one has the token, without giving it away."""
+    import hashlib  # With no server, `ask` has no need of it.
+
     text = "\n".join(about).encode(errors="replace")
     return hashlib.blake2b(text, key=token.encode()[:64], digest_size=16).hexdigest()
 
