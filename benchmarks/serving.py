@@ -5,11 +5,13 @@ python -m benchmarks.serving DATA
 
 import argparse
 import asyncio
+import json
 import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
+from statistics import fmean
 
 from mcp import Client, StdioServerParameters
 
@@ -18,6 +20,7 @@ from benchmarks.processes import WIKIMEM, Run, in_turns, warm_ask
 from benchmarks.tables import print_table
 from pretraining.vaults import indexed
 from wikimem import Wiki
+from wikimem.results import answer_fields, compacted
 
 
 async def served(vault: Path, questions: Sequence[str]) -> Run:
@@ -54,11 +57,24 @@ def rare_pages(data: Path, name: str = "musique") -> list[object]:
     return [name, f"{len(paths):,}", len(questions), found]
 
 
+def compact_share(data: Path, name: str) -> list[object]:
+    """Give the mean characters of a reply to `ask`, in full and compact."""
+    with Wiki(indexed(data, name)) as wiki:
+        answers = [wiki.ask(q.question, verbatim=True) for q in labelled(data, name)[:80]]
+    full, short = (
+        fmean(len(json.dumps(answer_fields(each), ensure_ascii=False)) for each in form)
+        for form in (answers, map(compacted, answers))
+    )
+    return [name, round(full), round(short), f"{short / full:.2f}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
     print_table(["", "MCP / batch", "MCP, ms", "batch, ms"], timings(data))
+    shares = (compact_share(data, name) for name in ("ray-docs", "commonplace-en", "logseq-docs"))
+    print_table(["", "characters", "compact", "share"], shares)
     print_table(["", "pages", "filters", "pages returned"], [rare_pages(data)])
 
 

@@ -382,6 +382,14 @@ def _printed(vault, llm):
     call("experience recall", "Prime a pump")
     call("forget --purge", last["id"])
 
+    call("search", "brick OR pump")
+    call("related", "Heron pump")
+    call("open", "Kiln", "--print")
+    call("page write", "wiki/Kiln.md", lines=["The Heron pump is no [[Kilm]]."])
+    call("page list")
+    write_vault(vault, {"chat.json": json.dumps([{"role": "user", "content": "Hello."}])})
+    call("import", "chat.json")
+
     write_vault(vault, {"New.md": "A note for `watch` to report.\n"})
     with start("watch", "--json", env=env, cwd=vault) as watcher:
         (deadline := threading.Timer(PATIENCE, watcher.kill)).start()

@@ -27,7 +27,7 @@ from wikimem.text.dates import period
 
 _Json = Mapping[str, Any]
 
-_ROLES = {"user": "user", "human": "user", "assistant": "assistant"}
+_ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant"}
 _TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
 _MEMBER = re.compile(r"conversations(?:-\d+)?\.json|[^.].*\.jsonl")
 """The files of an export that hold its chats."""
@@ -204,7 +204,7 @@ def _openai(record: _Json) -> Iterator[ExportedTurn]:
     """Messages may have no ids, so each is known by all that was said up to it."""
     key = ""
     for message in record["messages"]:
-        if role := _ROLES.get(message.get("role")):
+        if role := _ROLES.get(str(message.get("role")).strip().lower()):
             text, stamps = _text(message.get("content")), ("timestamp", "created_at", "create_time")
             when = next(filter(None, map(message.get, (*stamps, "created", "date"))), None)
             key = xxh3_64_hexdigest(json.dumps([key, role, text, when]).encode())
