@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import accumulate
 
 from xxhash import xxh32_hexdigest
 
@@ -118,7 +119,9 @@ def format_edited_entry(lines: Sequence[str], old: Entry, new: Entry) -> list[st
 
 def read_entries(lines: Sequence[str], start: int, path: str) -> Iterator[Entry]:
     """Read the bullets of a page, from the line after its front matter."""
-    found = list(_read_bullets(lines, start, path))
+    found, sided = list(_read_bullets(lines, start, path)), _fields_by_side(lines, start, path)
+    if sided:
+        found = [replace(e, fields=sided.get(e.lines[0], e.fields)) for e in found]
     # A line that is doubled in place comes between the original and its fields.
     copied = {entry.copied_id: entry.fields for entry in found if entry.copied_id}
     # Git keeps a run of fields once if two sides have it, and the first side's `end` follows it.
@@ -133,6 +136,26 @@ def read_entries(lines: Sequence[str], start: int, path: str) -> Iterator[Entry]
         if entry.id in shared and entry.get("end") != entry.id:
             fields += tuple(pair for pair in shared[entry.id] if not entry.get(pair[0]))
         yield entry if fields == entry.fields else replace(entry, fields=fields)
+
+
+def _fields_by_side(
+    lines: Sequence[str], start: int, path: str
+) -> dict[int, tuple[tuple[str, str], ...]]:
+    """Give the fields of each entry that starts within conflict markers, by its first line.
+
+    Git leaves a line that both sides have outside the markers, so an entry can lie in two
+    conflicts. Its fields are read as its own side has them.
+    """
+    if not any(line.startswith("<<<<<<<") for line in lines):
+        return {}
+    signs = (line[0] if CONFLICT_MARKER.match(line) else "" for line in lines)
+    sides = list(accumulate(signs, lambda side, sign: sign.strip(">") if sign else side))
+    fields = {}
+    for side in "<|=":
+        own = [line * (at in ("", side)) for line, at in zip(lines, sides, strict=True)]
+        entries = _read_bullets(own, start, path)
+        fields |= {e.lines[0]: e.fields for e in entries if sides[e.lines[0] - 1] == side}
+    return fields
 
 
 def _read_bullets(lines: Sequence[str], start: int, path: str) -> Iterator[Entry]:

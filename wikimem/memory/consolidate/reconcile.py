@@ -37,6 +37,11 @@ _STATE = ("archived", "reason", "until", "by", "restored", "stored", "stale", "t
 def reconcile_pages(pages: PageTransaction, ledger: Ledger, now: datetime) -> Iterator[Action]:
     """Leave no conflict marker, no conflict copy, nothing purged, and one entry for each id."""
     for page in pages.pages(archived=None):
+        if without_markers(page.lines) != list(page.lines):
+            # While the markers still say whose they are, each entry gets its fields in writing.
+            longer = (e for e in page.entries if e.fields or e.lines[0] < e.lines[1])
+            pages.revise_at(page, {entry.lines: entry for entry in longer})
+    for page in pages.pages(archived=None):
         if (lines := _without_conflicts(page)) != list(page.lines):
             pages.rewrite(page.path, lines)
             yield Action("reconcile", None, page.path, page.path, "both sides of a merge are kept")
