@@ -153,8 +153,11 @@ def _fields_by_side(
     fields = {}
     for side in "<|=":
         own = [line * (at in ("", side)) for line, at in zip(lines, sides, strict=True)]
-        entries = _read_bullets(own, start, path)
-        fields |= {e.lines[0]: e.fields for e in entries if sides[e.lines[0] - 1] == side}
+        for entry in (e for e in _read_bullets(own, start, path) if sides[e.lines[0] - 1] == side):
+            is_whole = entry.get("end") in ("", entry.id)  # Or it ends in another's fields.
+            fields[entry.lines[0]] = tuple(
+                f for f in entry.fields if is_whole or f[0] in _OFTEN_ALIKE
+            )
     return fields
 
 

@@ -17,7 +17,7 @@ from wikimem.memory.facts.records import FactRecord, seen_dates, version_rank
 from wikimem.memory.facts.remember import FactWriter
 from wikimem.memory.ids import linked_ids
 from wikimem.memory.ledger import Ledger, tombstone
-from wikimem.memory.pages import PageTransaction, link, typed_properties
+from wikimem.memory.pages import PageLocation, PageTransaction, link, typed_properties
 from wikimem.memory.visibility import LINE_KINDS
 from wikimem.reports import Action
 from wikimem.text.dates import format_time
@@ -36,6 +36,7 @@ _STATE = ("archived", "reason", "until", "by", "restored", "stored", "stale", "t
 
 def reconcile_pages(pages: PageTransaction, ledger: Ledger, now: datetime) -> Iterator[Action]:
     """Leave no conflict marker, no conflict copy, nothing purged, and one entry for each id."""
+    damaged = [page.path for page in pages.pages("facts", archived=True) if _is_mismerged(page)]
     for page in pages.pages(archived=None):
         if without_markers(page.lines) != list(page.lines):
             # While the markers still say whose they are, each entry gets its fields in writing.
@@ -49,11 +50,27 @@ def reconcile_pages(pages: PageTransaction, ledger: Ledger, now: datetime) -> It
         if original_path(path) != path:
             yield from _fold_conflict_copy(pages, path)
     for page in pages.pages(archived=None):
-        if any(k == "end" and v != e.id for e in page.entries for k, v in e.fields):
+        if _is_mismerged(page):
             # Git has run entries together, and each now gets its fields in writing.
             pages.revise_at(page, {e.lines: _with_own_end(e) for e in page.entries if e.fields})
+    yield from _back_from_archive(pages, damaged)
     yield from _erase_purged(pages, ledger, now)
     yield from _join_copies(pages)
+
+
+def _is_mismerged(page: MemoryPage) -> bool:
+    has_foreign_end = any(k == "end" and v != e.id for e in page.entries for k, v in e.fields)
+    return has_foreign_end or without_markers(page.lines) != list(page.lines)
+
+
+def _back_from_archive(pages: PageTransaction, paths: Sequence[str]) -> Iterator[Action]:
+    """Put back the facts that git merged into an archive page, which it took for a renamed one."""
+    for page in filter(None, map(pages.page, paths)):
+        if strays := [e for e in page.entries if not (e.get("archived") or e.get("reason"))]:
+            pages.revise_at(page, dict.fromkeys(entry.lines for entry in strays))
+            home = pages.add(PageLocation.of(page), strays)
+            for entry in strays:
+                yield Action("reconcile", entry.id, home, entry.plain, "it was never archived")
 
 
 def _with_own_end(entry: Entry) -> Entry:
