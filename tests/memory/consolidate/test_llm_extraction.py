@@ -101,6 +101,9 @@ def test_what_a_real_small_model_makes_up_is_not_stored(tmp_path, real_llm):
     with Wiki(tmp_path) as wiki:
         wiki.memory.log("I keep bees in Oslo.", speaker="Ana", date=NOW)
         wiki.memory.consolidate(now=NOW)
-        assert all("Ana" in text and "bee" in text for text in facts(wiki))
+        # The model's wording is kept if the turn bears it out. Else Ana's own is filed under her.
+        for text, fact in facts(wiki).items():
+            assert fact.about == "Ana" or "Ana" in text
+            assert "bee" in text or "Oslo" in text
         assert "Oslo" in page(wiki, f"summaries/{NOW} (summary)")
         assert wiki.memory.consolidate(now=NOW).actions == ()
