@@ -45,9 +45,11 @@ def speed(_: Path) -> None:
         write_vault(vault, writer)
         first_index(vault)
     first, second, third = max(writer.question().rstrip("?").split() for _ in range(9))[-3:]
+    title, common = writer.titles[len(writer.titles) // 2], f"({first} OR {second}) -{third}"
     commands = {
         "ask": [*program, "ask", writer.question(), "--vault", vault],
-        "search": [*program, "search", f"({first} OR {second}) -{third}", "--vault", vault],
+        "search, two rare words": [*program, "search", title, "--vault", vault],
+        "search, words of nearly all pages": [*program, "search", common, "--vault", vault],
         "search, filters alone": [*program, "search", "--since", "2020", "--vault", vault],
     }
     if shutil.which("rg"):

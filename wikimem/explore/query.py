@@ -1,17 +1,20 @@
 """Parses a query in Obsidian's search syntax, and tests a page against it."""
 
+import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, Literal, Protocol
-
-from lark import Lark, Token, Tree, UnexpectedInput
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from wikimem.errors import WikimemError
+from wikimem.store.page_queries import PageSource
 from wikimem.text.folding import compose, fold_case
 from wikimem.text.scripts import UNSPACED, is_unspaced
 from wikimem.vault.tasks import Checkbox, find_tasks
+
+if TYPE_CHECKING:
+    from lark import Lark, Token, Tree
 
 _MAX_DEPTH = 50
 
@@ -49,25 +52,29 @@ _HEADING = re.compile(r"(?:[ \t]*- )?#{1,6} ")
 Lines = Sequence[tuple[int, str]]
 
 
-@dataclass(frozen=True)
 class Subject:
     """A page, or the part of it that an operator is looking at."""
 
-    path: str
-    tags: Sequence[str]
-    properties: Mapping[str, Sequence[str]]
-    lines: Lines
-    name: str = ""
-    """The file's name, where that is searched too."""
+    def __init__(self, page: PageSource, part: Lines | None = None) -> None:
+        self.page, self._part = page, part
+
+    @property
+    def name(self) -> str:
+        """The file's name, where that is searched too."""
+        stem = self.page.path.rpartition("/")[2].rpartition(".")[0]
+        return compose(stem) if self._part is None else ""
+
+    @cached_property
+    def lines(self) -> Lines:
+        """Its lines, with their numbers."""
+        return self.page.lines() if self._part is None else self._part
 
     @cached_property
     def text(self) -> str:
         """All that a bare word is sought in."""
-        return "\n".join([*(line for _, line in self.lines), f"\0{self.name}"])
-
-    def only(self, lines: Lines) -> "Subject":
-        """Narrow it to some lines."""
-        return replace(self, lines=lines, name="")
+        if self._part is None:
+            return f"{self.page.text()}\n\0{self.name}"
+        return "\n".join([*(line for _, line in self._part), "\0"])
 
 
 class Condition(Protocol):
@@ -75,6 +82,9 @@ class Condition(Protocol):
 
     def holds(self, subject: Subject) -> bool:
         """Test a page."""
+
+    def reads_text(self) -> bool:
+        """Tell whether that test needs the page's text."""
 
     def clues(self) -> list[list[str]] | None:
         """List alternatives. A page that passes holds all texts of one. None if any page may."""
@@ -91,10 +101,14 @@ class _Text:
     """What it is sought in, if that is not the page's text: `file`, `path` or `tag`."""
 
     def holds(self, subject: Subject) -> bool:
+        page = subject.page
         if self.source == "tag":
-            return any(map(self.pattern.match, subject.tags))
-        path = subject.path.rpartition("/")[2] if self.source == "file" else subject.path
+            return any(map(self.pattern.match, json.loads(page.tags)))
+        path = page.path.rpartition("/")[2] if self.source == "file" else page.path
         return bool(self.pattern.search(compose(path) if self.source else subject.text))
+
+    def reads_text(self) -> bool:
+        return not self.source
 
     def clues(self) -> list[list[str]] | None:
         # SQLite folds only ASCII, and a run of Chinese may be cut between passages.
@@ -112,6 +126,9 @@ class _Group:
 
     def holds(self, subject: Subject) -> bool:
         return (any if self.kind == "any" else all)(part.holds(subject) for part in self.parts)
+
+    def reads_text(self) -> bool:
+        return any(part.reads_text() for part in self.parts)
 
     def clues(self) -> list[list[str]] | None:
         known = [clues for part in self.parts if (clues := part.clues()) is not None]
@@ -133,6 +150,9 @@ class _Not:
     def holds(self, subject: Subject) -> bool:
         return not self.part.holds(subject)
 
+    def reads_text(self) -> bool:
+        return self.part.reads_text()
+
     def clues(self) -> None:
         return None
 
@@ -150,11 +170,15 @@ class _Within:
 
     def holds(self, subject: Subject) -> bool:
         if self.unit == "property":
-            values = (v for key, v in subject.properties.items() if fold_case(key) == self.key)
+            properties = json.loads(subject.page.properties)
+            values = (own for key, own in properties.items() if fold_case(key) == self.key)
             units: Iterator[Lines] = ([(0, value) for value in own] for own in values)
         else:
             units = _units(self.unit, subject.lines)
-        return any(self.part.holds(subject.only(lines)) for lines in units)
+        return any(self.part.holds(Subject(subject.page, lines)) for lines in units)
+
+    def reads_text(self) -> bool:
+        return self.unit != "property"
 
     def clues(self) -> list[list[str]] | None:
         return None if self.unit == "property" else self.part.clues()
@@ -165,8 +189,11 @@ class _Within:
 
 def parse_query(query: str) -> Condition:
     """Parse a query, or name the place where it is malformed. A blank one passes every page."""
-    if not (query := compose(query.encode(errors="replace").decode())).strip():
-        return _Group("all", ())
+    query = compose(query.encode(errors="replace").decode())
+    if re.fullmatch(r"[\w\s]*", query) and "OR" not in query:  # The parser is slow to load.
+        return _Group("all", [_Text(word, phrase_pattern(word)) for word in query.split()])
+    from lark import UnexpectedInput
+
     try:
         return _condition(_parser().parse(query), "", re.IGNORECASE, 0)
     except UnexpectedInput as error:
@@ -189,12 +216,14 @@ def phrase_pattern(
 
 
 @cache
-def _parser() -> Lark:
+def _parser() -> "Lark":
+    from lark import Lark
+
     return Lark(_GRAMMAR, start="any", parser="lalr")
 
 
-def _condition(node: Tree[Any] | Token, source: str, flags: int, depth: int) -> Condition:
-    if isinstance(node, Token):
+def _condition(node: "Tree[Any] | Token", source: str, flags: int, depth: int) -> Condition:
+    if isinstance(node, str):
         return _text(node, source, flags)
     if depth > _MAX_DEPTH:
         raise WikimemError(f"The query is nested over {_MAX_DEPTH} deep. Simplify it.")
@@ -214,7 +243,7 @@ def _condition(node: Tree[Any] | Token, source: str, flags: int, depth: int) -> 
     return _Group("any" if node.data == "any" else "all", parts)
 
 
-def _text(token: Token, source: str, flags: int) -> _Text:
+def _text(token: "Token", source: str, flags: int) -> _Text:
     is_prefix = token.type == "WORD" and len(token) > 1 and token.endswith("*")
     quoted = re.sub(r'\\(["\\])', r"\1", token[1:-1])
     text = quoted if token.type == "PHRASE" else token[:-1] if is_prefix else str(token)

@@ -1,12 +1,12 @@
 """`search`: every page that meets a query, by a scan of the text in the index."""
 
-import json
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
-from itertools import groupby
+from heapq import nlargest
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
@@ -25,7 +25,6 @@ from wikimem.store.entries import entries
 from wikimem.store.journal import question_id
 from wikimem.store.page_queries import PageSource
 from wikimem.store.snapshot import Snapshot, StoredPassage
-from wikimem.text.folding import compose
 
 Order = Literal["relevance", "date", "path"]
 TaskState = Literal["open", "done"]
@@ -43,9 +42,10 @@ _USUAL_LENGTH = 2000
 @dataclass(frozen=True, slots=True)
 class _Hit:
     page: PageSource
-    subject: Subject
     score: float
-    day: str
+
+    def date(self) -> datetime:
+        return page_date(self.page.path, self.page.properties, self.page.stamp).start
 
 
 def listing(
@@ -66,9 +66,13 @@ def listing(
 
     def in_vault(engine: Engine, index: Snapshot) -> tuple[int, list[tuple[_Hit, Result]]]:
         index, passing = view(engine.root, index)
-        found = _hits(index, index.alive if passing is None else passing, condition, tasks)
+        allowed = index.alive if passing is None else passing
+        found = _hits(index, allowed, condition, tasks)
         hits = [hit for hit in found if hit.page.path not in engine.deleted]
-        first = _in_order(hits, lambda hit: hit, sort)[:k]
+        first = _first(hits, lambda hit: hit, sort, k)
+        read = _pages(index, allowed, [hit.page.id for hit in first], with_text=True)
+        whole = {page.id: page for page in read}
+        first = [replace(hit, page=whole[hit.page.id]) for hit in first]
         shown = _results(index, first, list(condition.sought()), tasks)
         vault = str(engine.root) if len(engines) > 1 else None
         return len(hits), [
@@ -76,67 +80,58 @@ def listing(
         ]
 
     vaults = [engine.read(partial(in_vault, engine), refresh=True) for engine in engines]
-    merged = _in_order([pair for _, own in vaults for pair in own], lambda pair: pair[0], sort)
-    results, total = tuple(result for _, result in merged[:k]), sum(count for count, _ in vaults)
+    merged = _first([pair for _, own in vaults for pair in own], lambda pair: pair[0], sort, k)
+    results, total = tuple(result for _, result in merged), sum(count for count, _ in vaults)
     return Listing(question_id(query), query, results, found=total > 0, total=total)
 
 
-def _in_order(items: list[_T], hit: Callable[[_T], _Hit], sort: Order) -> list[_T]:
-    """Sort by path, or by the best or the newest first."""
+def _first(items: list[_T], hit: Callable[[_T], _Hit], sort: Order, k: int | None) -> list[_T]:
+    """Give the first k by path, or with the best or the newest first."""
+    if sort == "relevance" and k and k < len(items):  # Only those that may stay need a date.
+        least = nlargest(k, (hit(item).score for item in items))[-1]
+        items = [item for item in items if hit(item).score >= least]
     items = sorted(items, key=lambda item: hit(item).page.path)
     if sort != "path":
         items.sort(
-            key=lambda item: (hit(item).score * (sort == "relevance"), hit(item).day), reverse=True
+            key=lambda item: (hit(item).score * (sort == "relevance"), hit(item).date()),
+            reverse=True,
         )
-    return items
+    return items[:k]
 
 
 def _hits(
     index: Snapshot, allowed: Mask, condition: Condition, tasks: str | None
 ) -> Iterator[_Hit]:
-    pages = index.pages.first[np.unique(index.pages.of[allowed])].tolist()
+    pages = index.pages.first[np.logical_or.reduceat(allowed, index.pages.first)].tolist()
     if (clues := condition.clues()) is not None:
-        held = (
-            set.intersection(*(page_queries.pages_holding(index, t) for t in texts))
-            for texts in clues
-        )
-        pages = sorted(set().union(*held).intersection(pages))
+        pages = sorted(page_queries.pages_holding(index, clues).intersection(pages))
     patterns = list(condition.sought())
-    for page in page_queries.sources(index, pages):
-        page = replace(page, passages=[each for each in page.passages if allowed[each[0]]])
-        name = compose(page.path.rpartition("/")[2].rpartition(".")[0])
-        subject = Subject(
-            page.path, json.loads(page.tags), json.loads(page.properties), _lines(page), name
-        )
+    for page in _pages(index, allowed, pages, with_text=bool(tasks) or condition.reads_text()):
+        subject = Subject(page)
         if condition.holds(subject) and (tasks is None or tasks_of(subject.lines, tasks)):
-            day = page_date(page.path, page.properties, page.stamp).start.isoformat()
-            yield _Hit(page, subject, _score(subject, page.title, patterns), day)
+            yield _Hit(page, _score(subject, patterns))
 
 
-def _lines(page: PageSource) -> list[tuple[int, str]]:
-    """Put a page's lines together again. Several passages may share one."""
-    parts = [
-        each for _, first, text in page.passages for each in enumerate(text.split("\n"), first)
-    ]
-    parts = sorted([*parts, *map(tuple, json.loads(page.loose_lines))], key=lambda part: part[0])
-    return [
-        (number, _rejoined([text for _, text in own]))
-        for number, own in groupby(parts, lambda p: p[0])
-    ]
+def _pages(
+    index: Snapshot, allowed: Mask, pages: Sequence[int], *, with_text: bool
+) -> Iterator[PageSource]:
+    """Read pages without the passages that do not pass."""
+    is_allowed = allowed.tolist()
+    for page in page_queries.sources(index, pages, with_text=with_text):
+        kept = [each for each in page.passages if is_allowed[each[0]]]
+        yield page if len(kept) == len(page.passages) else replace(page, passages=kept)
 
 
-def _rejoined(parts: list[str]) -> str:
-    """A passage lost the space at its end, unless it was cut after Chinese."""
-    return "".join(part + " " * part[-1:].isascii() for part in parts[:-1]) + parts[-1]
-
-
-def _score(subject: Subject, title: str, patterns: Sequence[re.Pattern[str]]) -> float:
+def _score(subject: Subject, patterns: Sequence[re.Pattern[str]]) -> float:
     """Give 0 to 1. With nothing to look for, all pages are alike."""
+    if not patterns:
+        return 1.0
+    names = f"{subject.page.title}\0{subject.name}"
     damping = math.sqrt(max(len(subject.text) / _USUAL_LENGTH, 0.1))
     counts = (len(pattern.findall(subject.text)) for pattern in patterns)
-    in_title = sum(bool(pattern.search(f"{title}\0{subject.name}")) for pattern in patterns)
+    in_title = sum(bool(pattern.search(names)) for pattern in patterns)
     total = sum(count / (count + damping) for count in counts) + _IN_TITLE * in_title
-    return round(total / (1 + _IN_TITLE) / len(patterns), 4) if patterns else 1.0
+    return round(total / (1 + _IN_TITLE) / len(patterns), 4)
 
 
 def _results(
@@ -157,13 +152,13 @@ def _results(
     def result(hit: _Hit, own: list[int]) -> Result:
         passages = [stored[row] for row in own]
         if tasks:
-            lines = ((task.number, task.line) for task in tasks_of(hit.subject.lines, tasks))
+            lines = ((task.number, task.line) for task in tasks_of(hit.page.lines(), tasks))
             ranked = sorted(lines, key=lambda line: -count(line[1]))
             excerpts = [_line_excerpt(passages, *line, hit.score) for line in ranked]
         else:
             excerpts = [excerpt_of(each, in_memory.get(each.id), hit.score) for each in passages]
             if not count(excerpts[0].plain):  # It is in a property, an address or a comment.
-                holding = [line for line in hit.subject.lines if count(line[1])][:1]
+                holding = [line for line in hit.page.lines() if count(line[1])][:1]
                 excerpts = [
                     _line_excerpt(passages, *line, hit.score) for line in holding
                 ] or excerpts

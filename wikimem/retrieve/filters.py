@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -115,8 +115,10 @@ def page_date(path: str, properties: str, stamp: str) -> Period:
 
 def _page_date(path: str, properties: _Properties, stamp: str) -> Period:
     """Give the date that is written on a page, or else the time when it was last saved."""
-    saved = int(stamp.split(".")[1] if stamp else 0) // 10**9
-    return written_date(path, properties) or period(datetime.fromtimestamp(saved))
+    if written := written_date(path, properties):
+        return written
+    saved = datetime.fromtimestamp(int(stamp.split(".")[1] if stamp else 0) // 10**9)
+    return Period(saved, saved + timedelta(seconds=1))
 
 
 def _folded(properties: str) -> _Properties:

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from urllib.parse import unquote
 
 from wikimem.store.schema import AMONG, PLAIN
@@ -40,6 +41,7 @@ class PlacedLink:
 class PageSource:
     """A page's text as it was written, in pieces. Its tags, properties and loose lines are JSON."""
 
+    id: int
     path: str
     title: str
     tags: str
@@ -49,26 +51,56 @@ class PageSource:
     passages: Sequence[tuple[int, int, str]]
     """The id, first line and Markdown of each."""
 
+    def lines(self) -> list[tuple[int, str]]:
+        """Give the page's lines with their numbers."""
+        runs = self._runs()
+        return [each for first, text in runs for each in enumerate(text.split("\n"), first)]
 
-def sources(index: Snapshot, pages: Sequence[int]) -> Iterator[PageSource]:
-    """Read pages, some at a time."""
+    def text(self) -> str:
+        """Give those lines as one text."""
+        return "\n".join([text for _, text in self._runs()])
+
+    def _runs(self) -> list[tuple[int, str]]:
+        """Give runs of whole lines, each with its first. Several passages may share a line."""
+        pieces = [(first, text) for _, first, text in self.passages]
+        pieces += map(tuple, json.loads(self.loose_lines))
+        runs: list[tuple[int, str]] = []
+        last = 0
+        for first, text in sorted(pieces, key=itemgetter(0)):
+            if runs and first <= last:
+                start, before = runs.pop()
+                # A passage lost the space at its end, unless it was cut after Chinese.
+                runs.append((start, before + " " * before[-1:].isascii() + text))
+            else:
+                runs.append((first, text))
+            last = first + text.count("\n")
+        return runs
+
+
+def sources(index: Snapshot, pages: Sequence[int], *, with_text: bool) -> Iterator[PageSource]:
+    """Read pages, some at a time. Without their text, they have no passages."""
     heads = f"""SELECT id, path, title, tags, properties, loose_lines, stamp FROM pages
                 JOIN files USING (path) WHERE id {AMONG}"""
     texts = f"""SELECT page, passages.id, first_line, text FROM pages JOIN passages
                 ON passages.id BETWEEN pages.id AND pages.id + size - 1 WHERE pages.id {AMONG}"""
     for start in range(0, len(pages), _PAGES_AT_ONCE):
         some, passages = list(pages[start : start + _PAGES_AT_ONCE]), defaultdict(list)
-        for page, row, line, text in index.select(texts, some):
+        for page, row, line, text in index.select(texts, some) if with_text else ():
             passages[page].append((row, line, text))
         for page, path, name, tags, properties, loose, stamp in index.select(heads, some):
-            yield PageSource(path, name, tags, properties, loose, stamp, sorted(passages[page]))
+            own = sorted(passages[page])
+            yield PageSource(page, path, name, tags, properties, loose, stamp, own)
 
 
-def pages_holding(index: Snapshot, text: str) -> set[int]:
-    """Find the pages whose text or path holds some letters, whatever the case of the ASCII ones."""
+def pages_holding(index: Snapshot, alternatives: Sequence[Sequence[str]]) -> set[int]:
+    """Find the pages whose text or path holds all texts of an alternative, in any ASCII case."""
     query = """SELECT page FROM passages WHERE text LIKE ?1
                UNION SELECT id FROM pages WHERE loose_lines LIKE ?1 OR path LIKE ?1"""
-    return {page for (page,) in index.select(query, f"%{text}%")}
+
+    def holding(text: str) -> set[int]:
+        return {page for (page,) in index.select(query, f"%{text}%")}
+
+    return set().union(*(set.intersection(*map(holding, texts)) for texts in alternatives))
 
 
 def passages_holding(index: Snapshot, text: str) -> list[int]:
