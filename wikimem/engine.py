@@ -84,6 +84,8 @@ class Engine:
         self.journal = self.shared_journal = Journal(self.layout)
         """Each scope has a journal. The shared one takes all recalls, which hold only ids."""
         self._readers, self._refreshing = ReaderPool(self.layout), threading.RLock()
+        self.ranking = threading.Semaphore(2)
+        """Held while a question is ranked. More threads would only fight over Python's lock."""
         self.is_current: Callable[[], bool] = lambda: False
         """Tells that no note has changed, without a scan. A server that watches them sets it."""
         self.deleted: Collection[str] = ()

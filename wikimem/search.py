@@ -107,9 +107,10 @@ def _odds(chance: float) -> float:
 def _answer_and_chance(engine: Engine, query: Query, refresh: bool) -> tuple[Answer, float]:
     def answer(index: Snapshot) -> tuple[Answer, float]:
         guide = _feedback_guide(engine, index) if query.method == "wfm" else None
-        text, question = _rewrite(engine, index, query, guide)
-        retrieved = _retrieve(engine, index, query, question, guide)
-        best = _results(engine, index, retrieved, query)
+        with engine.ranking:
+            text, question = _rewrite(engine, index, query, guide)
+            retrieved = _retrieve(engine, index, query, question, guide)
+            best = _results(engine, index, retrieved, query)
         found = bool(best) and retrieved.chance >= FOUND
         instead = None if text == query.text else text
         return Answer(question_id(query.text), query.text, best, instead, found), retrieved.chance
