@@ -23,7 +23,7 @@ def current(wiki):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [*range(8), 42, 549, 582])
+@pytest.mark.parametrize("seed", [*range(8), 42, 473, 549, 582])
 def test_random_histories_lose_nothing_and_bring_nothing_back(tmp_path, seed):
     assert Clones(tmp_path, seed).run() == []
 

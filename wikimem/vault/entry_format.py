@@ -98,7 +98,7 @@ def markdown(entry: Entry) -> str:
 
 
 def format_entry(entry: Entry) -> list[str]:
-    """Format an entry as the lines of its bullet. Its text must have been through `tidy`."""
+    """Format an entry as the lines of its bullet. Its text must be normalised."""
     date = f"{format_time(entry.date)}: " if entry.date else ""
     return [f"- {date}{markdown(entry)} ^{entry.id}", *_field_lines(entry)]
 
@@ -125,11 +125,12 @@ def read_entries(lines: Sequence[str], start: int, path: str) -> Iterator[Entry]
     # A line that is doubled in place comes between the original and its fields.
     copied = {entry.copied_id: entry.fields for entry in found if entry.copied_id}
     # Git keeps a run of fields once if two sides have it, and the first side's `end` follows it.
+    # An `end` that comes after the entry's own has strayed, and shares nothing.
     shared = {
         value: [pair for pair in entry.fields[:at] if pair[0] in _OFTEN_ALIKE]
         for entry in found
         for at, (key, value) in enumerate(entry.fields)
-        if key == "end" and value != entry.id
+        if key == "end" and value != entry.id and ("end", entry.id) not in entry.fields[:at]
     }
     for entry in found:
         fields = entry.fields or copied.get(entry.id, ())
@@ -149,7 +150,7 @@ def _fields_by_side(
     if not any(line.startswith("<<<<<<<") for line in lines):
         return {}
     signs = (line[0] if CONFLICT_MARKER.match(line) else "" for line in lines)
-    sides = list(accumulate(signs, lambda side, sign: sign.strip(">") if sign else side))
+    sides: list[str] = list(accumulate(signs, lambda side, sign: sign.strip(">") if sign else side))
     fields = {}
     for side in "<|=":
         own = [line * (at in ("", side)) for line, at in zip(lines, sides, strict=True)]
