@@ -1,9 +1,11 @@
 """Writers take turns. Readers never fail, wait or see half of an update."""
 
+import gc
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from filelock import FileLock
 from history import fresh_view, whole_view
@@ -104,3 +106,22 @@ def test_threads_share_one_wiki(tmp_path):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(add, range(8))) == [f"{number}.md" for number in range(8)]
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not list a process's mappings")
+def test_closing_unmaps_the_index_without_the_garbage_collector(tmp_path):
+    wiki = Wiki(write_vault(tmp_path, {"a.md": "A heron, as in [[b]].", "b.md": "An otter."}))
+    wiki.index()
+    gc.disable()
+    try:
+        wiki.memory.log("We saw a heron.", speaker="user")
+        wiki.ask("heron", path="a.md")
+        wiki.memory.forget(wiki.memory.remember("Ana plays chess.").id)
+        wiki.ask("heron")
+        wiki.search("otter")
+        wiki.related("a.md")
+        wiki.close()
+        mapped = [each.path for each in psutil.Process().memory_maps()]
+    finally:
+        gc.enable()
+    assert [path for path in mapped if path.startswith(str(tmp_path))] == []

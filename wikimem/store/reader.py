@@ -49,7 +49,13 @@ class Reader:
         """Close the database and drop the mapped arrays."""
         if self._db is not None:
             self._db.close()
-        self._file = self._db = self._latest = None
+        self._file = self._db = None
+        self._drop_snapshot()
+
+    def _drop_snapshot(self) -> None:
+        if self._latest is not None:
+            self._latest[1].release()
+        self._latest = None
 
     def _unusable(self, cause: object) -> WikimemError:
         return WikimemError(
@@ -98,6 +104,7 @@ class Reader:
             meta = self._db.execute("SELECT header, alive FROM meta").fetchone()
             if meta is None or not isinstance(meta[1], bytes):
                 raise NoIndexError(DAMAGED)
+            self._drop_snapshot()
             self._latest = version, Snapshot(self._db, folder, Header.load(meta[0]), meta[1])
         return self._latest[1]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,6 +93,7 @@ class Snapshot:
         self.alive = np.unpackbits(np.frombuffer(alive, np.uint8), count=header.passages).view(bool)
         self.passage_count = int(np.count_nonzero(self.alive))
         self._cache: dict[object, tuple[object, Any]] = {}
+        self._views: WeakSet[Snapshot] = WeakSet()
 
     def cached(
         self,
@@ -104,6 +106,12 @@ class Snapshot:
             self._cache[compute] = (args, kwargs), compute(self, *args, **kwargs)
         result: _T = self._cache[compute][1]
         return result
+
+    def release(self) -> None:
+        """Drop the cached results. They refer back to this, which would keep the files mapped."""
+        for view in self._views:
+            view.release()
+        self._cache.clear()
 
     @cached_property
     def pages(self) -> PageTable:
@@ -325,6 +333,8 @@ class Snapshot:
         """Give a view that treats these passages as deleted, and perhaps queries elsewhere."""
         alive = self.alive.copy()
         alive[passages] = False
-        return Snapshot(
+        view = Snapshot(
             database or self.database, self.folder, self.header, np.packbits(alive).tobytes()
         )
+        self._views.add(view)
+        return view
