@@ -17,9 +17,6 @@ from wikimem.text.words import STOP_WORDS
 
 Role = Literal["question", "passage"]
 
-WORD_WIDTH = 192
-"""The dimensions that are kept of a word's vector. Words are the largest part of an index."""
-
 
 @dataclass(frozen=True, slots=True)
 class Encoding:
@@ -55,14 +52,14 @@ class Sketch:
     vector: NDArray[np.int8]
     """[width]"""
     bits: NDArray[np.uint8]
-    """[rows, `word_bytes`]: the words in order, then the parts."""
+    """[rows, width / 8]: the words in order, then the parts."""
     parts: NDArray[np.uint8]
     """[rows]: the part that a word occurs in, or ``PARTS + part`` for a whole part."""
 
     @classmethod
     def blank(cls, width: int) -> "Sketch":
         """Stand in for a passage that could not be embedded."""
-        no_bits = np.zeros((0, word_bytes(width)), np.uint8)
+        no_bits = np.zeros((0, -(-width // 8)), np.uint8)
         return cls(np.zeros(width, np.int8), no_bits, np.zeros(0, np.uint8))
 
 
@@ -76,14 +73,9 @@ def sketch(parts: Parts, encoding: Encoding) -> Sketch:
     wholes = _sum_ranges(encoding.tokens, cuts[filled].tolist(), ends[filled].tolist())
     return Sketch(
         quantise(encoding.vector),
-        sign_bits(np.concatenate([words, wholes])[:, :WORD_WIDTH]),
+        sign_bits(np.concatenate([words, wholes])),
         np.concatenate([word_parts, PARTS + filled]).astype(np.uint8),
     )
-
-
-def word_bytes(width: int) -> int:
-    """Give the size of a stored word, for an encoder of this width."""
-    return -(-min(width, WORD_WIDTH) // 8)
 
 
 def word_vectors(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wikimem.encoder.encoding import WORD_WIDTH, sign_bits
+from wikimem.encoder.encoding import sign_bits
 from wikimem.graph.passage_parts import PARTS
 from wikimem.retrieve.arrays import Floats, Ints, ranges, run_starts
 from wikimem.retrieve.dense import hamming, sign_cosines
@@ -56,12 +56,12 @@ def _word_cosines(matches: Matches, passages: Ints) -> tuple[Floats, Floats]:
     best = np.zeros((len(passages), 2, PARTS, len(question.words) + 1), np.float32)
     if question.vector is not None and len(question.words) and sizes.any():
         words = ranges(rows["first_word"], sizes)
-        asked = np.concatenate([question.word_vectors, question.vector[None]])[:, :WORD_WIDTH]
-        distances = hamming(sign_bits(asked), arrays.word_bits.take(words, axis=0))
+        asked = sign_bits(np.concatenate([question.word_vectors, question.vector[None]]))
+        distances = hamming(asked, arrays.word_bits.take(words, axis=0))
         slot = (np.arange(len(passages)) * 2 * PARTS).repeat(sizes) + arrays.word_parts[words]
         starts = run_starts(slot)
         nearest = np.minimum.reduceat(distances, starts, axis=1)
-        best.reshape(-1, len(asked))[slot[starts]] = sign_cosines(nearest.T, asked.shape[1])
+        best.reshape(-1, len(asked))[slot[starts]] = sign_cosines(nearest.T, len(question.vector))
     return best[:, 0, :, :-1], best[:, 1, :, -1]
 
 

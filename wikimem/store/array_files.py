@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from xxhash import xxh3_64
 
-from wikimem.encoder.encoding import Sketch, sign_bits, word_bytes
+from wikimem.encoder.encoding import Sketch, sign_bits
 from wikimem.store.schema import DAMAGED, Header, NoIndexError
 
 ROW = np.dtype(
@@ -48,7 +48,7 @@ class Arrays:
     signs: NDArray[np.uint8]
     """[passages, width / 8]"""
     word_bits: NDArray[np.uint8]
-    """[words, `word_bytes`]"""
+    """[words, width / 8]"""
     word_parts: NDArray[np.uint8]
     """[words]"""
 
@@ -60,7 +60,7 @@ class Arrays:
             _map(folder / "rows", ROW, (header.passages,)),
             _map(folder / "vectors", np.int8, (header.passages, header.width)),
             _map(folder / "signs", np.uint8, (header.passages, packed)),
-            _map(folder / "word_bits", np.uint8, (header.words, word_bytes(header.width))),
+            _map(folder / "word_bits", np.uint8, (header.words, packed)),
             _map(folder / "word_parts", np.uint8, (header.words,)),
         )
 

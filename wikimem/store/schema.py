@@ -12,7 +12,7 @@ import numpy as np
 
 from wikimem.errors import WikimemError
 
-VERSION = 7
+VERSION = 8
 """Raise it with any change to these tables, or to how notes are read, split or sketched."""
 
 DATABASE = "index.sqlite"
