@@ -11,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import accumulate
 
 from xxhash import xxh32_hexdigest
 
@@ -149,8 +148,11 @@ def _fields_by_side(
     """
     if not any(line.startswith("<<<<<<<") for line in lines):
         return {}
-    signs = (line[0] if CONFLICT_MARKER.match(line) else "" for line in lines)
-    sides: list[str] = list(accumulate(signs, lambda side, sign: sign.strip(">") if sign else side))
+    sides, side = [], ""
+    for line in lines:
+        if CONFLICT_MARKER.match(line):
+            side = line[0].strip(">")
+        sides.append(side)
     fields = {}
     for side in "<|=":
         own = [line * (at in ("", side)) for line, at in zip(lines, sides, strict=True)]
