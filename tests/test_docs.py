@@ -126,7 +126,7 @@ def test_every_public_name_field_and_parameter_is_on_the_python_page():
             assert {field.name for field in fields(kind)} <= named(row)
     for name, method in (vars(wikimem.Wiki) | vars(wikimem.Memory) | vars(wikimem.Pages)).items():
         if inspect.isfunction(method) and not name.startswith("_"):
-            [row] = re.findall(rf"^- (`{name}\([^`]*`)", API, re.MULTILINE)
+            [row] = re.findall(rf"^- (`{name}\(.*?`)", API, re.MULTILINE)
             assert set(inspect.signature(method).parameters) - {"self"} <= named(row)
 
 
