@@ -59,7 +59,7 @@ class Sketch:
     @classmethod
     def blank(cls, width: int) -> "Sketch":
         """Stand in for a passage that could not be embedded."""
-        no_bits = np.zeros((0, -(-width // 8)), np.uint8)
+        no_bits = np.zeros((0, packed_width(width)), np.uint8)
         return cls(np.zeros(width, np.int8), no_bits, np.zeros(0, np.uint8))
 
 
@@ -93,6 +93,11 @@ def quantise(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
     peak = np.maximum(np.abs(vectors).max(-1, keepdims=True), 1e-12)
     rounded: NDArray[np.int8] = np.rint(vectors * (127 / peak)).astype(np.int8)
     return rounded
+
+
+def packed_width(width: int) -> int:
+    """Give the bytes that the sign bits of a vector of this width take."""
+    return -(-width // 8)
 
 
 def sign_bits(vectors: NDArray[np.float32] | NDArray[np.int8]) -> NDArray[np.uint8]:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from xxhash import xxh3_64
 
-from wikimem.encoder.encoding import Sketch, sign_bits
+from wikimem.encoder.encoding import Sketch, packed_width, sign_bits
 from wikimem.store.schema import DAMAGED, Header, NoIndexError
 
 ROW = np.dtype(
@@ -55,7 +55,7 @@ class Arrays:
     @classmethod
     def map(cls, folder: Path, header: Header) -> "Arrays":
         """Map the files as they were when the header was written."""
-        packed = -(-header.width // 8)
+        packed = packed_width(header.width)
         return cls(
             _map(folder / "rows", ROW, (header.passages,)),
             _map(folder / "vectors", np.int8, (header.passages, header.width)),

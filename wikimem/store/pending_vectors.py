@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wikimem.encoder.encoding import Sketch
+from wikimem.encoder.encoding import Sketch, packed_width
 from wikimem.store.schema import AMONG, VERSION, connect, is_damage, is_intact
 
 _TABLE = """CREATE TABLE IF NOT EXISTS sketches (
@@ -66,6 +66,6 @@ class PendingVectors:
 def _sketch(vector: bytes, bits: bytes, parts: bytes) -> Sketch:
     return Sketch(
         np.frombuffer(vector, np.int8),
-        np.frombuffer(bits, np.uint8).reshape(len(parts), -(-len(vector) // 8)),
+        np.frombuffer(bits, np.uint8).reshape(len(parts), packed_width(len(vector))),
         np.frombuffer(parts, np.uint8),
     )
