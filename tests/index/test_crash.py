@@ -48,7 +48,7 @@ def test_a_full_disk_leaves_a_whole_index(trials, run):
     with mounted(trials.home / "cache", *SMALL_DISK) as small:
         if not small:
             pytest.skip("this user cannot mount; the test of the file size limit stands in")
-        outcomes = [trials.fill_disk(run, spare << 10) for spare in (0, 100, 4000)]
+        outcomes = [trials.fill_disk(run, spare << 10) for spare in (0, 150, 4000)]
     assert [outcome.stopped for outcome in outcomes] == [True, True, False]
 
 
